@@ -1,0 +1,109 @@
+"""CSV and TSV files.
+
+The parser is the `csv` module, called directly. pandas' C parser joins rows without a word after a stray
+quotation mark, and its Python parser, which wraps this same module, does not say in which row one is.
+"""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+from pathlib import Path
+
+from icem_guard.errors import ICEMError
+from icem_guard.tables.grid import Line, first_lines, grid_table, header_strength, likely_header, named_header
+from icem_guard.tables.table import Table
+from icem_guard.tables.text_files import text_lines
+
+SEPARATORS = "\t;,|"
+MAX_CELL_CHARACTERS = 10_000_000
+# For a file of one column, whose commas belong to its texts. U+FFFF is not a character, so no text has it.
+_NO_SEPARATOR = "\uffff"
+_EXCEL_HINT = re.compile(r'"?sep=([^\r\n])"?[\s,;]*', re.IGNORECASE)
+
+
+class _QuoteError(ICEMError):
+    """May only mean that the wrong separator was tried."""
+
+
+@dataclass(frozen=True)
+class _Reading:
+    """One way to split a file into cells."""
+
+    path: Path
+    encoding: str | None
+    separator: str
+    spaced: bool = False
+
+    def lines(self, *, strict: bool = True) -> Iterator[Line]:
+        text = text_lines(self.path, self.encoding)
+        first = next(text)
+        # Excel hides its `sep=` line, so that line has no row number.
+        body = text if _EXCEL_HINT.fullmatch(first) else chain([first], text)
+        number = 0
+        try:
+            rows = csv.reader(body, delimiter=self.separator, skipinitialspace=self.spaced, strict=strict)
+            for number, cells in enumerate(rows, 1):
+                yield Line(number, cells)
+        except csv.Error as error:
+            problem = (
+                f"is over {MAX_CELL_CHARACTERS:,} characters long, or its quotation mark is never closed"
+                if "field limit" in str(error)
+                else "opens with a quotation mark that is not closed at the cell's end"
+            )
+            raise _QuoteError(
+                f"{self.path}, row {number + 1}: a cell {problem}. Put quotation marks around the "
+                'whole cell, and write each one inside it twice ("").'
+            ) from None
+
+    def head(self) -> list[Line]:
+        """Read leniently: a fault is reported once the separator is known, by the strict pass."""
+        head: list[Line] = []
+        with suppress(_QuoteError):
+            head.extend(first_lines(self.lines(strict=False)))
+        return head
+
+
+def open_delimited(path: Path, expect: Sequence[str], encoding: str | None) -> Table:
+    # The module's own limit, which is global, is 131,072 characters.
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
+    hint = _EXCEL_HINT.fullmatch(next(text_lines(path, encoding)))
+    readings = [_Reading(path, encoding, separator) for separator in (hint[1] if hint else SEPARATORS)]
+    heads = {reading: head for reading in readings if (head := reading.head())}
+    if not heads:
+        next(first_lines(readings[0].lines()), None)
+        raise ICEMError(f"{path} is empty. It needs a header row that names its columns.")
+    reading, header = _by_name(heads, expect) or _by_shape(heads)
+    if len(header.cells) == 1 and not hint:
+        reading = replace(reading, separator=_NO_SEPARATOR)
+    elif all(cell.startswith(" ") for cell in header.cells[1:] or [""]):
+        reading = replace(reading, spaced=True)
+    head = list(first_lines(reading.lines()))
+    header = next((line for line in head if line.number == header.number), head[0])
+    return grid_table(str(path), head, header, reading.lines)
+
+
+def _by_name(heads: dict[_Reading, list[Line]], expect: Sequence[str]) -> tuple[_Reading, Line] | None:
+    found = [(reading, line) for reading, head in heads.items() if (line := named_header(head, expect))]
+    return max(
+        found,
+        key=lambda pair: (header_strength(pair[1], expect), -pair[1].number, len(pair[1].cells)),
+        default=None,
+    )
+
+
+def _by_shape(heads: dict[_Reading, list[Line]]) -> tuple[_Reading, Line]:
+    """The separator that gives most rows as many cells as their header."""
+    fits = []
+    for reading, head in heads.items():
+        header = likely_header(head)
+        table = head[head.index(header) :]
+        even = sum(len(line.cells) == len(header.cells) for line in table)
+        # Commas in prose split rows unevenly, so only an even table is believed to have a title.
+        if len(header.cells) > 1 and (header is head[0] or even >= max(2, 0.9 * len(table))):
+            fits.append(((even, len(header.cells)), reading, header))
+    if fits:
+        return max(fits, key=lambda fit: fit[0])[1:]
+    return max(((reading, head[0]) for reading, head in heads.items()), key=lambda pair: len(pair[1].cells))

@@ -1,0 +1,108 @@
+"""Reads a table's texts, labels and concept values as a task means them."""
+
+import logging
+import math
+import re
+from collections.abc import Callable
+from difflib import get_close_matches
+
+from icem_guard.errors import ICEMError
+from icem_guard.names import find_name, name_key, suggestion
+from icem_guard.passages import MAX_CHARACTERS
+from icem_guard.tables.cells import cell_text, is_empty, shortened, trimmed
+from icem_guard.tables.examples import Examples
+from icem_guard.tables.sources import DataSource, open_table
+from icem_guard.tables.table import Row, Table
+from icem_guard.task import Task
+
+logger = logging.getLogger(__name__)
+
+_TRUTH = {"1": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "false": 0.0, "": math.nan}
+# pandas saves a column with gaps as 1.0, and a spreadsheet may show 1,00. Three zeros could be thousands.
+_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")
+
+
+def read_examples(
+    source: DataSource,
+    task: Task,
+    *,
+    text_column: str | None = None,
+    label_column: str | None = None,
+    encoding: str | None = None,
+) -> Examples:
+    if isinstance(source, Examples):
+        return source
+    import numpy as np
+
+    text_names = [task.input, "text"] if text_column is None else [text_column]
+    expect = [*text_names, label_column or "label", *task.concepts]
+    table = open_table(source, expect=expect, encoding=encoding)
+    text_column = table.text_column(task.input, text_column)
+    label_column = table.choose_column(label_column, ["label"], "--label-column")
+    if text_column == label_column:
+        raise ICEMError(f"{table.name}: column '{text_column}' cannot hold both the texts and the labels.")
+    read_concepts = concept_values(table, task)
+    texts, labels, concepts = [], [], []
+    for row in table:
+        texts.append(_text(table, row, text_column))
+        labels.append(_label(table, row, label_column, task))
+        concepts.append(read_concepts(row))
+    if not texts:
+        raise ICEMError(f"{table.name} has a header and no rows.")
+    return Examples(texts, labels, np.array(concepts, dtype=np.float32))
+
+
+def concept_values(table: Table, task: Task) -> Callable[[Row], list[float]]:
+    """A reader of one row's concepts, in the task's order: 1, 0, or NaN where there is no value."""
+    columns = {concept: table.find_column(concept) for concept in task.concepts}
+    spare = {name_key(column): column for column in table.columns if column not in columns.values()}
+    missing = {name_key(concept): concept for concept, column in columns.items() if column is None}
+    for key, column in spare.items():
+        for near in get_close_matches(key, missing, n=1, cutoff=0.8):
+            logger.warning(
+                "%s: column '%s' is not read as a concept. Did you mean '%s'?",
+                table.name,
+                column,
+                missing[near],
+            )
+    return lambda row: [math.nan if name is None else _truth(table, row, name) for name in columns.values()]
+
+
+def _text(table: Table, row: Row, column: str) -> str:
+    text = cell_text(row.cells[column])
+    if is_empty(text):
+        raise _fault(table, row, column, "is empty. Fill in the text, or delete the row.")
+    if len(text) > MAX_CHARACTERS:
+        problem = f"holds {len(text):,} characters, and the limit is {MAX_CHARACTERS:,}. Split or shorten it."
+        raise _fault(table, row, column, problem)
+    return text
+
+
+def _label(table: Table, row: Row, column: str, task: Task) -> str:
+    typed = trimmed(row.cells[column])
+    if not typed:
+        raise _fault(table, row, column, "is empty. Fill in the label, or delete the row.")
+    label = find_name(typed, task.labels) or find_name(_without_decimals(typed), task.labels)
+    if label is None:
+        shown = shortened(typed)
+        problem = f"holds the unknown label '{shown}'. {suggestion(shown, task.labels)}"
+        raise _fault(table, row, column, problem)
+    return label
+
+
+def _truth(table: Table, row: Row, column: str) -> float:
+    typed = trimmed(row.cells[column])
+    value = _TRUTH.get(_without_decimals(typed).casefold())
+    if value is None:
+        problem = f"holds '{shortened(typed)}'. Use 1/0, yes/no or true/false, or leave it empty."
+        raise _fault(table, row, column, problem)
+    return value
+
+
+def _without_decimals(typed: str) -> str:
+    number = _WHOLE_NUMBER.fullmatch(typed)
+    return number[1] if number else typed
+
+
+def _fault(table: Table, row: Row, column: str, problem: str) -> ICEMError:
+    return ICEMError(f"{table.name}, row {row.number}: column '{column}' {problem}")

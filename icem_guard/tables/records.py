@@ -1,0 +1,117 @@
+"""Sources whose rows carry their own column names: JSON Lines, Parquet and Python objects."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from icem_guard.errors import ICEMError, first_line
+from icem_guard.tables.cells import plain_cells, trimmed
+from icem_guard.tables.table import Row, Table, require_distinct
+from icem_guard.tables.text_files import text_lines
+
+Records = Callable[[], Iterable[tuple[int, Mapping[Any, Any]]]]
+
+_BATCH_ROWS = 1024
+
+
+def open_json_lines(path: Path, encoding: str | None) -> Table:
+    def records() -> Iterator[tuple[int, Mapping[str, Any]]]:
+        for number, line in enumerate(text_lines(path, encoding), 1):
+            if line.strip():
+                yield number, _json_object(line, f"{path}, row {number}")
+
+    return _table(str(path), records)
+
+
+def open_parquet(path: Path) -> Table:
+    def records() -> Iterator[Mapping[str, Any]]:
+        with _parquet_file(path) as file:
+            for batch in file.iter_batches(_BATCH_ROWS):
+                yield from batch.to_pylist()
+
+    with _parquet_file(path) as file:
+        keys = file.schema_arrow.names
+    return _table(str(path), lambda: enumerate(records(), 1), keys)
+
+
+def open_frame(frame: Any) -> Table:
+    def records() -> Iterator[Mapping[Any, Any]]:
+        for values in frame.itertuples(index=False, name=None):
+            yield dict(zip(keys, values, strict=True))
+
+    keys = list(frame.columns)
+    return _table("The DataFrame", lambda: enumerate(records(), 1), keys)
+
+
+def open_dataset(dataset: Any) -> Table:
+    # A ClassLabel column stores each label's position, and -1 for none.
+    features = (dataset.features or {}).items()
+    classes = {
+        key: dict(enumerate(feature.names)) for key, feature in features if hasattr(feature, "int2str")
+    }
+
+    def records() -> Iterator[Mapping[str, Any]]:
+        for record in dataset.with_format(None):
+            yield record | {key: names.get(record[key]) for key, names in classes.items()}
+
+    return _table("The dataset", lambda: enumerate(records(), 1), dataset.column_names)
+
+
+def open_dicts(dicts: Iterable[Any]) -> Table:
+    # A generator can be read only once.
+    records = list(dicts)
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, Mapping):
+            raise ICEMError(
+                f"The data, row {number}: a row is a dict such as {{'text': ..., 'label': ...}}, "
+                f"not {type(record).__name__}."
+            )
+    return _table("The data", lambda: enumerate(records, 1))
+
+
+def _table(name: str, records: Records, keys: Iterable[Any] | None = None) -> Table:
+    """Without `keys`, the columns are those of all the rows, since a key may first appear in the last."""
+    if keys is None:
+        keys = dict.fromkeys(key for _, record in records() for key in record)
+    columns = [(key, trimmed(key)) for key in keys]
+    if not columns:
+        raise ICEMError(f"{name} is empty.")
+    require_distinct((column for _, column in columns), name)
+
+    def rows() -> Iterator[Row]:
+        for number, record in records():
+            yield Row(number, plain_cells({column: record.get(key) for key, column in columns}, name, number))
+
+    return Table(name, [column for _, column in columns], rows)
+
+
+def _json_object(line: str, where: str) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        require_distinct((key for key, _ in pairs), where)
+        return dict(pairs)
+
+    advice = 'JSON Lines has one whole object on each line, such as {"text": "..."}.'
+    try:
+        record = json.loads(line, object_pairs_hook=without_repeats)
+    except json.JSONDecodeError as error:
+        raise ICEMError(f"{where}, character {error.pos + 1} is not valid JSON. {advice}") from None
+    except (ValueError, RecursionError):
+        raise ICEMError(f"{where} holds a number too long, or nesting too deep, to read.") from None
+    if not isinstance(record, dict):
+        raise ICEMError(f"{where} is not an object. {advice}")
+    return record
+
+
+@contextmanager
+def _parquet_file(path: Path) -> Iterator[Any]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        # Without a buffer, a whole row group is read at once, and that may be the whole file.
+        with pq.ParquetFile(path, buffer_size=1 << 20, pre_buffer=False) as file:
+            yield file
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise ICEMError(f"Cannot read {path} as Parquet: {first_line(error)}") from None

@@ -1,0 +1,65 @@
+"""Chooses the reader for a file or a Python object."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from icem_guard.errors import ICEMError
+from icem_guard.tables.delimited import open_delimited
+from icem_guard.tables.examples import Examples
+from icem_guard.tables.records import open_dataset, open_dicts, open_frame, open_json_lines, open_parquet
+from icem_guard.tables.table import Table
+from icem_guard.tables.workbook import open_workbook
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+# A `datasets.Dataset` is an iterable of dicts.
+DataSource: TypeAlias = "str | PathLike[str] | DataFrame | Iterable[Mapping[str, Any]] | Examples"
+
+
+def open_table(source: DataSource, *, expect: Sequence[str] = (), encoding: str | None = None) -> Table:
+    """Open a table without reading all its rows. An `Examples` gives its texts and labels.
+
+    `expect` has names that the header may hold; they settle the separator, the title rows and the sheet.
+    Where none is found, the table's shape decides, and the caller reports the column that it misses.
+    """
+    if isinstance(source, str | PathLike):
+        return _open_file(Path(source), expect, encoding)
+    if isinstance(source, Examples):
+        pairs = zip(source.texts, source.labels, strict=True)
+        return open_dicts({"text": text, "label": label} for text, label in pairs)
+    if hasattr(source, "itertuples"):
+        return open_frame(source)
+    if isinstance(source, Mapping):
+        raise ICEMError(
+            "The data is a dict, not rows. Give one split of a dataset, such as data['train'], "
+            "or turn columns into rows with pandas.DataFrame(data)."
+        )
+    if hasattr(source, "column_names") and hasattr(source, "with_format"):
+        return open_dataset(source)
+    if isinstance(source, Iterable):
+        return open_dicts(source)
+    raise ICEMError(
+        f"Data is a file's path, a DataFrame, a list of dicts or a Dataset, not {type(source).__name__}."
+    )
+
+
+def _open_file(path: Path, expect: Sequence[str], encoding: str | None) -> Table:
+    try:
+        path.stat()
+    except OSError as error:
+        raise ICEMError(f"Cannot read {path}: {error.strerror}.") from None
+    if not path.is_file():
+        raise ICEMError(f"{path} is a folder or a pipe. Name a data file.")
+    match path.suffix.lower():
+        case ".csv" | ".tsv" | ".txt":
+            return open_delimited(path, expect, encoding)
+        case ".xlsx":
+            return open_workbook(path, expect)
+        case ".jsonl" | ".ndjson":
+            return open_json_lines(path, encoding)
+        case ".parquet":
+            return open_parquet(path)
+    raise ICEMError(f"Cannot tell the format of {path}. Save it as .csv, .tsv, .xlsx, .jsonl or .parquet.")

@@ -1,0 +1,79 @@
+"""A table, whatever it was read from: named columns, and rows that are read when asked for."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from icem_guard.errors import ICEMError
+from icem_guard.names import name_key
+from icem_guard.tables.cells import is_empty, shortened
+
+_COLUMNS_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Row:
+    """`number` is the row that the user sees in a spreadsheet. `cells` has every column, in JSON's types."""
+
+    number: int
+    cells: dict[str, Any]
+
+
+class Table:
+    """Each pass reads the source afresh, and skips rows that are wholly empty."""
+
+    def __init__(self, name: str, columns: Sequence[str], read: Callable[[], Iterable[Row]]) -> None:
+        self.name = name
+        self.columns = list(columns)
+        self._read = read
+
+    def __iter__(self) -> Iterator[Row]:
+        return (row for row in self._read() if not all(map(is_empty, row.cells.values())))
+
+    def count(self) -> int:
+        """The number of rows. It reads them all, so it also finds a fault before long work starts."""
+        return sum(1 for _ in self)
+
+    def text_column(self, task_input: str, named: str | None = None) -> str:
+        return self.choose_column(named, [task_input, "text"], "--text-column")
+
+    def choose_column(self, named: str | None, usual: Sequence[str], option: str) -> str:
+        """The column that the user `named` through `option`, or else the one that has a `usual` name."""
+        if named is not None and named in self.columns:
+            return named
+        names = usual if named is None else [named]
+        found = self._matching(names)
+        if not found:
+            wanted = " or ".join(f"'{name}'" for name in dict.fromkeys(names))
+            raise ICEMError(
+                f"{self.name} has no column {wanted}. Its columns are {self._listed()}. "
+                f"Name the right one with {option}."
+            )
+        if len(found) > 1:
+            raise ICEMError(f"{self.name} has both '{found[0]}' and '{found[1]}'. Choose one with {option}.")
+        return found[0]
+
+    def find_column(self, name: str) -> str | None:
+        found = self._matching([name])
+        if len(found) > 1:
+            raise ICEMError(
+                f"{self.name}: the columns '{found[0]}' and '{found[1]}' are one name. Rename one."
+            )
+        return found[0] if found else None
+
+    def _matching(self, names: Sequence[str]) -> list[str]:
+        keys = {name_key(name) for name in names}
+        return [column for column in self.columns if name_key(column) in keys]
+
+    def _listed(self) -> str:
+        shown = ", ".join(f"'{shortened(column)}'" for column in self.columns[:_COLUMNS_SHOWN])
+        rest = len(self.columns) - _COLUMNS_SHOWN
+        return f"{shown} and {rest} more" if rest > 0 else shown
+
+
+def require_distinct(columns: Iterable[str], where: str) -> None:
+    seen = set()
+    for column in columns:
+        if column in seen:
+            raise ICEMError(f"{where}: two columns are named '{shortened(column)}'. Rename one.")
+        seen.add(column)

@@ -1,0 +1,29 @@
+"""The lines of a text file, in the encoding that the user gave."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from icem_guard.errors import ICEMError
+
+_ADVICE = "Save it as UTF-8, or name its encoding with --encoding (Excel writes cp1252 or utf-16)."
+
+
+def text_lines(path: Path, encoding: str | None) -> Iterator[str]:
+    """Each line with its own ending, which a quoted cell keeps."""
+    wrong_encoding = f"{path} is not {encoding or 'UTF-8'} text. {_ADVICE}"
+    try:
+        with path.open(encoding=encoding or "utf-8-sig", newline="") as file:
+            first = file.readline()
+            # UTF-16 with no byte-order mark decodes without an error, to a NUL beside every letter.
+            if "\0" in first:
+                raise ICEMError(wrong_encoding)
+            yield first.removeprefix("\ufeff")
+            yield from file
+    except UnicodeError:
+        raise ICEMError(wrong_encoding) from None
+    except LookupError:
+        raise ICEMError(
+            f"Unknown --encoding '{encoding}'. Usual ones are utf-8, cp1252 and utf-16."
+        ) from None
+    except OSError as error:
+        raise ICEMError(f"Cannot read {path}: {error.strerror}.") from None
