@@ -7,7 +7,6 @@ quotation mark, and its Python parser, which wraps this same module, does not sa
 import csv
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
@@ -61,8 +60,11 @@ class _Reading:
     def head(self) -> list[Line]:
         """Read leniently: a fault is reported once the separator is known, by the strict pass."""
         head: list[Line] = []
-        with suppress(_QuoteError):
+        try:
             head.extend(first_lines(self.lines(strict=False)))
+        except _QuoteError:
+            if not head:
+                raise
         return head
 
 
@@ -71,9 +73,8 @@ def open_delimited(path: Path, expect: Sequence[str], encoding: str | None) -> T
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     hint = _EXCEL_HINT.fullmatch(next(text_lines(path, encoding)))
     readings = [_Reading(path, encoding, separator) for separator in (hint[1] if hint else SEPARATORS)]
-    heads = {reading: head for reading in readings if (head := reading.head())}
-    if not heads:
-        next(first_lines(readings[0].lines()), None)
+    heads = {reading: reading.head() for reading in readings}
+    if not all(heads.values()):
         raise ICEMError(f"{path} is empty. It needs a header row that names its columns.")
     reading, header = _by_name(heads, expect) or _by_shape(heads)
     if len(header.cells) == 1 and not hint:
@@ -100,6 +101,9 @@ def _by_shape(heads: dict[_Reading, list[Line]]) -> tuple[_Reading, Line]:
     for reading, head in heads.items():
         header = likely_header(head)
         table = head[head.index(header) :]
+        # A closing note is no more part of the table's shape than a title is.
+        if len(table) > 3 and len(table[-1].cells) == 1:
+            table.pop()
         even = sum(len(line.cells) == len(header.cells) for line in table)
         # Commas in prose split rows unevenly, so only an even table is believed to have a title.
         if len(header.cells) > 1 and (header is head[0] or even >= max(2, 0.9 * len(table))):

@@ -40,9 +40,9 @@ def named_header(head: Sequence[Line], expect: Sequence[str]) -> Line | None:
     """The row that holds the expected names, if there is one."""
     candidates = []
     for place, line in enumerate(head):
-        matches, several_cells = header_strength(line, expect)
-        # One match beneath a full row may be a mere value, such as `review` in a column `kind`.
-        if matches > 1 or (matches == 1 and not (several_cells and _continues(head[:place], line))):
+        matches, _ = header_strength(line, expect)
+        # One match inside a table may be a mere value, such as `review` in a column `kind`.
+        if matches > 1 or (matches == 1 and not _inside_a_table(line, head[:place])):
             candidates.append(line)
     return max(candidates, key=lambda line: header_strength(line, expect), default=None)
 
@@ -84,9 +84,10 @@ def grid_table(name: str, head: Sequence[Line], header: Line, read: Callable[[],
     return Table(name, list(columns.values()), rows)
 
 
-def _continues(above: Sequence[Line], line: Line) -> bool:
-    """Whether `line` comes straight after a row as full as itself, as one row of data follows another."""
-    return bool(above) and above[-1].number == line.number - 1 and len(above[-1].filled) >= len(line.filled)
+def _inside_a_table(line: Line, above: Sequence[Line]) -> bool:
+    """Whether rows as full as `line` lie above it: several, or one with no gap between them."""
+    full = [other.number for other in above if len(other.filled) >= max(2, len(line.filled))]
+    return len(full) > 1 or line.number - 1 in full
 
 
 def _columns(header: Line, below: Sequence[Line]) -> dict[int, str]:

@@ -18,8 +18,8 @@ from icem_guard.task import Task
 logger = logging.getLogger(__name__)
 
 _TRUTH = {"1": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "false": 0.0, "": math.nan}
-# pandas saves a column with gaps as 1.0, and a spreadsheet may show 1,00. Three zeros could be thousands.
-_WHOLE_NUMBER = re.compile(r"(-?\d+)[.,]00?")
+# Programs save 1 as 1.0, 1,00 or 1.00E+00. Exactly three zeros could be thousands.
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?![.,]000$)([.,]0+)?([eE][-+]?0+)?")
 
 
 def read_examples(
