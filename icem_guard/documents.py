@@ -67,9 +67,11 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise ICEMError(f"{path}{line} is not valid YAML: {error.problem}.") from None
     except yaml.YAMLError:
         raise ICEMError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    if not isinstance(document, dict | None):
+    if document is None:
+        raise ICEMError(f"{path} is empty.")
+    if not isinstance(document, dict):
         raise ICEMError(f"{path} should hold lines of `key: value`.")
-    return document or {}
+    return document
 
 
 def to_yaml(document: Mapping[str, Any]) -> str:

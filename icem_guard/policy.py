@@ -14,8 +14,6 @@ from icem_guard.task import Name, Task
 
 POLICY_VERSION = 1
 
-PolicySource: TypeAlias = "str | PathLike[str] | Mapping[str, Any] | Policy"
-
 
 class Policy(Value):
     # Rules stay as typed until a task is at hand, since its names are matched before keywords.
@@ -24,7 +22,7 @@ class Policy(Value):
     otherwise: Name | None = None
 
     @classmethod
-    def load(cls, source: PolicySource, task: Task) -> "Policy":
+    def load(cls, source: "PolicySource", task: Task) -> "Policy":
         """Read a file or a mapping, check it against the task, and give it the task's spelling."""
         if isinstance(source, Policy):
             return source._checked(task)
@@ -69,6 +67,9 @@ class Policy(Value):
             ban=tuple(map(str, bans)),
             otherwise=self.otherwise and task.match_label(self.otherwise, "in 'otherwise'"),
         )
+
+
+PolicySource: TypeAlias = str | PathLike[str] | Mapping[str, Any] | Policy
 
 
 def _can_escape(fixed: Mapping[str, bool], rules: Sequence[Rule]) -> bool:

@@ -1,0 +1,50 @@
+"""Holds a local LLM to a pattern, with outlines."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import Any
+
+import torch
+from outlines.backends.outlines_core import OutlinesCoreLogitsProcessor
+from outlines_core import Index, Vocabulary
+from outlines_core.json_schema import build_regex_from_schema
+from torch import Tensor
+
+from icem_guard.errors import ICEMError, first_line
+
+# Takes the token just chosen and the next logits, and returns them with forbidden tokens at -inf.
+Mask = Callable[[int, Tensor], Tensor]
+
+
+class Constraints:
+    def __init__(self, token_bytes: Mapping[int, bytes], end_token: int) -> None:
+        # Raw bytes let a pattern hold emoji and CJK. Control tokens are left out, so none can be written.
+        tokens_by_bytes = defaultdict(list)
+        for token, spelling in token_bytes.items():
+            tokens_by_bytes[spelling].append(token)
+        vocabulary = Vocabulary(end_token, dict(tokens_by_bytes))
+        self._index = lru_cache(maxsize=16)(lambda pattern: Index(pattern, vocabulary))
+
+    def mask(self, pattern: str) -> Mask:
+        """A fresh mask for one reply: a processor holds state, so two replies cannot share one."""
+        try:
+            processor = OutlinesCoreLogitsProcessor(self._index(pattern), "torch")
+        except ValueError as error:
+            raise ICEMError(f"outlines cannot hold this LLM to the schema: {first_line(error)}") from None
+
+        def apply(previous: int, logits: Tensor) -> Tensor:
+            # Compiling outlines' kernel would take many seconds, and needs a C++ compiler.
+            with torch.compiler.set_stance("force_eager"):
+                masked: Tensor = processor(torch.tensor([[previous]]), logits.clone().unsqueeze(0))[0]
+            return masked
+
+        return apply
+
+
+def schema_pattern(schema: Mapping[str, Any]) -> str:
+    try:
+        return str(build_regex_from_schema(json.dumps(schema), " ?"))
+    except (ValueError, TypeError) as error:
+        raise ICEMError(f"outlines does not support this schema: {first_line(error)}") from None

@@ -1,0 +1,203 @@
+"""An LLM in this process, under outlines. The engine beneath it is transformers or llama.cpp."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from functools import partial
+from itertools import groupby
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import torch
+from jinja2 import TemplateError
+from torch import Tensor
+
+from icem_guard.devices import halving
+from icem_guard.errors import ICEMError, first_line
+from icem_guard.graphs import Array
+from icem_guard.llms.base import ReplyError, Request, defuser
+from icem_guard.llms.constraints import Constraints, schema_pattern
+from icem_guard.templates import Message
+
+# Past this, a prompt takes minutes and gigabytes on a CPU.
+LONGEST_CONTEXT = 4096
+_RETRY_TEMPERATURE = 0.7
+_RETRY_CHOICES = 20
+
+# Appends one token to each of the given rows, and returns those rows' next logits.
+Advance = Callable[[Sequence[int], Sequence[int]], Tensor]
+
+
+class Engine(Protocol):
+    name: str
+    identity: str
+    context: int
+    end_token: int
+    control_tokens: list[str]
+    rows_at_once: int
+    lock: AbstractContextManager[object]
+
+    def token_bytes(self) -> dict[int, bytes]: ...
+
+    def tokenize_chat(self, turns: list[dict[str, str]]) -> list[int]: ...
+
+    def begin(self, shared: tuple[int, ...], rests: Sequence[list[int]]) -> tuple[Tensor, Advance]:
+        """Reads prompts that start with `shared`, which is computed once and kept. Gives their next logits."""
+
+
+class _Tokens(NamedTuple):
+    shared: tuple[int, ...]
+    rest: list[int]
+
+
+class LocalLLM:
+    def __init__(self, engine: Engine) -> None:
+        self.name, self.identity, self.engine = engine.name, engine.identity, engine
+        self._bytes = engine.token_bytes()
+        self._constraints = Constraints(self._bytes, engine.end_token)
+        self._defuse = defuser(engine.control_tokens)
+
+    def fits(self, request: Request) -> bool:
+        return len(self._tokenize(request.messages)) + request.max_tokens <= self.engine.context
+
+    def generate(
+        self, requests: Sequence[Request], on_text: Callable[[int, str], None] | None = None
+    ) -> list[str | ICEMError]:
+        too_long = ICEMError(
+            f"The prompt does not fit the {self.engine.context:,} tokens that {self.name} reads."
+        )
+        replies: list[str | ICEMError] = [too_long] * len(requests)
+        prompts = {
+            index: self._split(request.messages)
+            for index, request in enumerate(requests)
+            if self.fits(request)
+        }
+        decode = partial(self._decode, requests, prompts, on_text)
+        for batch in self._batches(prompts, self.engine.rows_at_once):
+            with self.engine.lock:
+                for index, reply in zip(batch, halving(decode, batch), strict=True):
+                    replies[index] = reply
+        return replies
+
+    def choose(self, conversations: Sequence[Sequence[Message]], options: Sequence[str]) -> Array:
+        """Each option's probability as the reply, read from the masked logits of one pass."""
+        pattern = "|".join(map(re.escape, options))
+        prompts = dict(enumerate(map(self._split, conversations)))
+        if any(len(shared) + len(rest) >= self.engine.context for shared, rest in prompts.values()):
+            raise ICEMError(
+                f"The prompt does not fit the {self.engine.context:,} tokens that {self.name} reads."
+            )
+        allowed = (
+            self._constraints.mask(pattern)(0, torch.zeros(max(self._bytes) + 1)).isfinite().nonzero()[:, 0]
+        )
+        begins = torch.tensor([_options_begun(self._bytes[token], options) for token in allowed.tolist()])
+
+        def read(batch: Sequence[int]) -> Array:
+            logits, _ = self.engine.begin(prompts[batch[0]].shared, [prompts[index].rest for index in batch])
+            mass = logits[:, allowed].softmax(dim=1) @ begins
+            return (mass / mass.sum(dim=1, keepdim=True)).numpy()
+
+        with self.engine.lock:
+            batches = self._batches(
+                prompts, 2 * self.engine.rows_at_once if self.engine.rows_at_once > 1 else 1
+            )
+            return np.stack([row for batch in batches for row in halving(read, batch)])
+
+    def _decode(
+        self,
+        requests: Sequence[Request],
+        prompts: dict[int, _Tokens],
+        on_text: Callable[[int, str], None] | None,
+        batch: Sequence[int],
+    ) -> list[str | ICEMError]:
+        replies = [_Reply(requests[index], self._constraints) for index in batch]
+        logits, advance = self.engine.begin(
+            prompts[batch[0]].shared, [prompts[index].rest for index in batch]
+        )
+        writing = list(range(len(batch)))
+        while True:
+            for row, row_logits in zip(writing, logits, strict=True):
+                replies[row].extend(row_logits, self._bytes)
+                if on_text:
+                    on_text(batch[row], replies[row].text)
+            writing = [row for row in writing if replies[row].goes_on]
+            if not writing:
+                return [reply.outcome() for reply in replies]
+            logits = advance(writing, [replies[row].last_token for row in writing])
+
+    def _tokenize(self, messages: Sequence[Message]) -> list[int]:
+        turns = [{"role": role, "content": self._defuse(content)} for role, content in messages]
+        try:
+            return self.engine.tokenize_chat(turns)
+        except (ValueError, TemplateError) as error:
+            raise ICEMError(
+                f"{self.name} cannot chat. Use an instruction-tuned model. ({first_line(error)})"
+            ) from None
+
+    def _split(self, messages: Sequence[Message]) -> _Tokens:
+        """Splits before the last message, so that a prompt is computed alike whatever came before it."""
+        tokens = self._tokenize(messages)
+        without_text = self._tokenize([*messages[:-1], Message(messages[-1].role, "")])
+        pairs = enumerate(zip(tokens, without_text, strict=False))
+        length = next((place for place, (ours, theirs) in pairs if ours != theirs), len(tokens) - 1)
+        return _Tokens(tuple(tokens[:length]), tokens[length:])
+
+    @staticmethod
+    def _batches(prompts: dict[int, _Tokens], size: int) -> list[list[int]]:
+        batches: list[list[int]] = []
+        for _, group in groupby(prompts, key=lambda index: prompts[index].shared):
+            batches.append([])
+            for index in group:
+                held = sum(len(prompts[other].rest) for other in [*batches[-1], index])
+                # Every token of a batch attends over all of it, so long prompts go in smaller ones.
+                if batches[-1] and (len(batches[-1]) == size or held > 256 * size):
+                    batches.append([])
+                batches[-1].append(index)
+        return batches
+
+
+class _Reply:
+    """One reply while it is being written."""
+
+    def __init__(self, request: Request, constraints: Constraints) -> None:
+        self._request = request
+        self._mask = constraints.mask(schema_pattern(request.schema)) if request.schema else None
+        self._random = torch.Generator().manual_seed(request.attempt)
+        self._written: list[bytes] = []
+        self._ended = False
+        self.last_token = 0
+
+    @property
+    def text(self) -> str:
+        return b"".join(self._written).decode(errors="ignore")
+
+    @property
+    def goes_on(self) -> bool:
+        return not self._ended and len(self._written) < self._request.max_tokens
+
+    def extend(self, logits: Tensor, token_bytes: dict[int, bytes]) -> None:
+        if self._mask:
+            logits = self._mask(self.last_token, logits)
+        if self._request.attempt:
+            best = logits.topk(_RETRY_CHOICES)
+            drawn = torch.multinomial(
+                (best.values / _RETRY_TEMPERATURE).softmax(0), 1, generator=self._random
+            )
+            self.last_token = int(best.indices[drawn])
+        else:
+            self.last_token = int(logits.argmax())
+        # Only control tokens have no bytes, and any of them ends the turn.
+        self._ended = self.last_token not in token_bytes
+        self._written.append(token_bytes.get(self.last_token, b""))
+
+    def outcome(self) -> str | ICEMError:
+        if self._ended:
+            return self.text
+        return ReplyError(f"The reply did not end within {self._request.max_tokens} tokens.")
+
+
+def _options_begun(token: bytes, options: Sequence[str]) -> list[float]:
+    """Which option a first token stands for. One that could begin several counts for none."""
+    exact = [option.encode() == token for option in options]
+    begun = exact if any(exact) else [option.encode().startswith(token) for option in options]
+    return [float(is_begun and sum(begun) == 1) for is_begun in begun]

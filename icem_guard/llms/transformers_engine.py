@@ -1,0 +1,114 @@
+"""A decoder LLM on transformers."""
+
+import json
+import re
+import threading
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from functools import cached_property
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers.convert_slow_tokenizer import bytes_to_unicode
+
+from icem_guard.devices import dtype_for
+from icem_guard.graphs import Array
+from icem_guard.hub import Pretrained, loading
+from icem_guard.llms.local import LONGEST_CONTEXT, Advance, LocalLLM
+from icem_guard.llms.packing import KeysAndValues, Pack, can_pack
+
+_SHARED_PROMPTS_KEPT = 3
+
+
+class TransformersEngine:
+    def __init__(self, source: Pretrained, device: str) -> None:
+        self.name, self.identity, self.device = source.id, source.identity, device
+        self.lock: AbstractContextManager[object] = threading.RLock()
+        with loading(source, "a decoder LLM"):
+            self.tokenizer: Any = AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False)
+            self.model: Any = AutoModelForCausalLM.from_pretrained(
+                source.folder, dtype=dtype_for(device), use_safetensors=True, trust_remote_code=False
+            )
+            self.model.to(device).eval()
+            self._packs = can_pack(self.model)
+        config = self.model.config.get_text_config()
+        # A pack's mask knows nothing of sliding windows, so prompts stay inside one.
+        limits = [getattr(config, name, None) for name in ("max_position_embeddings", "sliding_window")]
+        self.context: int = min([LONGEST_CONTEXT, *filter(None, limits)])
+        self.end_token: int = self.tokenizer.eos_token_id
+        self.control_tokens: list[str] = list(self.tokenizer.get_added_vocab())
+        self.rows_at_once = 1 if not self._packs else 8 if device == "cpu" else 32
+        self._shared: dict[tuple[int, ...], KeysAndValues] = {}
+
+    @cached_property
+    def llm(self) -> LocalLLM:
+        return LocalLLM(self)
+
+    def token_bytes(self) -> dict[int, bytes]:
+        added = {*self.tokenizer.get_added_vocab().values(), self.end_token}
+        pieces = {token: piece for piece, token in self.tokenizer.get_vocab().items() if token not in added}
+        if "ByteLevel" in str(json.loads(self.tokenizer.backend_tokenizer.to_str())["decoder"]):
+            byte_of = {character: byte for byte, character in bytes_to_unicode().items()}
+            return {
+                token: bytes(byte_of[character] for character in piece) for token, piece in pieces.items()
+            }
+        return {token: _sentencepiece_bytes(piece) for token, piece in pieces.items()}
+
+    def tokenize_chat(self, turns: list[dict[str, str]]) -> list[int]:
+        prompt = self.tokenizer.apply_chat_template(
+            turns, add_generation_prompt=True, tokenize=False, enable_thinking=False
+        )
+        return list(self.tokenizer.encode(prompt, add_special_tokens=False, verbose=False))
+
+    def begin(self, shared: tuple[int, ...], rests: Sequence[list[int]]) -> tuple[Tensor, Advance]:
+        if not self._packs:
+            return self._begin_alone([*shared, *rests[0]])
+        pack = Pack(self.model, self._keys_and_values(shared))
+        return pack.read(rests)[0].logits[0].float().cpu(), pack.advance
+
+    def final_states(self, prompts: Sequence[list[int]]) -> Array:
+        """The last token's state three quarters of the way up, which knows the gist, beside the top one."""
+
+        def chosen(states: Sequence[Tensor], places: Any) -> Tensor:
+            return torch.cat([states[(len(states) - 1) * 3 // 4][0, places], states[-1][0, places]], dim=1)
+
+        with self.lock, torch.inference_mode():
+            if self._packs:
+                output, last = Pack(self.model).read(prompts, output_hidden_states=True)
+                return chosen(output.hidden_states, last).float().cpu().numpy()
+            outputs = (self._plain(prompt, output_hidden_states=True) for prompt in prompts)
+            return torch.cat([chosen(output.hidden_states, [-1]) for output in outputs]).float().cpu().numpy()
+
+    def _keys_and_values(self, shared: tuple[int, ...]) -> KeysAndValues:
+        kept = self._shared.pop(shared, None)
+        if kept is None and shared:
+            pack = Pack(self.model)
+            pack.read([list(shared)])
+            layers: list[Any] = pack.cache.layers
+            kept = [(layer.keys, layer.values) for layer in layers]
+        self._shared[shared] = kept or []
+        if len(self._shared) > _SHARED_PROMPTS_KEPT:
+            del self._shared[next(iter(self._shared))]
+        return kept or []
+
+    def _begin_alone(self, prompt: list[int]) -> tuple[Tensor, Advance]:
+        output = self._plain(prompt, use_cache=True)
+        # Recurrent models keep their state under another name.
+        state = {name: output[name] for name in ("past_key_values", "cache_params") if name in output}
+
+        def advance(rows: Sequence[int], tokens: Sequence[int]) -> Tensor:
+            logits: Tensor = self._plain(tokens, use_cache=True, **state).logits[:, -1]
+            return logits.float().cpu()
+
+        return output.logits[:, -1].float().cpu(), advance
+
+    def _plain(self, tokens: Sequence[int], **options: Any) -> Any:
+        with torch.inference_mode():
+            return self.model(input_ids=torch.tensor([tokens], device=self.device), **options)
+
+
+def _sentencepiece_bytes(piece: str) -> bytes:
+    byte = re.fullmatch(r"<0x([0-9A-F]{2})>", piece)
+    return bytes.fromhex(byte[1]) if byte else piece.replace("▁", " ").encode()

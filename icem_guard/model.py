@@ -1,0 +1,296 @@
+"""ICEM: a classifier that finds concepts in a text and decides by a rule over them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
+from os import PathLike
+from pathlib import Path
+from typing import overload
+
+import numpy as np
+
+from icem_guard import storage
+from icem_guard.annotators import Annotator, load_annotator
+from icem_guard.devices import choose_device
+from icem_guard.encoders import DEFAULT_ENCODER
+from icem_guard.errors import ICEMError
+from icem_guard.llms import LLMSource
+from icem_guard.parts import Head, Manifest, Parts, Regime, Scaling
+from icem_guard.passages import check_text
+from icem_guard.policy import Policy, PolicySource
+from icem_guard.progress import Progress, bars_or
+from icem_guard.results import BookEntry, Counterfactual, Prediction
+from icem_guard.rules import TRUE_ABOVE
+from icem_guard.runtime.counterfactuals import find_counterfactual
+from icem_guard.runtime.decisions import Decider
+from icem_guard.runtime.evidence import find_evidence
+from icem_guard.runtime.networks import load_networks, write_export
+from icem_guard.runtime.reader import Reader, Reading
+from icem_guard.tables import DataSource, read_examples
+from icem_guard.task import Task
+
+_TEXTS_AT_ONCE = 512
+
+
+class ICEM:
+    """Make one with `load`, `train` or `from_task`. It never changes, and threads may share it."""
+
+    def __init__(self, parts: Parts, reader: Reader, policy: PolicySource | None, device: str) -> None:
+        self._parts, self._reader, self._device = parts, reader, device
+        self._policy = Policy() if policy is None else Policy.load(policy, parts.task)
+        self._decider = Decider(parts, self._policy)
+
+    @classmethod
+    def load(
+        cls,
+        source: str | PathLike[str],
+        policy: PolicySource | None = None,
+        *,
+        device: str | None = None,
+        annotator: "LLMSource | None" = None,
+    ) -> "ICEM":
+        """Open a shipped model, a folder or a Hugging Face repository. `policy` replaces one saved with it."""
+        parts, saved_policy, export = storage.read_model(storage.locate(source))
+        policy = saved_policy if policy is None else policy
+        checked = None if policy is None else Policy.load(policy, parts.task)
+        device = choose_device(device or ("cpu" if export else None))
+        spec, loaded = parts.manifest.annotator, None
+        if annotator is not None:
+            if spec is None:
+                raise ICEMError(f"'{source}' finds concepts by itself, so it takes no annotator.")
+            loaded = load_annotator(annotator, device)
+        elif spec is not None:
+            if not spec.id:
+                raise ICEMError(f"'{source}' was made with a chat model object. Pass it again as annotator=.")
+            loaded = load_annotator(spec.id, device, spec.revision)
+        return cls._assemble(parts, loaded, checked, device, export if device == "cpu" else None)
+
+    @classmethod
+    def train(
+        cls,
+        task: Task | str | PathLike[str],
+        data: DataSource,
+        *,
+        validation: "DataSource | None" = None,
+        head: Head = "rulebook",
+        regime: Regime | None = None,
+        encoder: str = DEFAULT_ENCODER,
+        tune: bool | None = None,
+        annotator: "LLMSource | None" = None,
+        max_annotate: int | None = None,
+        epochs: int | None = None,
+        seed: int = 0,
+        device: str | None = None,
+        text_column: str | None = None,
+        label_column: str | None = None,
+        encoding: str | None = None,
+        progress: Progress | None = None,
+    ) -> "ICEM":
+        """Learn a task from labelled texts. docs/training.md explains each choice and its default."""
+        task = Task.load(task)
+        read = partial(
+            read_examples, task=task, text_column=text_column, label_column=label_column, encoding=encoding
+        )
+        examples, held_out = read(data), None if validation is None else read(validation)
+        from icem_guard.training import Settings, train
+
+        settings = Settings(
+            head=head,
+            regime=regime,
+            encoder=encoder,
+            tune=tune,
+            max_annotate=max_annotate,
+            epochs=epochs,
+            seed=seed,
+        )
+        device = choose_device(device)
+        with bars_or(progress) as report:
+            parts, kept = train(task, examples, held_out, settings, annotator, device, report)
+        return cls._assemble(parts, kept, None, device)
+
+    @classmethod
+    def from_task(
+        cls,
+        task: Task | str | PathLike[str],
+        policy: PolicySource | None = None,
+        *,
+        annotator: "LLMSource | None" = None,
+        device: str | None = None,
+    ) -> "ICEM":
+        """Run a policy's pinned rules over an annotator's concepts, with no training."""
+        task = Task.load(task)
+        checked = Policy() if policy is None else Policy.load(policy, task)
+        if not checked.pin:
+            raise ICEMError(
+                "With no training there are no learned rules, so give a policy that pins at least one."
+            )
+        device = choose_device(device)
+        loaded = load_annotator(annotator, device)
+        manifest = Manifest(annotator=loaded.spec, concepts=Scaling.identity(len(task.concepts)))
+        return cls._assemble(Parts(task, manifest, {}), loaded, checked, device)
+
+    @classmethod
+    def _assemble(
+        cls,
+        parts: Parts,
+        annotator: Annotator | None,
+        policy: Policy | None,
+        device: str,
+        export: Path | None = None,
+    ) -> "ICEM":
+        network = parts.manifest.network
+        networks = load_networks(parts, network, device, export) if network else None
+        return cls(parts, Reader(parts, networks, annotator), policy, device)
+
+    @property
+    def task(self) -> Task:
+        return self._parts.task
+
+    @property
+    def policy(self) -> Policy:
+        return self._policy
+
+    @property
+    def head(self) -> Head | None:
+        """None for a model made by `from_task`."""
+        network = self._parts.manifest.network
+        return network.head if network else None
+
+    @property
+    def fingerprint(self) -> str:
+        return self._decider.fingerprint
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """As measured on validation data when training ended, with no policy."""
+        return dict(self._parts.manifest.scores)
+
+    def rules(self) -> list[BookEntry]:
+        """The pinned rules in order, then the learned book, then what the policy bans from it."""
+        return self._decider.entries()
+
+    def with_policy(self, policy: PolicySource | None) -> "ICEM":
+        """The same weights under another policy. Nothing is loaded again."""
+        return type(self)(self._parts, self._reader, policy, self._device)
+
+    @overload
+    def predict(
+        self, text: str, *, concepts: Mapping[str, float] | None = None, evidence: bool = False
+    ) -> Prediction: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def predict(
+        self, text: Iterable[str], *, concepts: Mapping[str, float] | None = None, evidence: bool = False
+    ) -> list[Prediction]: ...
+
+    def predict(
+        self,
+        text: str | Iterable[str],
+        *,
+        concepts: Mapping[str, float] | None = None,
+        evidence: bool = False,
+    ) -> Prediction | list[Prediction]:
+        """Decide on a text, or on each of several. `concepts` overrides what the model finds."""
+        changes = self._interventions(concepts)
+        if (
+            isinstance(text, str | bytes | Mapping)
+            or not isinstance(text, Iterable)
+            or hasattr(text, "columns")
+        ):
+            return self._predict([check_text(text)], changes, evidence)[0]
+        texts = [check_text(item, f"The text at index {index}") for index, item in enumerate(text)]
+        chunks = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
+        return [prediction for chunk in chunks for prediction in self._predict(chunk, changes, evidence)]
+
+    def counterfactual(
+        self, text: str, *, concepts: Mapping[str, float] | None = None
+    ) -> Counterfactual | None:
+        """The fewest concept changes that give another label, and that prediction. None if no change does."""
+        given = self._interventions(concepts)
+        reading = self._reader.read([check_text(text)])
+
+        def run(changes: Sequence[Mapping[str, float]]) -> list[Prediction]:
+            copies = Reading(*(field.repeat(len(changes), axis=0) for field in reading))
+            return self._decide(copies, [{**given, **change} for change in changes])
+
+        return find_counterfactual(run([{}])[0], run)
+
+    def learn(
+        self,
+        corrections: DataSource,
+        *,
+        validation: "DataSource | None" = None,
+        seed: int = 0,
+        progress: Progress | None = None,
+    ) -> "ICEM":
+        """A new model that has continued training on corrected rows. It keeps this one's policy."""
+        examples = read_examples(corrections, self.task)
+        held_out = None if validation is None else read_examples(validation, self.task)
+        from icem_guard.training.corrections import learn_corrections
+
+        with bars_or(progress) as report:
+            parts = learn_corrections(self._parts, self._reader, examples, held_out, seed, report)
+        return self._assemble(parts, self._reader.annotator, self._policy, self._device)
+
+    def save(self, folder: str | PathLike[str]) -> None:
+        """Write the model and its policy. Only a folder that is itself a saved model is replaced."""
+        storage.write_model(self._parts, self._policy, Path(folder).expanduser())
+
+    def export(self, folder: str | PathLike[str]) -> None:
+        """Save with ONNX graphs inside. That folder loads with no download, and predicts without torch."""
+        storage.write_model(
+            self._parts, self._policy, Path(folder).expanduser(), partial(write_export, self._parts)
+        )
+
+    def __repr__(self) -> str:
+        return f"ICEM(task={self.task.name!r}, head={self.head!r}, fingerprint={self.fingerprint!r})"
+
+    def _predict(self, texts: list[str], changes: Mapping[str, float], evidence: bool) -> list[Prediction]:
+        reading = self._reader.read(texts)
+        predictions = self._decide(reading, [changes] * len(texts))
+        if not evidence:
+            return predictions
+        explained = []
+        for text, found, prediction in zip(texts, reading.scores, predictions, strict=True):
+            # A concept that is true only because a person said so has no evidence in the text.
+            true = {
+                name: column
+                for column, (name, score) in enumerate(prediction.concepts.items())
+                if min(score, found[column]) > TRUE_ABOVE
+            }
+            explained.append(
+                prediction.model_copy(update={"evidence": find_evidence(text, true, self._reader.scores)})
+            )
+        return explained
+
+    def _decide(self, reading: Reading, changes: Sequence[Mapping[str, float]]) -> list[Prediction]:
+        scores, columns = (
+            reading.scores.copy(),
+            {name: column for column, name in enumerate(self.task.concepts)},
+        )
+        for row, change in enumerate(changes):
+            for name, value in change.items():
+                scores[row, columns[name]] = value
+        outputs = self._reader.head_outputs(reading._replace(scores=scores))
+        return [
+            # A person who sets a concept has said that the text is about the task.
+            self._decider.decide(scores[row], outputs[row], bool(reading.on_topic[row] or change))
+            for row, change in enumerate(changes)
+        ]
+
+    def _interventions(self, concepts: Mapping[str, float] | None) -> dict[str, float]:
+        if concepts is None:
+            return {}
+        if not isinstance(concepts, Mapping):
+            raise ICEMError(
+                f"'concepts' must map names to True or False, not be a {type(concepts).__name__}."
+            )
+        changes: dict[str, float] = {}
+        for typed, value in concepts.items():
+            name = self.task.match_concept(str(typed))
+            if not isinstance(value, int | float | np.bool_ | np.number) or not 0 <= value <= 1:
+                raise ICEMError(
+                    f"The concept '{name}' was set to {value!r}. Use True, False, or a score from 0 to 1."
+                )
+            if changes.setdefault(name, float(value)) != float(value):
+                raise ICEMError(f"The concept '{name}' was set twice, to different values.")
+        return changes

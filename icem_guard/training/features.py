@@ -1,0 +1,75 @@
+"""The vectors that the training loop reads: fixed ones, or those of an encoder that is being tuned."""
+
+from collections.abc import Callable, Sequence
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from icem_guard.devices import batches_by_length, dtype_for, pad, token_budget
+from icem_guard.encoders.transformer import SentenceModule
+from icem_guard.encoders.windows import Windows
+from icem_guard.graphs import Array
+from icem_guard.progress import Progress
+
+_WINDOWS_PER_REPORT = 64
+# Bounds the memory that one step takes. Windows past it are still read, but not learned from.
+_MOST_TOKENS_WITH_GRADIENT = 6_000
+
+
+class Features(Protocol):
+    module: nn.Module  # what there is to tune
+    sizes: Array  # each text's tokens
+
+    def __call__(self, rows: Array) -> tuple[Tensor, list[int]]:
+        """The vectors of these texts' windows, and how many each text has."""
+
+
+def embed_all(embed: Callable[[Sequence[list[int]]], Array], windows: Windows, progress: Progress) -> Array:
+    order = np.argsort([-len(window) for window in windows.tokens], kind="stable")
+    chunks = []
+    for start in range(0, len(order), _WINDOWS_PER_REPORT):
+        progress("Embedding", start, len(order))
+        chunks.append(embed([windows.tokens[index] for index in order[start : start + _WINDOWS_PER_REPORT]]))
+    progress("Embedding", len(order), len(order))
+    return np.concatenate(chunks)[np.argsort(order)]
+
+
+class FixedFeatures:
+    def __init__(self, vectors: Array, counts: list[int], device: str) -> None:
+        self.module: nn.Module = nn.Identity()
+        self.sizes: Array = np.zeros(len(counts))
+        self._vectors = torch.tensor(vectors, device=device).split(counts)
+
+    def __call__(self, rows: Array) -> tuple[Tensor, list[int]]:
+        return torch.cat([self._vectors[row] for row in rows]), [len(self._vectors[row]) for row in rows]
+
+
+class TunedFeatures:
+    def __init__(self, encoder: SentenceModule, windows: Windows, device: str) -> None:
+        encoder.add_adapter()
+        self.module: nn.Module = encoder.to(device)
+        self._device = device
+        ends = np.cumsum(windows.counts)
+        self._windows = [
+            windows.tokens[end - count : end] for end, count in zip(ends, windows.counts, strict=True)
+        ]
+        self.sizes: Array = np.array([sum(map(len, text)) for text in self._windows])
+
+    def __call__(self, rows: Array) -> tuple[Tensor, list[int]]:
+        windows = [window for row in rows for window in self._windows[row]]
+        batches = list(batches_by_length([len(window) for window in windows], 2 * token_budget(self._device)))
+        vectors, tokens_read = [], 0
+        for batch in batches:
+            with torch.set_grad_enabled(torch.is_grad_enabled() and tokens_read < _MOST_TOKENS_WITH_GRADIENT):
+                vectors.append(self._encode([windows[index] for index in batch]))
+            tokens_read += sum(len(windows[index]) for index in batch)
+        in_order = np.argsort([index for batch in batches for index in batch])
+        return torch.cat(vectors)[in_order.tolist()], [len(self._windows[row]) for row in rows]
+
+    def _encode(self, windows: Sequence[list[int]]) -> Tensor:
+        tokens, mask = (torch.from_numpy(array).to(self._device) for array in pad(windows))
+        with torch.autocast("cuda", torch.bfloat16, enabled=dtype_for(self._device) == torch.bfloat16):
+            vectors: Tensor = self.module(tokens, mask)[0]
+        return vectors

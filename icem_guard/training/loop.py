@@ -1,0 +1,137 @@
+"""Trains the concept layer and the head together: concept loss plus λ times task loss (equation 4)."""
+
+import logging
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
+
+from icem_guard.graphs import Array
+from icem_guard.nn.concepts import ConceptLayer, pool_windows
+from icem_guard.nn.heads import HeadModule
+from icem_guard.progress import Progress
+from icem_guard.training.features import Features
+from icem_guard.training.splits import label_weights
+
+logger = logging.getLogger(__name__)
+
+TASK_WEIGHT = 0.5
+INTERVENTION_RATE = 0.5
+_BATCHES_SORTED_TOGETHER = 8
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    patience: int
+    batch: int
+    rate: float
+
+    @classmethod
+    def suited_to(cls, rows: int, tuning: bool, epochs: int | None = None) -> "Schedule":
+        """A small file gets more epochs, since what counts is the number of steps."""
+        batch = 32 if rows >= 1_000 else 16
+        steps, fewest, most = (600, 3, 14) if tuning else (2_500, 10, 100)
+        epochs = epochs or min(max(math.ceil(steps * batch / rows), fewest), most)
+        return cls(epochs, patience=max(2, epochs // 3), batch=batch, rate=1.5e-3 if tuning else 1e-3)
+
+
+@dataclass(frozen=True)
+class Targets:
+    labels: Array
+    concepts: Array  # NaN where unknown
+    held_out: Array
+    # Self-supervised (equation 5): the annotator's scores are always used, so none is learned.
+    concepts_given: bool
+
+
+class Trainer:
+    def __init__(
+        self, features: Features, layer: ConceptLayer, head: HeadModule, targets: Targets, labels: int
+    ) -> None:
+        self._features, self._layer, self._head, self._targets = features, layer, head, targets
+        self._modules = nn.ModuleList([features.module, layer, head])
+        device = layer.mean.device
+        self._labels = torch.tensor(targets.labels, device=device)
+        self._known = torch.tensor(~np.isnan(targets.concepts), device=device)
+        self._concepts = torch.tensor(targets.concepts, device=device).nan_to_num()
+        self.label_weights = label_weights(targets.labels[~targets.held_out], labels)
+        self._weights = torch.tensor(self.label_weights[targets.labels], dtype=torch.float32, device=device)
+
+    def fit(self, schedule: Schedule, seed: int, progress: Progress) -> None:
+        """Stops early when validation error stops falling, and leaves the best epoch's weights in place."""
+        rows, random = np.flatnonzero(~self._targets.held_out), np.random.default_rng(seed)
+        parameters = [parameter for parameter in self._modules.parameters() if parameter.requires_grad]
+        optimizer = torch.optim.AdamW(parameters, lr=schedule.rate, weight_decay=0.05, fused=True)
+        total = schedule.epochs * math.ceil(len(rows) / schedule.batch)
+        rates = torch.optim.lr_scheduler.LambdaLR(
+            optimizer, lambda step: min((step + 1) / (0.06 * total), 1 - step / total)
+        )
+        best, best_error, best_epoch, step = [], math.inf, 0, 0
+        for epoch in range(schedule.epochs):
+            self._modules.train()
+            for batch in self._batches(rows, schedule.batch, random):
+                progress("Training", step, total)
+                optimizer.zero_grad()
+                self._loss(batch).backward()
+                nn.utils.clip_grad_norm_(parameters, 1.0)
+                optimizer.step()
+                rates.step()
+                step += 1
+            error = self._validation_error()
+            logger.debug("Epoch %d: validation error %.4f", epoch + 1, error)
+            if error < best_error:
+                best, best_error, best_epoch = (
+                    [parameter.detach().clone() for parameter in parameters],
+                    error,
+                    epoch,
+                )
+            elif epoch - best_epoch >= schedule.patience:
+                break
+        progress("Training", step, step)
+        logger.info("Kept epoch %d of %d, the best on validation data.", best_epoch + 1, epoch + 1)
+        with torch.no_grad():
+            for parameter, value in zip(parameters, best, strict=True):
+                parameter.copy_(value)
+
+    def _batches(self, rows: Array, size: int, random: np.random.Generator) -> Iterator[Array]:
+        """Shuffled, but with texts of like length together, so that little is spent on padding."""
+        shuffled = random.permutation(rows)
+        for start in range(0, len(rows), size * _BATCHES_SORTED_TOGETHER):
+            pool = shuffled[start : start + size * _BATCHES_SORTED_TOGETHER]
+            pool = pool[np.argsort(self._features.sizes[pool], kind="stable")]
+            for first in random.permutation(range(0, len(pool), size)):
+                yield pool[first : first + size]
+
+    def _read(self, rows: Array) -> tuple[Tensor, Tensor]:
+        vectors, counts = self._features(rows)
+        pairs, logits = self._layer(vectors)
+        return pool_windows(pairs, logits, counts)
+
+    def _loss(self, rows: Array) -> Tensor:
+        pairs, logits = self._read(rows)
+        concepts, known, weights = self._concepts[rows], self._known[rows], self._weights[rows]
+        rate = 1.0 if self._targets.concepts_given else INTERVENTION_RATE
+        scores = torch.where(known & (torch.rand_like(logits) < rate), concepts, logits.sigmoid())
+        task_loss = (self._head.loss(self._head(pairs, scores), self._labels[rows]) * weights).mean()
+        if self._targets.concepts_given:
+            return task_loss
+        errors = binary_cross_entropy_with_logits(logits, concepts, reduction="none") * weights[:, None]
+        return (errors * known).sum() / known.sum().clamp(min=1) + TASK_WEIGHT * task_loss
+
+    @torch.no_grad()
+    def _validation_error(self) -> float:
+        """Squared error, which unlike the loss keeps falling while an overconfident model still improves."""
+        self._modules.eval()
+        rows = np.flatnonzero(self._targets.held_out)
+        pairs, logits = self._read(rows)
+        concepts, known = self._concepts[rows], self._known[rows]
+        scores = concepts if self._targets.concepts_given else logits.sigmoid()
+        chances = self._head(pairs, scores)[0].softmax(dim=1)
+        misses = (chances - one_hot(self._labels[rows], chances.shape[1])).square().mean(dim=1)
+        concept_error = ((scores - concepts).square() * known).sum() / known.sum().clamp(min=1)
+        return float(concept_error + TASK_WEIGHT * (misses * self._weights[rows]).mean())

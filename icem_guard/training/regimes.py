@@ -1,0 +1,80 @@
+"""Where concept labels come from: the user's columns, an annotator, or both."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+
+from icem_guard.annotators import Annotator
+from icem_guard.annotators.cache import annotate
+from icem_guard.calibration import fit_concept_scaling, logit, rescale, sigmoid
+from icem_guard.errors import ICEMError
+from icem_guard.graphs import Array
+from icem_guard.parts import Regime, Scaling
+from icem_guard.progress import Progress
+from icem_guard.tables import Examples
+from icem_guard.task import Task
+from icem_guard.training.splits import stratified_order
+
+logger = logging.getLogger(__name__)
+
+# With fewer annotated rows, a small model finds concepts much worse than the annotator that taught it.
+_ROWS_TO_LEARN_CONCEPTS = 250
+_ROWS_TO_CALIBRATE = 200
+
+
+def choose_regime(task: Task, examples: Examples, asked: Regime | None) -> Regime:
+    known = ~np.isnan(examples.concepts)
+    unlabelled = [name for name, column in zip(task.concepts, known.T, strict=True) if not column.any()]
+    if asked == "supervised" and unlabelled:
+        raise ICEMError(
+            f"Supervised training needs labels for {', '.join(unlabelled)}. "
+            "Add those columns, or use the generative regime."
+        )
+    if asked:
+        return asked
+    regime: Regime
+    if known.all():
+        regime, why = "supervised", "every row has its concept labels"
+    elif len(examples) >= _ROWS_TO_LEARN_CONCEPTS:
+        regime, why = (
+            "generative",
+            f"{1 - known.mean():.0%} of the concept labels are missing, and there are rows enough to learn them from an annotator",
+        )
+    else:
+        regime, why = (
+            "self-supervised",
+            f"concept labels are missing, and {len(examples)} rows are too few to learn them, so the annotator stays in the model",
+        )
+    logger.info("Regime: %s, because %s.", regime, why)
+    return regime
+
+
+def fill_concepts(
+    task: Task, examples: Examples, annotator: Annotator, limit: int | None, seed: int, progress: Progress
+) -> tuple[Examples, Scaling]:
+    """Fills empty cells with the annotator's scores, calibrated on the cells that a person filled."""
+    known = ~np.isnan(examples.concepts)
+    order = stratified_order(np.array(examples.labels), seed)
+    to_fill = order[~known[order].all(axis=1)]
+    to_compare = order[known[order].any(axis=1)][: min(_ROWS_TO_CALIBRATE, (limit or len(order)) // 2)]
+    wanted = np.zeros_like(known)
+    wanted[to_compare] = True
+    room = len(to_fill) if limit is None else limit - len(to_compare)
+    wanted[to_fill[~np.isin(to_fill, to_compare)][:room]] = True
+    wanted[np.setdiff1d(order, to_compare)] &= ~known[np.setdiff1d(order, to_compare)]
+    if left_out := int((~wanted[to_fill].any(axis=1)).sum()):
+        logger.info(
+            "Annotating %d rows. The other %d get no concept labels.", wanted.any(axis=1).sum(), left_out
+        )
+    statements = [concept.statement for concept in task.concepts.values()]
+    scores, failures = annotate(annotator, examples.texts, statements, wanted, progress)
+    for row, error in failures.items():
+        logger.warning(
+            'The annotator failed on "%.40s…", so its concepts stay unknown: %s', examples.texts[row], error
+        )
+    if failures and np.isnan(scores).all():
+        raise ICEMError(f"The annotator failed on every text. {next(iter(failures.values()))}")
+    scaling = fit_concept_scaling(logit(scores), examples.concepts)
+    filled: Array = np.where(known, examples.concepts, sigmoid(rescale(logit(scores), scaling)))
+    return replace(examples, concepts=filled.astype(np.float32)), scaling

@@ -1,0 +1,36 @@
+"""Learns to tell the task's texts from texts about anything else."""
+
+from pathlib import Path
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+
+from icem_guard.graphs import Array
+from icem_guard.parts import Weights
+
+# The share of validation texts that may be turned away.
+_FALSE_ALARMS = 0.01
+
+
+def background_texts() -> list[str]:
+    """Short texts on many subjects, written by a language model for this project."""
+    return Path(__file__).with_name("background.txt").read_text(encoding="utf-8").splitlines()
+
+
+def fit_topic(vectors: Array, counts: list[int], held_out: Array, background: Array) -> Weights:
+    """A linear test on a window's vector that is at least zero on topic."""
+    held_out_windows = held_out.repeat(counts)
+    own = vectors[~held_out_windows]
+    own = own[np.random.default_rng(0).permutation(len(own))[:2_000]]
+    both = np.concatenate([own, background])
+    is_own = np.arange(len(both)) < len(own)
+    mean, spread = both.mean(axis=0), both.std(axis=0) + 1e-4
+    test = LogisticRegression(C=0.01, class_weight="balanced", max_iter=300).fit(
+        (both - mean) / spread, is_own
+    )
+    weights = test.coef_[0] / spread
+    bias = test.intercept_[0] - mean @ weights
+    margins = np.maximum.reduceat(vectors @ weights + bias, np.cumsum(counts) - counts)[held_out]
+    # A text is off-topic only if it looks more like the background, and more so than nearly all known ones.
+    threshold = min(0.0, float(np.quantile(margins, _FALSE_ALARMS, method="lower")) - 1e-3)
+    return {"weights": weights.astype(np.float32), "bias": np.array([bias - threshold], dtype=np.float32)}
