@@ -1,0 +1,1 @@
+"""The hooks that carry out a guard's rulings, one class for each place where it can stand."""

@@ -1,0 +1,28 @@
+# What a guard tells an agent, and what it says in place of something that it stops.
+# `user` is the note that Steer adds to the agent's system prompt.
+user: |
+  A check of {subject} found this: {finding}
+  {instruction}
+phrases:
+  retry: |-
+    {subject} was refused by a check ({count} so far). It found this: {finding}
+    Answer again, so that the check does not apply. {instruction}
+  retry_reply: Your draft reply, which the user has not seen,
+  retry_tool_call: This tool call, which did not run,
+  retry_tool_result: The result of this tool call
+  subject_input: the user's message
+  subject_reply: your draft reply, which the user has not seen,
+  subject_tool_call: one of your tool calls
+  subject_tool_result: a tool's result
+  by_rule: "{words} (Rule: {rule})"
+  by_equation: "The label is {label}. (Equation: {equation})"
+  by_default: "The label is {label}. {reason}"
+  undecided: "No label applies. {reason}"
+  blocked_input: Sorry, I can't help with that message.
+  blocked_reply: Sorry, I can't give you an answer to that.
+  blocked_tool_call: This tool call was not allowed, and it did not run.
+  blocked_tool_result: The tool ran, but its result was withheld.
+  withheld_input: "[This message was withheld.]"
+  held_reply: A person is checking the reply.
+  held_tool_result: The tool ran, and a person is checking its result.
+  question: May this go through?
