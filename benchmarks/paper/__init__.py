@@ -1,0 +1,1 @@
+"""The ICEM paper's tables and figures, measured again with this package."""

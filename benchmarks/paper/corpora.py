@@ -1,0 +1,68 @@
+"""The paper's four data sets, each read as one list of rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from icem_guard import Task
+from icem_guard.graphs import Array
+from icem_guard.tables import Examples, read_examples
+from icem_guard.training.splits import label_indices, stratified_order
+
+TRAIN, VALIDATION, TEST = range(3)
+_FILES = ("train.csv", "validation.csv", "test.csv")
+
+
+class Source(NamedTuple):
+    folder: str
+    task: str
+    encoder: str
+    # How many of the task's concepts to use; None for all.
+    concepts: int | None = None
+
+
+SOURCES = {
+    "cebab": Source("cebab", "restaurant", "sentence-transformers/all-MiniLM-L6-v2", concepts=4),
+    "cebab8": Source("cebab", "restaurant", "sentence-transformers/all-MiniLM-L6-v2"),
+    "multiemo_it": Source(
+        "multiemo_it", "multiemo_it", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+    ),
+    "drug": Source("drug", "drug", "intfloat/e5-small-v2"),
+    "depression": Source("depression", "depression", "sentence-transformers/all-MiniLM-L6-v2"),
+}
+
+
+@dataclass(frozen=True)
+class Corpus:
+    task: Task
+    examples: Examples
+    split: Array  # TRAIN, VALIDATION or TEST for each row, in that order
+
+    @cached_property
+    def labels(self) -> Array:
+        return label_indices(self.task, self.examples)
+
+    @property
+    def has_concept_labels(self) -> bool:
+        return not np.isnan(self.examples.concepts).all()
+
+    def sample(self, among: Array, size: int | None, seed: int = 0) -> Array:
+        """A mask of `size` of the rows that `among` marks, in the labels' proportions. None takes all."""
+        rows = np.flatnonzero(among)
+        chosen = rows[stratified_order(np.array(self.examples.labels)[rows], seed)[:size]]
+        return np.isin(np.arange(len(among)), chosen)
+
+
+def read_corpus(data: Path, source: Source) -> Corpus:
+    task = Task.load(source.task)
+    task = task.model_copy(update={"concepts": dict(list(task.concepts.items())[: source.concepts])})
+    files = [read_examples(data / source.folder / name, task) for name in _FILES]
+    examples = Examples(
+        [text for file in files for text in file.texts],
+        [label for file in files for label in file.labels],
+        np.concatenate([file.concepts for file in files]),
+    )
+    return Corpus(task, examples, np.repeat([TRAIN, VALIDATION, TEST], [len(file) for file in files]))

@@ -1,0 +1,150 @@
+"""Runs one data set's trials. Each fit's figures are kept on disk, so a stopped run goes on where it was."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from tqdm import tqdm
+
+from benchmarks.paper.baselines import bottlenecks, end_to_end
+from benchmarks.paper.corpora import TEST, TRAIN, VALIDATION, Corpus
+from benchmarks.paper.embeddings import embed, tune
+from benchmarks.paper.icems import concept_embedding_model, icem
+from benchmarks.paper.measures import measure
+from benchmarks.paper.trials import Outcome, Trial
+from icem_guard import ICEMError, storage
+from icem_guard.annotators import load_annotator
+from icem_guard.annotators.cache import annotate
+from icem_guard.caches import digest
+from icem_guard.graphs import Array
+from icem_guard.parts import Weights
+from icem_guard.progress import Bars
+
+# "efficiency" is Figure 2: supervised training with fewer concept labels.
+Experiment: TypeAlias = Literal["supervised", "generative", "self-supervised", "efficiency"]
+Fit: TypeAlias = Callable[[Trial, int], dict[str, Outcome]]
+Record: TypeAlias = dict[str, Any]
+
+_LABELLED_ROWS = (30, 100, 300, 1_000)
+_ICEMS: dict[str, Fit] = {
+    "rule": partial(icem, "rule"),
+    "linear": partial(icem, "linear"),
+    "rulebook": partial(icem, "rulebook"),
+}
+_FITS: dict[Experiment, dict[str, Fit]] = {
+    "supervised": {"e2e": end_to_end, "cbm": bottlenecks, **_ICEMS},
+    "generative": {"e2e": end_to_end, "cbm": bottlenecks, **_ICEMS},
+    "self-supervised": {"e2e": end_to_end, **_ICEMS},
+    "efficiency": {"cbm": bottlenecks, "cem": concept_embedding_model},
+}
+
+
+@dataclass(frozen=True)
+class Setup:
+    encoder: str
+    frozen: bool
+    tuned_from: str | None
+    epochs: int | None
+    annotator: str
+    annotate: int | None
+    annotate_test: int | None
+    seeds: int
+    device: str
+    cache: Path
+
+
+def run_experiment(corpus: Corpus, experiment: Experiment, setup: Setup) -> list[Record]:
+    """One record for each method and seed, with the figures and what they were measured on."""
+    records = []
+    trials = list(_trials(corpus, experiment, setup))
+    fits = [(*trial, name) for trial in trials for name in _FITS[experiment]]
+    for trial, described, seed, name in tqdm(fits, desc=f"{corpus.task.name}, {experiment}", mininterval=5):
+        path = setup.cache / f"fit-{digest(_fingerprint(trial), name, seed)}.json"
+        if not path.exists():
+            outcomes = _FITS[experiment][name](trial, seed)
+            write_json(path, {method: measure(trial, outcome) for method, outcome in outcomes.items()})
+        sizes = {
+            "training_rows": int((trial.used & (corpus.split == TRAIN)).sum()),
+            "concept_rows": int((~np.isnan(trial.targets.concepts)).any(axis=1).sum()),
+            "test_rows": int(trial.tested.sum()),
+        }
+        for method, figures in json.loads(path.read_bytes()).items():
+            records.append({"method": method, "seed": seed, **described, **sizes, **figures})
+    return records
+
+
+def write_json(path: Path, value: object) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(".draft")
+    draft.write_text(json.dumps(value), encoding="utf-8")
+    draft.replace(path)
+
+
+def _trials(corpus: Corpus, experiment: Experiment, setup: Setup) -> Iterator[tuple[Trial, Record, int]]:
+    # An encoder tuned on people's concept labels would leak them into the trials that must do without.
+    adapter = _adapter(corpus, setup) if experiment == "supervised" and not setup.frozen else {}
+    embedded = embed(corpus, setup.encoder, adapter, setup.device, setup.cache)
+    trial = Trial(corpus, embedded, corpus.examples.concepts, np.ones(len(corpus.split), dtype=bool))
+    described: Record = {"encoder": setup.encoder, "tuned": bool(adapter)}
+    if experiment in ("generative", "self-supervised"):
+        given = experiment == "self-supervised"
+        trial = replace(trial, concepts=_annotations(corpus, setup, with_test=given), concepts_given=given)
+        described["annotator"] = setup.annotator
+        if given:
+            trial = replace(trial, used=~np.isnan(trial.concepts).any(axis=1))
+            if len(set(corpus.split[trial.used])) < 3:
+                raise ICEMError("Too few rows are annotated to train and validate on. Raise --annotate.")
+    for seed in range(setup.seeds):
+        if experiment == "efficiency":
+            for size in (*_LABELLED_ROWS, None):
+                yield _with_fewer_labels(trial, size, seed), described, seed
+        else:
+            yield trial, described, seed
+
+
+def _adapter(corpus: Corpus, setup: Setup) -> Weights:
+    if setup.tuned_from is None:
+        return tune(corpus, setup.encoder, setup.epochs, setup.device, setup.cache)
+    parts = storage.read_model(storage.locate(setup.tuned_from)).parts
+    network, adapter = parts.manifest.network, parts.group("adapter")
+    if network is None or network.encoder.id != setup.encoder or not adapter:
+        raise ICEMError(f"'{setup.tuned_from}' has no tuned {setup.encoder}.")
+    return adapter
+
+
+def _annotations(corpus: Corpus, setup: Setup, with_test: bool) -> Array:
+    rows = corpus.sample(corpus.split != TEST, setup.annotate)
+    if with_test:
+        rows |= corpus.sample(corpus.split == TEST, setup.annotate_test)
+    statements = [concept.statement for concept in corpus.task.concepts.values()]
+    annotator, wanted = load_annotator(setup.annotator, setup.device), np.tile(rows[:, None], len(statements))
+    return annotate(annotator, corpus.examples.texts, statements, wanted, Bars()).scores.astype(np.float32)
+
+
+def _with_fewer_labels(trial: Trial, size: int | None, seed: int) -> Trial:
+    """Validation rows count too: a tenth of the labelled rows, and at least two."""
+    if size is None:
+        return trial
+    corpus, held_out = trial.corpus, max(size // 10, 2)
+    kept = corpus.sample(corpus.split == TRAIN, size - held_out, seed)
+    kept |= corpus.sample(corpus.split == VALIDATION, held_out, seed)
+    return replace(trial, concepts=np.where(kept[:, None], trial.concepts, np.float32("nan")))
+
+
+def _fingerprint(trial: Trial) -> str:
+    corpus = trial.corpus
+    hashed = hashlib.sha256(f"{corpus.task.to_yaml()}{trial.concepts_given}".encode())
+    for array in (
+        trial.embedded.vectors,
+        trial.concepts,
+        trial.used,
+        corpus.labels,
+        corpus.examples.concepts,
+    ):
+        hashed.update(array.tobytes())
+    return hashed.hexdigest()

@@ -1,0 +1,130 @@
+"""Runs a model over labelled texts, reading each once, and gathers every measure."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from functools import partial
+from typing import get_args
+
+import numpy as np
+
+from icem_guard.evaluation.changes import compare_predictions
+from icem_guard.evaluation.concepts import measure_concepts, wrong_cells
+from icem_guard.evaluation.interventions import (
+    causal_effects,
+    cause_of_error,
+    corrected_labels,
+    correction_curve,
+)
+from icem_guard.evaluation.labels import UNDECIDED, given_labels, measure_calibration, measure_labels
+from icem_guard.evaluation.results import Cause, Evaluation, Mistake
+from icem_guard.evaluation.rule_records import measure_rules
+from icem_guard.graphs import Array
+from icem_guard.model import ICEM
+from icem_guard.parts import text_marks
+from icem_guard.progress import Progress
+from icem_guard.results import Prediction
+from icem_guard.runtime.reader import Reading
+from icem_guard.tables import Examples
+
+logger = logging.getLogger(__name__)
+
+_TEXTS_AT_ONCE = 128
+_MOST_CACE_ROWS = 2_000
+_ERRORS_LISTED = 20
+
+
+def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Progress) -> Evaluation:
+    task, texts, concepts = model.task, examples.texts, examples.concepts
+    trained_on = _count_trained_on(model, texts)
+    reading = _read(model, texts, "Evaluating", progress)
+    predictions = model._decide(reading, [{}] * len(texts))
+    truth, given = (
+        np.array([task.labels.index(label) for label in examples.labels]),
+        given_labels(task, predictions),
+    )
+    confidence, decided = np.array([made.confidence for made in predictions]), given != UNDECIDED
+    calibration_error, calibration = measure_calibration(confidence[decided], (given == truth)[decided])
+
+    relabel, wrong = partial(_relabel, model, reading), wrong_cells(concepts, reading.scores)
+    corrected = corrected_labels(relabel, given, concepts, wrong)
+    cace_rows = np.random.default_rng(0).permutation(len(texts))[:_MOST_CACE_ROWS]
+    mistakes = [
+        Mistake(
+            index=row,
+            text=texts[row],
+            truth=examples.labels[row],
+            prediction=predictions[row],
+            cause=cause_of_error(
+                turned_away=not decided[row] and not reading.on_topic[row],
+                mended_by_concepts=corrected[-1][row] == truth[row],
+                concepts_known=not np.isnan(concepts[row]).any(),
+            ),
+            wrong_concepts=[name for name, missed in zip(task.concepts, wrong[row], strict=True) if missed],
+        )
+        for row in np.flatnonzero(given != truth).tolist()
+    ]
+    causes = Counter(mistake.cause for mistake in mistakes)
+
+    changes = None
+    if against is not None:
+        changes = compare_predictions(
+            predictions, _other_predictions(model, reading, against, texts, progress), texts, examples.labels
+        )
+    book = [entry.rule for entry in model.rules() if entry.source != "banned"]
+    return Evaluation(
+        task=task.name,
+        fingerprint=model.fingerprint,
+        rows=len(texts),
+        trained_on=trained_on,
+        **measure_labels(task, truth, given)._asdict(),
+        calibration_error=calibration_error,
+        calibration=calibration,
+        **measure_concepts(task, concepts, reading.scores)._asdict(),
+        corrections=[] if np.isnan(concepts).all() else correction_curve(truth, corrected),
+        cace=causal_effects(task, relabel, cace_rows),
+        cace_rows=len(cace_rows),
+        **measure_rules(task, truth, predictions, book)._asdict(),
+        error_causes={cause: causes[cause] for cause in get_args(Cause)},
+        confident_errors=sorted(mistakes, key=lambda mistake: -mistake.prediction.confidence)[
+            :_ERRORS_LISTED
+        ],
+        changes=changes,
+    )
+
+
+def _count_trained_on(model: ICEM, texts: list[str]) -> int:
+    count = int(np.isin(text_marks(texts), model._parts.weights.get("memory.texts", [])).sum())
+    if count:
+        logger.warning(
+            "The model was trained or validated on %d of these %d texts, so its scores here are too high.",
+            count,
+            len(texts),
+        )
+    return count
+
+
+def _read(model: ICEM, texts: Sequence[str], stage: str, progress: Progress) -> Reading:
+    chunks = []
+    for start in range(0, len(texts), _TEXTS_AT_ONCE):
+        progress(stage, start, len(texts))
+        chunks.append(model._reader.read(texts[start : start + _TEXTS_AT_ONCE]))
+    progress(stage, len(texts), len(texts))
+    return Reading(*(np.concatenate(field) for field in zip(*chunks, strict=True)))
+
+
+def _relabel(model: ICEM, reading: Reading, rows: Array, settings: Array) -> Array:
+    changes = [
+        {name: value for name, value in zip(model.task.concepts, row, strict=True) if not np.isnan(value)}
+        for row in settings.tolist()
+    ]
+    return given_labels(model.task, model._decide(Reading(*(field[rows] for field in reading)), changes))
+
+
+def _other_predictions(
+    model: ICEM, reading: Reading, other: ICEM, texts: Sequence[str], progress: Progress
+) -> list[Prediction]:
+    # Under another policy the same weights read a text in the same way.
+    if other._reader is not model._reader:
+        reading = _read(other, texts, "Comparing", progress)
+    return other._decide(reading, [{}] * len(texts))

@@ -1,0 +1,55 @@
+"""What setting concepts does to the labels: the paper's Figure 4, and the causal concept effect."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from icem_guard.evaluation.results import Cause, Correction
+from icem_guard.graphs import Array
+from icem_guard.task import Task
+
+# Gives the labels of these rows when their concepts are set so. NaN leaves a concept as it was found.
+Relabel: TypeAlias = Callable[[Array, Array], Array]
+
+PROBABILITIES = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+def corrected_labels(relabel: Relabel, given: Array, concepts: Array, wrong: Array) -> list[Array]:
+    """The labels at each of `PROBABILITIES`. What is corrected at one is corrected at all higher ones."""
+    draws, outcomes = np.random.default_rng(0).random(wrong.shape), []
+    for probability in PROBABILITIES:
+        corrected, labels = wrong & (draws < probability), given.copy()
+        if len(rows := np.flatnonzero(corrected.any(axis=1))):
+            labels[rows] = relabel(rows, np.where(corrected, concepts, np.nan)[rows])
+        outcomes.append(labels)
+    return outcomes
+
+
+def correction_curve(truth: Array, outcomes: list[Array]) -> list[Correction]:
+    return [
+        Correction(probability=probability, accuracy=(labels == truth).mean())
+        for probability, labels in zip(PROBABILITIES, outcomes, strict=True)
+    ]
+
+
+def causal_effects(task: Task, relabel: Relabel, rows: Array) -> dict[str, dict[str, float]]:
+    """By concept and label: the label's share of texts with the concept true, less that with it false."""
+
+    def shares(column: int, value: float) -> Array:
+        settings = np.full((len(rows), len(task.concepts)), np.nan)
+        settings[:, column] = value
+        return np.asarray((relabel(rows, settings)[:, None] == np.arange(len(task.labels))).mean(axis=0))
+
+    return {
+        name: dict(zip(task.labels, (shares(column, 1) - shares(column, 0)).tolist(), strict=True))
+        for column, name in enumerate(task.concepts)
+    }
+
+
+def cause_of_error(*, turned_away: bool, mended_by_concepts: bool, concepts_known: bool) -> Cause:
+    if turned_away:
+        return "off_topic"
+    if mended_by_concepts:
+        return "concepts"
+    return "rules" if concepts_known else "unknown"

@@ -1,0 +1,93 @@
+"""Scores of the labels given. A label is its index in the task, and no decision is `UNDECIDED`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
+
+from icem_guard.evaluation.results import CalibrationBin, Interval, LabelScores
+from icem_guard.graphs import Array
+from icem_guard.results import Prediction
+from icem_guard.task import Task
+
+UNDECIDED = -1
+_RESAMPLES = 1_000
+_BINS = 10
+
+
+class LabelMeasures(NamedTuple):
+    accuracy: float
+    accuracy_interval: Interval
+    decided_accuracy: float | None
+    majority_accuracy: float
+    macro_f1: float
+    macro_f1_interval: Interval
+    undecided: float
+    labels: dict[str, LabelScores]
+    confusion: list[list[int]]
+
+
+def given_labels(task: Task, predictions: Sequence[Prediction]) -> Array:
+    indices = {None: UNDECIDED} | {label: index for index, label in enumerate(task.labels)}
+    return np.array([indices[prediction.label] for prediction in predictions], dtype=int)
+
+
+def measure_labels(task: Task, truth: Array, given: Array) -> LabelMeasures:
+    indices, decided = list(range(len(task.labels))), given != UNDECIDED
+    confusion = confusion_matrix(truth, given, labels=[*indices, UNDECIDED])[:-1]
+    precision, recall, f1, rows = precision_recall_fscore_support(
+        truth, given, labels=indices, zero_division=np.nan
+    )
+    accuracies, macro_f1s, recalls = _bootstrap(confusion)
+    return LabelMeasures(
+        accuracy=accuracy_score(truth, given),
+        accuracy_interval=_interval(accuracies),
+        decided_accuracy=accuracy_score(truth[decided], given[decided]) if decided.any() else None,
+        majority_accuracy=rows.max() / len(truth),
+        macro_f1=f1[rows > 0].mean(),
+        macro_f1_interval=_interval(macro_f1s),
+        undecided=(~decided).mean(),
+        labels={
+            label: LabelScores(
+                rows=rows[index],
+                precision=_defined(precision[index]),
+                recall=_defined(recall[index]),
+                recall_interval=_interval(recalls[:, index]) if rows[index] else None,
+                f1=_defined(f1[index]),
+            )
+            for index, label in enumerate(task.labels)
+        },
+        confusion=confusion.tolist(),
+    )
+
+
+def measure_calibration(confidence: Array, right: Array) -> tuple[float | None, list[CalibrationBin]]:
+    """The expected calibration error over ten bins of equal width, and the bins that are not empty."""
+    places = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
+    bins = [
+        CalibrationBin(rows=rows.sum(), confidence=confidence[rows].mean(), accuracy=right[rows].mean())
+        for rows in (places == place for place in np.unique(places))
+    ]
+    gaps = sum(part.rows * abs(part.accuracy - part.confidence) for part in bins)
+    return gaps / len(right) if bins else None, bins
+
+
+def _bootstrap(confusion: Array) -> tuple[Array, Array, Array]:
+    """Accuracy, macro F1 and recalls of resampled rows. Drawing rows is drawing the matrix's cells."""
+    total = confusion.sum()
+    drawn = np.random.default_rng(0).multinomial(total, confusion.ravel() / total, _RESAMPLES)
+    matrices = drawn.reshape(_RESAMPLES, *confusion.shape)
+    right = matrices.diagonal(axis1=1, axis2=2)
+    rows, given = matrices.sum(axis=2), matrices.sum(axis=1)[:, :-1]
+    present = np.where(rows > 0, rows, np.nan)
+    return right.sum(axis=1) / total, np.nanmean(2 * right / (present + given), axis=1), right / present
+
+
+def _interval(resampled: Array) -> Interval:
+    low, high = np.nanpercentile(resampled, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def _defined(score: float) -> float | None:
+    return None if np.isnan(score) else float(score)

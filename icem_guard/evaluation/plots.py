@@ -1,0 +1,53 @@
+"""The report's plots. No user's text enters one, so no font can lack its letters."""
+
+import base64
+import io
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from icem_guard.evaluation.results import Evaluation
+
+_INK, _GREY = "#2457a6", "#8a8f98"
+
+
+def calibration_plot(found: Evaluation) -> str:
+    figure, axes = _frame("Confidence", "Accuracy")
+    bins, decided = found.calibration, sum(part.rows for part in found.calibration)
+    axes.plot([0, 1], [0, 1], "--", color=_GREY, linewidth=1)
+    axes.scatter(
+        [part.confidence for part in bins],
+        [part.accuracy for part in bins],
+        s=[12 + 300 * part.rows / decided for part in bins],
+        color=_INK,
+        alpha=0.8,
+        clip_on=False,
+    )
+    axes.set(xlim=(0, 1), ylim=(0, 1))
+    return _data_address(figure)
+
+
+def correction_plot(found: Evaluation) -> str:
+    figure, axes = _frame("Wrong concepts corrected", "Label accuracy")
+    accuracies = [point.accuracy for point in found.corrections]
+    axes.plot([point.probability for point in found.corrections], accuracies, "o-", color=_INK, clip_on=False)
+    axes.set(xlim=(0, 1), ylim=(max(min(accuracies) - 0.05, 0), min(max(accuracies) + 0.05, 1)))
+    return _data_address(figure)
+
+
+def _frame(across: str, up: str) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=(4.6, 3.2), layout="constrained")
+    axes = figure.subplots()
+    axes.set(xlabel=across, ylabel=up)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(PercentFormatter(1, decimals=0))
+    return figure, axes
+
+
+def _data_address(figure: Figure) -> str:
+    drawing = io.BytesIO()
+    figure.savefig(drawing, format="svg", metadata={"Date": None})
+    return "data:image/svg+xml;base64," + base64.b64encode(drawing.getvalue()).decode()

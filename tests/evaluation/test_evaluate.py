@@ -1,0 +1,96 @@
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from icem_guard import ICEM, ICEMError
+from icem_guard.evaluation import Evaluation, compare_models, evaluate
+from icem_guard.parts import text_marks
+
+OPPOSITE = {"pin": ["good_food => negative", "~good_food => positive"]}
+
+
+@pytest.fixture(scope="module")
+def found(by_food, reviews):
+    return evaluate(by_food, reviews)
+
+
+def test_scores_agree_with_predicting_each_text(restaurant, reviews):
+    given = [restaurant.predict(row["text"]).label for row in reviews]
+    right = [label == row["label"] for label, row in zip(given, reviews, strict=True)]
+    assert evaluate(restaurant, reviews).accuracy == sum(right) / len(right)
+
+
+def test_errors_are_put_down_to_the_concepts_or_the_rules(found):
+    assert found.accuracy == 4 / 6
+    assert {error.index: error.cause for error in found.confident_errors} == {4: "rules", 5: "concepts"}
+    assert found.error_causes == {"concepts": 1, "rules": 1, "off_topic": 0, "unknown": 0}
+    assert [found.corrections[0].accuracy, found.corrections[-1].accuracy] == [4 / 6, 5 / 6]
+
+
+def test_only_the_concept_that_decides_has_a_causal_effect(found):
+    assert found.cace["good_food"] == {"negative": -1, "positive": 1}
+    assert found.cace["bad_service"] == {"negative": 0, "positive": 0}
+
+
+def test_the_json_reads_back(found):
+    assert Evaluation.model_validate_json(found.model_dump_json()) == found
+
+
+def test_without_concept_columns_no_cause_is_claimed(by_food, reviews):
+    found = evaluate(by_food, [{"text": row["text"], "label": row["label"]} for row in reviews])
+    assert (found.concept_accuracy, found.corrections) == (None, [])
+    assert found.error_causes["unknown"] == 2
+
+
+def test_an_off_topic_text_is_an_error_of_its_own_kind(restaurant):
+    text = "Restart the database server after you change the port in the configuration file."
+    found = evaluate(restaurant, [{"text": text, "label": "positive"}])
+    assert (found.accuracy, found.undecided, found.decided_accuracy) == (0, 1, None)
+    assert found.error_causes["off_topic"] == 1
+
+
+def test_texts_that_were_trained_on_bring_a_warning(restaurant, reviews, caplog):
+    marks = {"memory.texts": text_marks([reviews[0]["text"].upper()])}
+    parts = replace(restaurant._parts, weights={**restaurant._parts.weights, **marks})
+    assert evaluate(ICEM(parts, restaurant._reader, None, "cpu"), reviews).trained_on == 1
+    assert "1 of these 6 texts" in caplog.text
+
+
+def test_comparing_lists_what_is_mended_and_what_regresses(by_food, reviews):
+    texts, labels = ([row[key] for row in reviews] for key in ("text", "label"))
+    other = by_food.with_policy({"pin": ["good_food => negative", "~good_food => negative"]})
+    changes = compare_models(by_food, other, texts, labels)
+    assert [change.index for change in changes.mended] == [4]
+    assert [change.index for change in changes.regressed] == [0, 1]
+    assert (changes.still_wrong, changes.accuracy_before, changes.accuracy_after) == (1, 4 / 6, 3 / 6)
+    assert evaluate(by_food, reviews, against=other).changes == changes
+
+
+def test_comparing_without_labels_claims_no_accuracy(by_food, reviews):
+    changes = compare_models(by_food, by_food.with_policy(OPPOSITE), [reviews[0]["text"]])
+    assert (len(changes.changed), changes.accuracy_after, changes.mended, changes.regressed) == (
+        1,
+        None,
+        [],
+        [],
+    )
+
+
+def test_what_cannot_be_compared_is_refused(by_food, reviews):
+    task = by_food.task.model_copy(update={"labels": ("negative", "positive", "mixed")})
+    parts = replace(
+        by_food._parts, task=task, manifest=by_food._parts.manifest.model_copy(update={"tally": {}})
+    )
+    with pytest.raises(ICEMError, match="labels differ"):
+        evaluate(by_food, reviews, against=ICEM(parts, by_food._reader, None, "cpu"))
+    with pytest.raises(ICEMError, match="1 texts but 2 labels"):
+        compare_models(by_food, by_food, ["Fine."], ["positive", "negative"])
+    with pytest.raises(ICEMError, match=r"ICEM\.load"):
+        evaluate("restaurant", reviews)
+
+
+def test_importing_evaluation_loads_nothing_heavy():
+    code = "import sys, icem_guard.evaluation; print({'torch', 'sklearn', 'matplotlib'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
