@@ -1,0 +1,1 @@
+"""Measurements of this package, each run as `python -m benchmarks.NAME`."""
