@@ -41,7 +41,7 @@ class Embedded:
 
 
 def tune(corpus: Corpus, encoder: str, epochs: int | None, device: str, folder: Path) -> Weights:
-    """A LoRA adapter, trained as `icem-guard train` trains one, on the training and validation files."""
+    """A LoRA adapter, trained with the concept layer and the rulebook's selector on the training file."""
     seen = corpus.split != TEST
     examples, task = corpus.examples.subset(seen), corpus.task
 
@@ -50,6 +50,10 @@ def tune(corpus: Corpus, encoder: str, epochs: int | None, device: str, folder: 
         if module is None or width is None:
             raise ICEMError(f"'{encoder}' cannot be tuned. Add --frozen.")
         torch.manual_seed(0)
+        # Dropout inside the encoder takes a third of the time on a CPU, and a short run does not overfit.
+        for part in module.modules():
+            if isinstance(part, torch.nn.Dropout):
+                part.p = 0.0
         windows = Windower(plain_tokenizer(module.tokenizer_json), spec)(examples.texts)
         features, rows = TunedFeatures(module, windows, device), np.flatnonzero(corpus.split == TRAIN)
         layer = ConceptLayer(width, len(task.concepts), dropout=0.1).to(device)

@@ -96,7 +96,7 @@ def _trials(corpus: Corpus, experiment: Experiment, setup: Setup) -> Iterator[tu
         trial = replace(trial, concepts=_annotations(corpus, setup, with_test=given), concepts_given=given)
         described["annotator"] = setup.annotator
         if given:
-            trial = replace(trial, used=~np.isnan(trial.concepts).any(axis=1))
+            trial = replace(trial, used=np.asarray(~np.isnan(trial.concepts).any(axis=1)))
             if len(set(corpus.split[trial.used])) < 3:
                 raise ICEMError("Too few rows are annotated to train and validate on. Raise --annotate.")
     for seed in range(setup.seeds):
