@@ -12,6 +12,7 @@ from icem_guard import storage
 from icem_guard.annotators import Annotator, load_annotator
 from icem_guard.devices import choose_device
 from icem_guard.encoders import DEFAULT_ENCODER
+from icem_guard.engines import Ray, chunked
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
 from icem_guard.parts import Head, Manifest, Parts, Regime, Scaling
@@ -80,6 +81,7 @@ class ICEM:
         epochs: int | None = None,
         seed: int = 0,
         device: str | None = None,
+        engine: Ray | None = None,
         text_column: str | None = None,
         label_column: str | None = None,
         encoding: str | None = None,
@@ -101,6 +103,7 @@ class ICEM:
             max_annotate=max_annotate,
             epochs=epochs,
             seed=seed,
+            engine=engine,
         )
         device = choose_device(device)
         with bars_or(progress) as report:
@@ -198,7 +201,7 @@ class ICEM:
         ):
             return self._predict([check_text(text)], changes, evidence)[0]
         texts = [check_text(item, f"The text at index {index}") for index, item in enumerate(text)]
-        chunks = (texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE))
+        chunks = chunked(texts, _TEXTS_AT_ONCE)
         return [prediction for chunk in chunks for prediction in self._predict(chunk, changes, evidence)]
 
     def counterfactual(

@@ -82,3 +82,12 @@ class Verdict(Result):
     notes: list[str]
     extra: SerializeAsAny[BaseModel] | dict[str, Any] | None = None
     prediction: Prediction
+    # False only on the drafts that `stream` yields before its last verdict.
+    final: bool = True
+
+
+class Opinion(Result):
+    """What an LLM says when it is given no rule."""
+
+    label: str
+    explanation: str

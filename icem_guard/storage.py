@@ -8,6 +8,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from pydantic import ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load as load_arrays
@@ -152,7 +153,9 @@ def _fill(folder: Path, parts: Parts, policy: Policy) -> None:
     manifest = {**parts.manifest.model_dump(mode="json"), "checks": _checks(parts)}
     (folder / MANIFEST_FILE).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
     (folder / TASK_FILE).write_text(parts.task.to_yaml(), encoding="utf-8")
-    (folder / _WEIGHTS_FILE).write_bytes(save_arrays(dict(parts.weights)))
+    # safetensors writes an array's memory as it lies, which would scramble a transposed one.
+    arrays = {name: np.ascontiguousarray(array) for name, array in parts.weights.items()}
+    (folder / _WEIGHTS_FILE).write_bytes(save_arrays(arrays))
     if policy != Policy():
         (folder / POLICY_FILE).write_text(policy.to_yaml(), encoding="utf-8")
 

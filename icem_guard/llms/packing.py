@@ -61,7 +61,7 @@ class Pack:
                 input_ids=torch.tensor([tokens], device=device),
                 attention_mask=mask[None, None],
                 position_ids=(visible.sum(dim=1) - 1)[None],
-                past_key_values=self.cache,
+                cache=self.cache,
                 use_cache=True,
                 **options,
             )

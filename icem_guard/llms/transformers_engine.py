@@ -95,11 +95,9 @@ class TransformersEngine:
 
     def _begin_alone(self, prompt: list[int]) -> tuple[Tensor, Advance]:
         output = self._plain(prompt, use_cache=True)
-        # Recurrent models keep their state under another name.
-        state = {name: output[name] for name in ("past_key_values", "cache_params") if name in output}
 
         def advance(rows: Sequence[int], tokens: Sequence[int]) -> Tensor:
-            logits: Tensor = self._plain(tokens, use_cache=True, **state).logits[:, -1]
+            logits: Tensor = self._plain(tokens, use_cache=True, cache=output.cache).logits[:, -1]
             return logits.float().cpu()
 
         return output.logits[:, -1].float().cpu(), advance

@@ -16,10 +16,10 @@ from icem_guard.task import Task
 from icem_guard.training.candidates import Cases, candidate_rules
 
 MOST_RULES = 40
-_CONTEST_COST = 0.25
-_PRECISION_WORTH = 0.3
+_CONTEST_COST = 0.17
+_PRECISION_WORTH = 0.8
 _MOSTLY_WRONG_COST = 0.15
-_RULE_COST = 0.001  # as a share of all texts
+_RULE_COST = 0.0004  # as a share of all texts
 _PASSES = 4
 
 
@@ -62,7 +62,7 @@ class _Search:
         self.quality = (
             _PRECISION_WORTH * (precision - 0.1 * silence) - _MOSTLY_WRONG_COST * (precision < 0.55)
         ).astype(np.float32)
-        each = max(_RULE_COST * cases.weights.sum(), 0.3)
+        each = max(_RULE_COST * cases.weights.sum(), 0.7)
         self._costs = np.array([each * (0.7 + 0.15 * len(rule.literals)) for rule in rules])
         # No decision is worth a little less than a guess, so only rules that know something cover a text.
         self._undecided = 0.9 / len(task.labels)

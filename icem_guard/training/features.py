@@ -10,12 +10,16 @@ from torch import Tensor, nn
 from icem_guard.devices import batches_by_length, dtype_for, pad, token_budget
 from icem_guard.encoders.transformer import SentenceModule
 from icem_guard.encoders.windows import Windows
+from icem_guard.engines import Ray, chunked, map_chunks
 from icem_guard.graphs import Array
 from icem_guard.progress import Progress
 
 _WINDOWS_PER_REPORT = 64
-# Bounds the memory that one step takes. Windows past it are still read, but not learned from.
-_MOST_TOKENS_WITH_GRADIENT = 6_000
+# Bounds the memory of one pass. Windows past twice this many are still read, but not learned from.
+TOKENS_WITH_GRADIENT = 2_400
+
+
+Embed = Callable[[Sequence[list[int]]], Array]
 
 
 class Features(Protocol):
@@ -26,14 +30,19 @@ class Features(Protocol):
         """The vectors of these texts' windows, and how many each text has."""
 
 
-def embed_all(embed: Callable[[Sequence[list[int]]], Array], windows: Windows, progress: Progress) -> Array:
+def embed_all(embed: Embed, windows: Windows, progress: Progress) -> Array:
+    return embed_with(lambda: embed, windows, None, progress)
+
+
+def embed_with(load: Callable[[], Embed], windows: Windows, engine: Ray | None, progress: Progress) -> Array:
     order = np.argsort([-len(window) for window in windows.tokens], kind="stable")
-    chunks = []
-    for start in range(0, len(order), _WINDOWS_PER_REPORT):
-        progress("Embedding", start, len(order))
-        chunks.append(embed([windows.tokens[index] for index in order[start : start + _WINDOWS_PER_REPORT]]))
-    progress("Embedding", len(order), len(order))
-    return np.concatenate(chunks)[np.argsort(order)]
+    chunks = chunked((windows.tokens[index] for index in order), _WINDOWS_PER_REPORT)
+    vectors: list[Array] = []
+    progress("Embedding", 0, len(order))
+    for chunk in map_chunks(load, chunks, engine):
+        vectors.extend(chunk)
+        progress("Embedding", len(vectors), len(order))
+    return np.stack(vectors)[np.argsort(order)]
 
 
 class FixedFeatures:
@@ -62,7 +71,7 @@ class TunedFeatures:
         batches = list(batches_by_length([len(window) for window in windows], 2 * token_budget(self._device)))
         vectors, tokens_read = [], 0
         for batch in batches:
-            with torch.set_grad_enabled(torch.is_grad_enabled() and tokens_read < _MOST_TOKENS_WITH_GRADIENT):
+            with torch.set_grad_enabled(torch.is_grad_enabled() and tokens_read < 2 * TOKENS_WITH_GRADIENT):
                 vectors.append(self._encode([windows[index] for index in batch]))
             tokens_read += sum(len(windows[index]) for index in batch)
         in_order = np.argsort([index for batch in batches for index in batch])

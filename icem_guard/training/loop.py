@@ -14,7 +14,7 @@ from icem_guard.graphs import Array
 from icem_guard.nn.concepts import ConceptLayer, pool_windows
 from icem_guard.nn.heads import HeadModule
 from icem_guard.progress import Progress
-from icem_guard.training.features import Features
+from icem_guard.training.features import TOKENS_WITH_GRADIENT, Features
 from icem_guard.training.splits import label_weights
 
 logger = logging.getLogger(__name__)
@@ -77,7 +77,10 @@ class Trainer:
             for batch in self._batches(rows, schedule.batch, random):
                 progress("Training", step, total)
                 optimizer.zero_grad()
-                self._loss(batch).backward()
+                # Long texts go in parts, so that memory does not grow with their length.
+                parts = min(len(batch), 1 + int(self._features.sizes[batch].sum()) // TOKENS_WITH_GRADIENT)
+                for part in np.array_split(batch, parts):
+                    (self._loss(part) * (len(part) / len(batch))).backward()
                 nn.utils.clip_grad_norm_(parameters, 1.0)
                 optimizer.step()
                 rates.step()

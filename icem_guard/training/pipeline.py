@@ -11,10 +11,12 @@ from pydantic import NonNegativeInt, PositiveInt
 from icem_guard.annotators import Annotator, load_annotator
 from icem_guard.calibration import fit_concept_scaling, rescale, sigmoid
 from icem_guard.documents import Value
-from icem_guard.encoders import load_encoder
+from icem_guard.encoders import Encoder, load_encoder
 from icem_guard.encoders.cache import embed_cached
 from icem_guard.encoders.choice import check_encoder, choose_encoder
-from icem_guard.encoders.windows import Windower
+from icem_guard.encoders.windows import Windower, Windows
+from icem_guard.engines import Ray
+from icem_guard.devices import choose_device
 from icem_guard.errors import ICEMError
 from icem_guard.graphs import Array
 from icem_guard.llms import LLMSource
@@ -31,7 +33,7 @@ from icem_guard.task import Task
 from icem_guard.training import finishing
 from icem_guard.training.book import learn_book
 from icem_guard.training.candidates import Cases
-from icem_guard.training.features import Features, FixedFeatures, TunedFeatures, embed_all
+from icem_guard.training.features import Embed, Features, FixedFeatures, TunedFeatures, embed_all, embed_with
 from icem_guard.training.loop import Schedule, Targets, Trainer
 from icem_guard.training.regimes import choose_regime, fill_concepts
 from icem_guard.training.rehearsal import summarise
@@ -51,6 +53,7 @@ class Settings(Value):
     max_annotate: PositiveInt | None
     epochs: PositiveInt | None
     seed: NonNegativeInt
+    engine: Ray | None = None
 
 
 class Fitted(NamedTuple):
@@ -127,8 +130,8 @@ def fit_networks(
         features = TunedFeatures(module, windows, device)
     else:
         encoder = load_encoder(spec, {}, device)
-        embed, windows = partial(embed_cached, spec, encoder.embed), encoder.windows(texts)
-        vectors = embed_all(embed, windows, progress)
+        windows = encoder.windows(texts)
+        vectors = _embed_data(encoder, spec, {}, windows, settings.engine, progress)
         features = FixedFeatures(vectors, windows.counts, device)
     with torch.no_grad():
         sample = features(np.random.default_rng(0).permutation(rows)[:_ROWS_TO_STANDARDISE])[0]
@@ -143,10 +146,28 @@ def fit_networks(
     if module is not None and tuning:
         adapter = module.adapter_weights()
         encoder = load_encoder(spec, adapter, device)
-        embed = partial(encoder.embed)
-        vectors = embed_all(embed, windows, progress)
-    background = embed_all(embed, encoder.windows(background_texts()), progress)
+        vectors = _embed_data(encoder, spec, adapter, windows, settings.engine, progress)
+    background = _embed_data(encoder, spec, adapter, encoder.windows(background_texts()), None, progress)
     return Fitted(spec, adapter, layer, head, vectors, windows.counts, background)
+
+
+def _embed_data(
+    encoder: Encoder,
+    spec: EncoderSpec,
+    adapter: Weights,
+    windows: Windows,
+    engine: Ray | None,
+    progress: Progress,
+) -> Array:
+    if engine is None:
+        return embed_all(_embedder(spec, adapter, encoder), windows, progress)
+    return embed_with(partial(_embedder, spec, adapter), windows, engine, progress)
+
+
+def _embedder(spec: EncoderSpec, adapter: Weights, encoder: Encoder | None = None) -> Embed:
+    encoder = encoder or load_encoder(spec, adapter, choose_device())
+    # A tuned encoder's vectors serve only this run, so they are not worth keeping.
+    return encoder.embed if adapter else partial(embed_cached, spec, encoder.embed)
 
 
 def finish(task: Task, texts: list[str], targets: Targets, fitted: Fitted, manifest: Manifest) -> Parts:

@@ -14,7 +14,9 @@ _FALSE_ALARMS = 0.01
 
 def background_texts() -> list[str]:
     """Short texts on many subjects, written by a language model for this project."""
-    return Path(__file__).with_name("background.txt").read_text(encoding="utf-8").splitlines()
+    lines = Path(__file__).with_name("background.txt").read_text(encoding="utf-8").splitlines()
+    # Neighbours are also joined, or being long would pass for being on topic.
+    return lines + [" ".join(lines[start : start + 3]) for start in range(0, len(lines), 4)]
 
 
 def fit_topic(vectors: Array, counts: list[int], held_out: Array, background: Array) -> Weights:

@@ -1,0 +1,3 @@
+from icem_guard.cli import main
+
+main()

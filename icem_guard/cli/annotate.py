@@ -1,0 +1,136 @@
+"""`icem-guard annotate`."""
+
+import logging
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from typer import Option
+
+from icem_guard.annotators import DEFAULT_ANNOTATOR, Annotator, cache, load_annotator
+from icem_guard.caches import digest
+from icem_guard.calibration import fit_concept_scaling, logit, rescale, sigmoid
+from icem_guard.cli import options
+from icem_guard.cli.streaming import Fields, Job, engine_from, run_job
+from icem_guard.errors import ICEMError
+from icem_guard.graphs import Array
+from icem_guard.parts import Scaling
+from icem_guard.passages import check_text
+from icem_guard.progress import bars_or
+from icem_guard.rules import TRUE_ABOVE
+from icem_guard.runtime.reader import DECIMALS
+from icem_guard.tables import Table, cell_text, concept_values, open_table
+from icem_guard.task import Task
+
+logger = logging.getLogger(__name__)
+
+
+def annotate(
+    task: options.TaskArgument,
+    file: options.FileArgument,
+    out: options.OutOption = None,
+    annotator: options.AnnotatorOption = None,
+    calibrate: Annotated[
+        Path | None, Option(help="Other texts with concept labels, to calibrate on. A small LLM needs it.")
+    ] = None,
+    resume: options.ResumeOption = False,
+    text_column: options.TextColumnOption = None,
+    encoding: options.EncodingOption = None,
+    device: options.DeviceOption = None,
+    engine: options.EngineOption = "local",
+    workers: options.WorkersOption = 2,
+    ray_address: options.RayAddressOption = None,
+) -> None:
+    """Score a task's concepts in every text, with no training. Answers are cached."""
+    ray, loaded = engine_from(engine, workers, ray_address), Task.load(task)
+    read = partial(
+        open_table, expect=[text_column] if text_column else [loaded.input, "text"], encoding=encoding
+    )
+    table = read(file)
+    column, known = table.text_column(loaded.input, text_column), concept_values(table, loaded)
+    for row in table:
+        known(row)  # A bad cell should stop the run now, not after an hour.
+    name = options.for_workers(annotator or DEFAULT_ANNOTATOR)
+    scaling = Scaling.identity(len(loaded.concepts))
+    if calibrate:
+        scaling = _fit(loaded, read(calibrate), text_column, load_annotator(name, device))
+    job = Job(
+        stage="Annotating",
+        rows_at_once=32,
+        load=partial(_load, loaded, name, device, scaling),
+        refused=_refused,
+        concepts=list(loaded.concepts),
+        columns=["reason"],
+        identity={
+            "task": digest(loaded.to_yaml()),
+            "annotator": name,
+            "calibration": scaling.model_dump_json(),
+        },
+    )
+    # For each concept: how many rows have each pair of (label, answer).
+    counts, failed = np.zeros((len(loaded.concepts), 2, 2), dtype=int), 0
+    for row, fields in run_job(job, table, file, column, out, resume, ray):
+        failed += fields["reason"] is not None
+        for concept, (truth, score) in enumerate(zip(known(row), fields["concepts"].values(), strict=False)):
+            if not np.isnan(truth):
+                counts[concept, int(truth), int(score > TRUE_ABOVE)] += 1
+    _report_agreement(list(loaded.concepts), counts)
+    if failed:
+        logger.warning("%d rows could not be annotated. Each gives its reason, and has no scores.", failed)
+
+
+def _statements(task: Task) -> list[str]:
+    return [concept.statement for concept in task.concepts.values()]
+
+
+def _fit(task: Task, table: Table, text_column: str | None, annotator: Annotator) -> Scaling:
+    column, known = table.text_column(task.input, text_column), concept_values(table, task)
+    rows = [row for row in table if not np.isnan(known(row)).all()]
+    if not rows:
+        raise ICEMError(f"{table.name} has no concept labels to calibrate on.")
+    texts = [
+        check_text(cell_text(row.cells[column]), f"{table.name}, row {row.number}: the text") for row in rows
+    ]
+    truth = np.array([known(row) for row in rows])
+    with bars_or(None) as progress:
+        scores, failures = cache.annotate(annotator, texts, _statements(task), ~np.isnan(truth), progress)
+    for index, error in failures.items():
+        raise ICEMError(f"{table.name}, row {rows[index].number}: {error}")
+    return fit_concept_scaling(logit(scores), truth)
+
+
+def _load(task: Task, name: str, device: str | None, scaling: Scaling) -> Callable[[list[str]], list[Fields]]:
+    annotator = load_annotator(name, device)
+
+    def run(texts: list[str]) -> list[Fields]:
+        raw, failures = cache.annotate(annotator, texts, _statements(task))
+        scores = sigmoid(rescale(logit(raw), scaling)).round(DECIMALS).tolist()
+        return [
+            _refused(str(failures[row]))
+            if row in failures
+            else {"concepts": dict(zip(task.concepts, scores[row], strict=True)), "reason": None}
+            for row in range(len(texts))
+        ]
+
+    return run
+
+
+def _refused(reason: str) -> Fields:
+    return {"concepts": {}, "reason": reason}
+
+
+def _report_agreement(names: Sequence[str], counts: Array) -> None:
+    if counts.any():
+        logger.info("Agreement with the file's concept labels:")
+    for name, cells in [*zip(names, counts, strict=True), ("all", counts.sum(axis=0))]:
+        if total := cells.sum():
+            f1 = 2 * cells[1, 1] / max(total - cells[0, 0] + cells[1, 1], 1)
+            logger.info(
+                "  %-24s accuracy %.1f%%, F1 %.1f%%, on %d labels",
+                name,
+                100 * cells.trace() / total,
+                100 * f1,
+                total,
+            )

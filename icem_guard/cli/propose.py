@@ -1,0 +1,68 @@
+"""`icem-guard propose`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from icem_guard.annotators import load_annotator
+from icem_guard.cli import options
+from icem_guard.errors import ICEMError
+from icem_guard.evaluation.usefulness import assess_concepts
+from icem_guard.progress import bars_or
+from icem_guard.tables import read_examples
+from icem_guard.task import Concept, Task
+
+logger = logging.getLogger(__name__)
+
+
+def propose(
+    description: Annotated[str, Argument(help="What is to be decided, in a sentence.")],
+    labels: Annotated[str, Option(help="The labels, separated by commas.")],
+    out: Annotated[Path | None, Option(help="The task file to write. By default it is printed.")] = None,
+    data: Annotated[
+        Path | None, Option(help="Labelled texts, to show the LLM and to try the concepts on.")
+    ] = None,
+    per_label: Annotated[int, Option(min=1, max=8, help="How many concepts to ask for, for each label.")] = 3,
+    llm: options.LLMOption = None,
+    annotator: options.AnnotatorOption = None,
+    max_annotate: Annotated[int, Option(min=1, help="Try the concepts on at most this many rows.")] = 100,
+    text_column: options.TextColumnOption = None,
+    label_column: options.LabelColumnOption = None,
+    encoding: options.EncodingOption = None,
+    device: options.DeviceOption = None,
+) -> None:
+    """Have an LLM draft a task file for you to edit. A small LLM gives a rough draft."""
+    if out and (out.exists() or not out.parent.is_dir()):
+        raise ICEMError(f"{out} already exists." if out.exists() else f"There is no folder {out.parent}.")
+    names = tuple(label for label in labels.split(",") if label.strip())
+    draft = Task(name=out.stem if out else "task", labels=names, concepts={"…": Concept(statement="…")})
+    examples = data and read_examples(
+        data, draft, text_column=text_column, label_column=label_column, encoding=encoding
+    )
+    samples: dict[str, list[str]] = {}
+    for text, label in zip(examples.texts, examples.labels, strict=True) if examples else ():
+        samples.setdefault(label, []).append(text)
+    from icem_guard.generation.proposal import propose_task
+
+    task = propose_task(
+        description, draft.labels, samples, name=draft.name, per_label=per_label, llm=llm, device=device
+    )
+    if out is None:
+        print(task.to_yaml(), end="", flush=True)
+    else:
+        try:
+            out.write_text(task.to_yaml(), encoding="utf-8")
+        except OSError as error:
+            raise ICEMError(f"Cannot write {out}: {error.strerror}.") from None
+        logger.info("Wrote %s. Read it and edit it before you train.", out)
+    if examples:
+        with bars_or(None) as progress:
+            findings = assess_concepts(
+                task, examples, load_annotator(annotator, device), max_annotate, progress
+            )
+        logger.info("%-28s %8s %12s", "concept", "true in", "tells label")
+        for finding in findings:
+            shares = 100 * finding.frequency, 100 * finding.information
+            logger.info("%-28s %7.0f%% %11.0f%%  %s", finding.concept, *shares, finding.flag or "")

@@ -1,0 +1,71 @@
+"""`icem-guard rules`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from icem_guard.cli import options
+from icem_guard.cli.terminal import percent, print_changes, printable
+from icem_guard.errors import ICEMError
+from icem_guard.evaluation import compare_models
+from icem_guard.model import ICEM
+from icem_guard.passages import check_text
+from icem_guard.policy import Policy
+from icem_guard.tables import cell_text, open_table, read_examples
+
+
+def rules(
+    model: options.ModelArgument,
+    policy: options.PolicyOption = None,
+    data: Annotated[Path | None, Option(help="Show what the policy changes on these texts.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the book as JSON Lines.")] = False,
+    text_column: options.TextColumnOption = None,
+    label_column: options.LabelColumnOption = None,
+    encoding: options.EncodingOption = None,
+    device: options.DeviceOption = None,
+) -> None:
+    """Print every rule that a model can use, with its coverage and precision on validation data."""
+    loaded = ICEM.load(model, policy, device=device)
+    if data and loaded.policy == Policy():
+        raise ICEMError("--data shows what a policy changes, and there is none. Give --policy.")
+    if as_json:
+        if data:
+            raise ICEMError("For changes as JSON, use: icem-guard evaluate MODEL --against POLICY --json")
+        print("".join(f"{entry.model_dump_json()}\n" for entry in loaded.rules()), end="")
+        return
+    _print_book(loaded)
+    if data:
+        task = loaded.task
+        table = open_table(
+            data, expect=[text_column] if text_column else [task.input, "text"], encoding=encoding
+        )
+        if label_column or table.find_column("label"):
+            examples = read_examples(
+                data, task, text_column=text_column, label_column=label_column, encoding=encoding
+            )
+            texts, labels = examples.texts, examples.labels
+        else:
+            column, labels = table.text_column(task.input, text_column), None
+            texts = [
+                check_text(cell_text(row.cells[column]), f"{data}, row {row.number}: the text")
+                for row in table
+            ]
+        print("\nWith the policy, against none:")
+        print_changes(compare_models(loaded.with_policy(None), loaded, texts, labels))
+
+
+def _print_book(model: ICEM) -> None:
+    if model.head in ("rule", "linear"):
+        written = "a rule" if model.head == "rule" else "an equation"
+        print(f"This model writes {written} for each text, so it has no book. `--head rulebook` trains one.")
+    if entries := model.rules():
+        print("coverage  precision  source   rule")
+    for entry in entries:
+        print(
+            printable(
+                f"{percent(entry.coverage):>8}  {percent(entry.precision):>9}  {entry.source:<7}  {entry.rule}"
+            )
+        )
+        print(printable(f"{'':30}{entry.words}"))
+    print(printable(f"When no rule holds: {model.policy.otherwise or 'no decision'}."))

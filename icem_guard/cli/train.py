@@ -1,0 +1,111 @@
+"""`icem-guard train`."""
+
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from icem_guard import storage
+from icem_guard.cli import options
+from icem_guard.cli.streaming import engine_from
+from icem_guard.cli.terminal import percent, print_changes
+from icem_guard.errors import ICEMError
+from icem_guard.evaluation import compare_models
+from icem_guard.model import ICEM
+from icem_guard.parts import Head, Regime
+from icem_guard.tables import read_examples
+from icem_guard.task import Task
+
+
+def train(
+    data: Annotated[Path, Option(help="Texts with a label column, and any concept columns that you have.")],
+    out: Annotated[Path, Option(help="The folder to save the model in.")],
+    task: Annotated[
+        str | None, Argument(help="A task file, or a shipped task's name. --from needs none.")
+    ] = None,
+    validation: Annotated[
+        Path | None, Option(help="Rows to stop and calibrate on. By default, a fifth of the data.")
+    ] = None,
+    start: Annotated[
+        str | None, Option("--from", help="Continue this model on the corrected rows in --data.")
+    ] = None,
+    head: Annotated[
+        Head | None, Option(help="A finite book of rules (the default), the paper's R-ICEM, or its L-ICEM.")
+    ] = None,
+    regime: Annotated[
+        Regime | None, Option(help="Where concepts come from. By default it is chosen from the data.")
+    ] = None,
+    encoder: Annotated[
+        str | None, Option(help="A sentence encoder, or prompteol:ID. By default, all-MiniLM-L6-v2.")
+    ] = None,
+    tune: Annotated[
+        bool | None,
+        Option("--tune/--frozen", help="Tune a LoRA adapter. By default it is, unless self-supervised."),
+    ] = None,
+    annotator: options.AnnotatorOption = None,
+    max_annotate: Annotated[int | None, Option(min=1, help="Annotate at most this many rows.")] = None,
+    epochs: Annotated[
+        int | None, Option(min=1, help="At most this many. By default it suits the data.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
+    text_column: options.TextColumnOption = None,
+    label_column: options.LabelColumnOption = None,
+    encoding: options.EncodingOption = None,
+    device: options.DeviceOption = None,
+    engine: options.EngineOption = "local",
+    workers: options.WorkersOption = 2,
+    ray_address: options.RayAddressOption = None,
+) -> None:
+    """Train a model, or continue one on corrections, and print its validation scores."""
+    storage.check_destination(out)
+    choices = {
+        "head": head,
+        "regime": regime,
+        "encoder": encoder,
+        "tune": tune,
+        "annotator": annotator,
+        "max_annotate": max_annotate,
+        "epochs": epochs,
+        "engine": engine_from(engine, workers, ray_address),
+    }
+    chosen: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
+    earlier = None if start is None else ICEM.load(start, device=device)
+    loaded = _task(task, earlier)
+    read = partial(
+        read_examples, task=loaded, text_column=text_column, label_column=label_column, encoding=encoding
+    )
+    examples, held_out = read(data), None if validation is None else read(validation)
+    if earlier is None:
+        model = ICEM.train(loaded, examples, validation=held_out, seed=seed, device=device, **chosen)
+        model.save(out)
+    else:
+        for name in chosen:
+            raise ICEMError(
+                f"--from keeps the model's own settings, so leave out --{name.replace('_', '-')}."
+            )
+        model = earlier.learn(examples, validation=held_out, seed=seed)
+        model.save(out)
+        for title, rows in (("On the corrected rows", examples), ("On the validation rows", held_out)):
+            if rows is None:
+                print("Give --validation to see what regressed on other texts.")
+            else:
+                print(f"{title}:")
+                print_changes(compare_models(earlier, model, rows.texts, rows.labels))
+    scores = model.scores
+    if scores:
+        print(f"Validation scores, on {scores.pop('validation_rows'):.0f} rows:")
+    for name, score in scores.items():
+        print(f"  {name.replace('_', ' '):<18}{percent(score):>7}")
+    print(f"Saved to {out}")
+
+
+def _task(named: str | None, earlier: ICEM | None) -> Task:
+    if named is None:
+        if earlier is None:
+            raise ICEMError("Name a task to train, or a model to continue with --from.")
+        return earlier.task
+    task = Task.load(named)
+    if earlier and (task.labels, list(task.concepts)) != (earlier.task.labels, list(earlier.task.concepts)):
+        raise ICEMError(f"'{named}' has other labels or concepts than the model in --from. Train it afresh.")
+    return earlier.task if earlier else task

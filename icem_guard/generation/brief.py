@@ -1,0 +1,139 @@
+"""What there is to explain about one text: its label, and the reasons that the rule gives for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from icem_guard.results import Equation, Prediction, Reason, Verdict
+from icem_guard.rules import TRUE_ABOVE, Rule
+from icem_guard.task import Task
+from icem_guard.wording import clause, literal_in_words, spoken
+
+_LEADING_TERMS = 3
+_AROUND_A_QUOTE = 150
+_OPENING = 600
+
+
+@dataclass(frozen=True)
+class Brief:
+    task: Task
+    text: str
+    prediction: Prediction
+    label: str | None
+    rule: Rule | None
+    bypassed: bool
+    reasons: list[Reason]
+    # Where a person's rule or concept value departs from what the model finds in the text.
+    caveats: list[str]
+    reduced: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        task: Task,
+        text: str,
+        prediction: Prediction,
+        given_rule: Rule | None,
+        overruled: Mapping[str, bool],
+    ) -> "Brief":
+        """`prediction` carries evidence. `overruled` holds the concepts that a person set against the model."""
+        rule = given_rule or prediction.rule
+        literals = rule.literals if rule else _leading_terms(prediction.equation, prediction.concepts)
+        reasons, caveats = [], []
+        for name, value in literals.items():
+            span = (prediction.evidence or {}).get(name)
+            agreed = (prediction.concepts[name] > TRUE_ABOVE) == value
+            quote = text[span[0] : span[1]] if span else None
+            reasons.append(
+                Reason(concept=name, value=value, quote=quote, supported=agreed and name not in overruled)
+            )
+            claim, subject = clause(task.concepts[name].statement), spoken(task.input)
+            if not agreed and name in overruled:
+                caveats.append(f"The rule goes against a person's setting of whether {claim}.")
+            elif name in overruled:
+                caveats.append(
+                    f"A person set it as {str(value).lower()} that {claim}, though the model finds otherwise."
+                )
+            elif not agreed and value:
+                caveats.append(
+                    f"The rule assumes that {claim}, which the model does not find in the {subject}."
+                )
+            elif not agreed:
+                caveats.append(f"The rule does not hold here: the {subject} does say that {claim}.")
+        label = rule.label if rule else prediction.label
+        return cls(task, text, prediction, label, rule, given_rule is not None, reasons, caveats)
+
+    @property
+    def quoted(self) -> list[Reason]:
+        """The rule's true concepts that the text bears out."""
+        return [reason for reason in self.reasons if reason.value and reason.supported]
+
+    def claim(self, reason: Reason) -> str:
+        return clause(self.task.concepts[reason.concept].statement)
+
+    def is_concession(self, reason: Reason) -> bool:
+        return self.task.points_against(reason.concept, reason.value, self.label or "")
+
+    def reduce(self) -> "Brief":
+        """Keeps only the passages around the evidence, or the opening if there is none."""
+        evidence = self.prediction.evidence or {}
+        spans = sorted({evidence[reason.concept] for reason in self.reasons if reason.concept in evidence})
+        passages = [
+            self.text[max(0, start - _AROUND_A_QUOTE) : end + _AROUND_A_QUOTE] for start, end in spans
+        ]
+        return replace(self, text=" […] ".join(passages) or self.text[:_OPENING], reduced=True)
+
+    def plain_explanation(self) -> str:
+        """Built from the rule and its quotes alone."""
+        if self.label is None:
+            return f"No decision. {self.prediction.reason}"
+        if not self.reasons:
+            return (
+                self.prediction.reason
+                or f"No concept weighs in: the equation's bias gives {spoken(self.label)}."
+            )
+        subject = spoken(self.task.input)
+        points = [
+            f'the {subject} says that {self.claim(reason)} ("{reason.quote}")' for reason in self.quoted
+        ]
+        points += [
+            literal_in_words(self.task, reason.concept, False)
+            for reason in self.reasons
+            if reason.supported and not reason.value
+        ]
+        outcome = f"the {'rule' if self.rule else 'equation'} gives the label {spoken(self.label)}."
+        supported = [reason for reason in self.reasons if reason.supported]
+        link = "but" if all(map(self.is_concession, self.quoted or supported)) else "so"
+        sentence = f"{', and '.join(points)}, {link} {outcome}" if points else outcome
+        return sentence[0].upper() + sentence[1:]
+
+    def verdict(self, explanation: str, **fields: Any) -> Verdict:
+        notes = ["A person's rule gave the label, and not the model."] if self.bypassed else []
+        if self.reduced:
+            notes.append(
+                "The text was too long for the LLM, which read only the passages that bear on the rule."
+            )
+        return Verdict(
+            label=self.label,
+            rule=self.rule,
+            # The caveats are ours to add: no LLM is trusted to own up to them.
+            explanation=" ".join([explanation, *self.caveats]) if explanation else "",
+            reasons=self.reasons,
+            bypassed=self.bypassed,
+            notes=[*notes, *self.caveats],
+            prediction=self.prediction,
+            **{"checks": [], "fell_back": False, **fields},
+        )
+
+
+def _leading_terms(equation: Equation | None, concepts: Mapping[str, float]) -> dict[str, bool]:
+    """The true concepts that add most to the label's score."""
+    if equation is None:
+        return {}
+    shares = {
+        name: weight * concepts[name]
+        for name, weight in equation.weights.items()
+        if concepts[name] > TRUE_ABOVE
+    }
+    leading = sorted(shares, key=shares.__getitem__, reverse=True)[:_LEADING_TERMS]
+    return {name: True for name in leading if shares[name] > 0 and shares[name] >= shares[leading[0]] / 4}

@@ -1,0 +1,143 @@
+"""Tests an explanation against its text and its rule."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from icem_guard.annotators.entailment import EntailmentModel
+from icem_guard.errors import ICEMError
+from icem_guard.generation.brief import Brief
+from icem_guard.hub import fetch
+from icem_guard.passages import clause_spans
+from icem_guard.results import Check
+from icem_guard.wording import rule_in_words, spoken
+
+DEFAULT_CHECKER = "cross-encoder/nli-deberta-v3-xsmall"
+
+_LIKELY = 0.5
+_NEARLY_THE_SAME = 0.85
+_FEWEST_WORDS = 5
+_REPORTS_SILENCE = re.compile(r"(not|n't|never) (say|mention|state)|no mention|nothing about", re.IGNORECASE)
+
+
+def label_check(brief: Brief, written_label: str | None, explanation: str) -> Check:
+    """Whether the LLM concluded the rule's label, in its label field and in its words."""
+    named = _labels_named(explanation, brief.task.labels)
+    if written_label is not None:
+        named = named if brief.label in _labels_named(written_label, brief.task.labels) else {written_label}
+    obeyed = brief.label in named or (written_label is not None and not named)
+    concluded = brief.label if obeyed else ", ".join(sorted(named)) or "no label"
+    return Check(name="label", passed=obeyed, detail=f"The LLM concluded {concluded}.")
+
+
+def is_copy(explanation: str, originals: Iterable[str]) -> bool:
+    words = _words(explanation)
+    for original in map(_words, originals):
+        run = SequenceMatcher(None, original, words, autojunk=False).find_longest_match().size
+        if (
+            run >= _NEARLY_THE_SAME * len(words)
+            or SequenceMatcher(None, original, words).ratio() >= _NEARLY_THE_SAME
+        ):
+            return True
+    return False
+
+
+class Checker:
+    def __init__(self, model: EntailmentModel) -> None:
+        if "contradiction" not in model.outcomes:
+            raise ICEMError(f"'{model.spec.id}' cannot be the checker: it has no 'contradiction' class.")
+        self._model = model
+
+    def check(self, brief: Brief, explanation: str) -> list[Check]:
+        rule = [str(brief.rule), rule_in_words(brief.task, brief.rule)] if brief.rule else []
+        own = len(explanation.split()) >= _FEWEST_WORDS and not is_copy(explanation, [brief.text, *rule])
+        if not own:
+            return [
+                Check(
+                    name="own_words", passed=False, detail="It is too short, or a copy of the text or rule."
+                )
+            ]
+        try:
+            tests = [self._against_text(brief, explanation), *self._against_concepts(brief, explanation)]
+        except ICEMError:
+            tests = [Check(name="consistent", passed=False, detail="It is too long to test.")]
+        return [Check(name="own_words", passed=True, detail="It is not a copy of the text or rule."), *tests]
+
+    def _against_text(self, brief: Brief, explanation: str) -> Check:
+        chance = self._chances([(brief.text, explanation)], "contradiction")[0]
+        return Check(
+            name="consistent",
+            passed=chance < _LIKELY,
+            detail=f"The chance that it contradicts the text is {chance:.0%}.",
+        )
+
+    def _against_concepts(self, brief: Brief, explanation: str) -> list[Check]:
+        statements = {name: concept.statement for name, concept in brief.task.concepts.items()}
+        needed = [reason.concept for reason in brief.quoted]
+        stated = self._chances([(explanation, statements[name]) for name in needed], "entailment")
+        missing = [name for name, chance in zip(needed, stated, strict=True) if chance < _LIKELY]
+        invented = self._invented(brief, _claims(explanation), statements)
+        return [
+            Check(
+                name="states_rule",
+                passed=not missing,
+                detail=f"It leaves out {', '.join(missing)}."
+                if missing
+                else "It states the rule's true concepts.",
+            ),
+            Check(
+                name="no_invention",
+                passed=not invented,
+                detail=f"It makes a claim about {', '.join(invented)} that the text does not."
+                if invented
+                else "It claims nothing about a concept on which the text is silent.",
+            ),
+        ]
+
+    def _invented(self, brief: Brief, claims: str, statements: dict[str, str]) -> list[str]:
+        """The concepts that the explanation affirms, or the rule's that it denies, where the text does neither."""
+        absent = [name for name in statements if name not in (brief.prediction.evidence or {})]
+        if not claims or not absent:
+            return []
+        cited = [
+            reason.concept
+            for reason in brief.reasons
+            if reason.concept in absent and not brief.task.concepts[reason.concept].when_false
+        ]
+        invented = []
+        for names, outcome in ((absent, "entailment"), (cited, "contradiction")):
+            said = self._chances([(claims, statements[name]) for name in names], outcome)
+            suspects = [name for name, chance in zip(names, said, strict=True) if chance >= _LIKELY]
+            in_text = self._chances([(brief.text, statements[name]) for name in suspects], outcome)
+            invented += [name for name, chance in zip(suspects, in_text, strict=True) if chance < _LIKELY]
+        return invented
+
+    def _chances(self, pairs: Sequence[tuple[str, str]], outcome: str) -> list[float]:
+        return list(self._model.judge(pairs)[:, self._model.outcomes.index(outcome)].tolist())
+
+
+@lru_cache(maxsize=2)
+def load_checker(name: str, device: str) -> Checker:
+    return Checker(EntailmentModel(fetch(name), device))
+
+
+def _claims(explanation: str) -> str:
+    """The explanation without its reports of silence, which an entailment model reads as denials."""
+    clauses = [explanation[start:end] for start, end in clause_spans(explanation)]
+    kept = [clause for clause in clauses if not _REPORTS_SILENCE.search(clause)]
+    return explanation if kept == clauses else ", ".join(kept)
+
+
+def _words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def _labels_named(text: str, labels: Sequence[str]) -> set[str]:
+    named, rest = set(), spoken(text)
+    # Longest first, so that "not depressed" is not also read as "depressed".
+    for label in sorted(labels, key=len, reverse=True):
+        rest, count = re.subn(rf"(?<!\w){re.escape(spoken(label))}(?!\w)", "", rest, flags=re.IGNORECASE)
+        if count:
+            named.add(label)
+    return named

@@ -1,0 +1,117 @@
+"""Words a brief into a prompt, and its label into a schema."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+from string import Formatter
+from typing import Any
+
+from pydantic import BaseModel
+
+from icem_guard.errors import ICEMError
+from icem_guard.generation.brief import Brief
+from icem_guard.names import suggestion
+from icem_guard.task import Task
+from icem_guard.templates import Message, Prompt, load_prompt, slots_of
+from icem_guard.wording import literal_in_words
+
+_SLOTS = ("text", "rule", "points", "label")
+
+
+def reply_schema(labels: Sequence[str]) -> dict[str, Any]:
+    return {
+        "title": "Explanation",
+        "type": "object",
+        "properties": {"label": {"type": "string", "enum": list(labels)}, "explanation": {"type": "string"}},
+        "required": ["label", "explanation"],
+        "additionalProperties": False,
+    }
+
+
+class Prompter:
+    def __init__(self, task: Task, template: str | PathLike[str] | None) -> None:
+        self._explain, self._extra = load_prompt("explain"), load_prompt("extra")
+        if template is not None:
+            user = {"user": _checked_template(template, task)}
+            self._explain, self._extra = (
+                self._explain.model_copy(update=user),
+                self._extra.model_copy(update=user),
+            )
+
+    def explanation(self, brief: Brief) -> list[Message]:
+        return self._explain.messages(**self._slots(brief))
+
+    def extra(self, brief: Brief, explanation: str, form: type[BaseModel]) -> list[Message]:
+        phrases = self._extra.phrases
+        fields = "\n".join(
+            phrases["field"].format(name=field.alias or name, description=field.description or name)
+            for name, field in form.model_fields.items()
+        )
+        *opening, question = self._extra.messages(**self._slots(brief))
+        asked = phrases["fields"].format(explanation=explanation, fields=fields)
+        return [*opening, Message("user", f"{question.content}\n{asked}")]
+
+    def _slots(self, brief: Brief) -> dict[str, str]:
+        return {
+            "text": brief.text,
+            "rule": str(brief.rule or brief.prediction.equation),
+            "points": "\n".join(_points(brief, self._explain)),
+            "label": str(brief.label),
+        }
+
+
+def _points(brief: Brief, prompt: Prompt) -> list[str]:
+    """Silence is a point only where there is nothing to quote: a small LLM turns it into the opposite claim."""
+    if brief.quoted:
+        return [
+            prompt.phrases["concedes" if brief.is_concession(reason) else "says"].format(
+                claim=brief.claim(reason), quote=reason.quote
+            )
+            for reason in brief.quoted
+        ]
+    points = []
+    for reason in brief.reasons:
+        if reason.value or (reason.supported and not brief.task.concepts[reason.concept].when_false):
+            points.append(prompt.phrases["silent"].format(claim=brief.claim(reason)))
+        elif reason.supported:
+            points.append(
+                prompt.phrases["opposite"].format(claim=literal_in_words(brief.task, reason.concept, False))
+            )
+        else:
+            points.append(prompt.phrases["opposite"].format(claim=brief.claim(reason)))
+    return points
+
+
+def _checked_template(source: str | PathLike[str], task: Task) -> str:
+    try:
+        template = source if isinstance(source, str) else Path(source).read_text(encoding="utf-8-sig")
+        slots = slots_of(template)
+    except OSError as error:
+        raise ICEMError(f"Cannot read the template {source}: {error.strerror}.") from None
+    except UnicodeError:
+        raise ICEMError(f"The template {source} is not UTF-8 text.") from None
+    except ValueError as error:
+        raise ICEMError(
+            f"The template is malformed: {error}. Write {{{{ and }}}} for plain braces."
+        ) from None
+    for slot in slots - {*_SLOTS, task.input}:
+        raise ICEMError(
+            f"The template has an unknown slot {{{slot}}}. {suggestion(slot, [*_SLOTS, task.input])}"
+        )
+    for needed in ({task.input, "text"}, {"rule"}):
+        if not slots & needed:
+            hint = "" if slots else " To read it from a file, pass a pathlib.Path."
+            raise ICEMError(
+                f"The template lacks the slot {' or '.join(f'{{{name}}}' for name in sorted(needed))}.{hint}"
+            )
+    return _renamed(template, task.input)
+
+
+def _renamed(template: str, task_input: str) -> str:
+    """The template with the task's own name for its input, such as {review}, written as {text}."""
+    parts = []
+    for literal, slot, _, _ in Formatter().parse(template):
+        parts.append(literal.replace("{", "{{").replace("}", "}}"))
+        if slot is not None:
+            parts.append("{text}" if slot == task_input else f"{{{slot}}}")
+    return "".join(parts)

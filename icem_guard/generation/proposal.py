@@ -1,0 +1,130 @@
+"""Asks an LLM for a first draft of a task's concepts."""
+
+import logging
+import re
+import textwrap
+from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from icem_guard.errors import ICEMError
+from icem_guard.llms import DEFAULT_LLM, LLMSource, load_llm
+from icem_guard.llms.base import ReplyError, Request
+from icem_guard.names import name_key
+from icem_guard.task import Concept, Task
+from icem_guard.templates import load_prompt
+
+logger = logging.getLogger(__name__)
+
+_ATTEMPTS = 3
+_SAMPLES_SHOWN = 4
+_SAMPLE_CHARACTERS = 300
+_TOKENS_PER_CONCEPT = 48
+# A statement with only these words beside a label's says nothing that the label does not.
+_FILLER = frozenset(
+    "a an the is was are were be been has have it this that of as to in about very not text review message "
+    "comment post ticket email label labelled labeled sentiment overall experience writer customer user".split()
+)
+
+
+class _Idea(BaseModel):
+    name: str
+    statement: str
+
+
+class _Ideas(BaseModel):
+    concepts: list[_Idea]
+
+
+def propose_task(
+    description: str,
+    labels: Sequence[str],
+    samples: Mapping[str, Sequence[str]] | None = None,
+    *,
+    name: str = "task",
+    per_label: int = 3,
+    llm: "LLMSource | None" = None,
+    device: str | None = None,
+) -> Task:
+    """A task for a person to edit. `samples` gives some texts of each label."""
+    if not description.strip():
+        raise ICEMError("Describe the task in a sentence, so that the LLM knows what to propose.")
+    # The labels are checked before minutes are spent on an LLM.
+    labels = Task(name=name, labels=tuple(labels), concepts={"draft": Concept(statement=description)}).labels
+    loaded = load_llm(DEFAULT_LLM if llm is None else llm, device)
+    concepts: dict[str, Concept] = {}
+
+    def room(label: str) -> int:
+        return per_label - sum(concept.supports == label for concept in concepts.values())
+
+    for attempt in range(_ATTEMPTS):
+        wanting = [label for label in labels if room(label)]
+        requests = [
+            _request(description, labels, label, (samples or {}).get(label, []), per_label, attempt)
+            for label in wanting
+        ]
+        for label, reply in zip(wanting, loaded.generate(requests), strict=True):
+            for idea in _ideas(reply):
+                key = name_key(re.sub(r"\W+", " ", idea.name))
+                if room(label) and _is_new(key, idea.statement, concepts, labels):
+                    concepts[key] = Concept(statement=idea.statement, supports=label)
+    if not concepts:
+        raise ICEMError(
+            f"{loaded.name} proposed no usable concept. Try a larger LLM, or write the task by hand."
+        )
+    for label in filter(room, labels):
+        logger.warning("Only %d distinct concepts were proposed for '%s'.", per_label - room(label), label)
+    return Task(name=name, description=description, labels=labels, concepts=concepts)
+
+
+def restates_label(statement: str, labels: Sequence[str]) -> bool:
+    return any(_words(statement) - _FILLER <= _words(label) for label in labels)
+
+
+def _request(
+    description: str, labels: Sequence[str], label: str, samples: Sequence[str], count: int, attempt: int
+) -> Request:
+    prompt = load_prompt("propose")
+    openings = [textwrap.shorten(text, _SAMPLE_CHARACTERS) for text in samples[:_SAMPLES_SHOWN]]
+    shown = "\n".join(prompt.phrases["sample"].format(text=opening) for opening in openings)
+    messages = prompt.messages(
+        description=description,
+        labels=", ".join(labels),
+        samples=prompt.phrases["samples"].format(texts=shown) if shown else "",
+        count=str(count),
+        label=label,
+    )
+    concepts = {"type": "array", "items": _Idea.model_json_schema(), "minItems": count, "maxItems": count}
+    schema: dict[str, Any] = {
+        "title": "Concepts",
+        "type": "object",
+        "properties": {"concepts": concepts},
+        "required": ["concepts"],
+    }
+    return Request(messages, schema, _TOKENS_PER_CONCEPT * count + 16, attempt)
+
+
+def _ideas(reply: str | ICEMError) -> list[_Idea]:
+    if isinstance(reply, ReplyError):
+        return []
+    if isinstance(reply, ICEMError):
+        raise reply
+    try:
+        return _Ideas.model_validate_json(reply).concepts
+    except ValidationError:
+        return []
+
+
+def _is_new(name: str, statement: str, concepts: Mapping[str, Concept], labels: Sequence[str]) -> bool:
+    taken = {"", "text", "label", *concepts, *map(name_key, labels)}
+    if name in taken or len(statement.split()) < 3 or restates_label(statement, labels):
+        return False
+    words = sorted(_words(statement) - _FILLER)
+    others = (sorted(_words(concept.statement) - _FILLER) for concept in concepts.values())
+    return all(SequenceMatcher(None, words, other).ratio() < 0.8 for other in others)
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[^\W_]+", text.casefold()))
