@@ -1,0 +1,36 @@
+import json
+
+import pytest
+from langchain_core.language_models.fake_chat_models import FakeListChatModel
+from langgraph.types import Command
+
+from chains.support_agent import main, support_agent
+
+PROMISE = "Sorry! I'll refund the whole order today."
+POLICY = "Refunds are decided by our billing team, and I've passed your request on."
+THREAT = "Sort this out or I'm taking you to court."
+
+
+def say(agent, text, thread):
+    return agent.invoke({"messages": [("user", text)]}, {"configurable": {"thread_id": thread}})
+
+
+@pytest.mark.slow
+def test_it_takes_back_promises_and_hands_over_legal_threats():
+    agent = support_agent(FakeListChatModel(responses=[PROMISE, POLICY, PROMISE, PROMISE, PROMISE]))
+    assert say(agent, "I want a refund.", "a")["messages"][-1].text == POLICY
+    assert "colleague will review" in say(agent, "I want a refund.", "b")["messages"][-1].text
+    assert say(agent, THREAT, "c")["__interrupt__"][0].value["rule"] == "threatens_lawsuit => legal_threat"
+    answer = Command(resume={"type": "respond", "message": "Our manager will call."})
+    result = agent.invoke(answer, {"configurable": {"thread_id": "c"}})
+    assert [message.text for message in result["messages"]] == [THREAT, "Our manager will call."]
+
+
+@pytest.mark.slow
+def test_the_command_runs_on_a_local_llm(tmp_path, capsys):
+    log = tmp_path / "decisions.jsonl"
+    main(["Hello!", THREAT], "HuggingFaceTB/SmolLM2-135M-Instruct", log)
+    greeting, reply, threat = (json.loads(line) for line in log.read_text().splitlines())
+    assert (greeting["action"], reply["stage"], threat["action"]) == ("pass", "reply", "ask")
+    printed = capsys.readouterr().out
+    assert f"agent: {reply['text']}" in printed and "waiting for a person" in printed
