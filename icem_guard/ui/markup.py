@@ -1,0 +1,75 @@
+"""HTML for the page. Every value passes through Jinja's escaping, so users' text stays text."""
+
+import re
+from collections.abc import Mapping
+from difflib import SequenceMatcher
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from icem_guard.results import Span
+from icem_guard.rules import TRUE_ABOVE
+from icem_guard.wording import rule_in_words, spoken
+
+TEMPLATES = Path(__file__).parent / "templates"
+
+# Below this likeness two explanations are simply different, and marks would cover them.
+_WORTH_MARKING = 0.5
+
+
+def render(template: str, part: str, **values: Any) -> str:
+    """One macro of one template."""
+    return str(getattr(_environment.get_template(f"{template}.html").module, part)(**values)).strip()
+
+
+def evidence_pieces(text: str, evidence: Mapping[str, Span]) -> list[tuple[str, bool, list[str]]]:
+    """The whole text in order: each piece, whether it is evidence, and the concepts that end with it."""
+    cuts = sorted({0, len(text), *(edge for span in evidence.values() for edge in span)})
+    return [
+        (
+            text[start:end],
+            any(first <= start and end <= last for first, last in evidence.values()),
+            [name for name, span in evidence.items() if span[1] == end],
+        )
+        for start, end in pairwise(cuts)
+    ]
+
+
+def changed_pieces(text: str, other: str) -> list[tuple[str, bool]]:
+    """`text` in order, each piece with whether `other` lacks it."""
+    words, other_words = (re.findall(r"\s*\S+\s*", whole) for whole in (text, other))
+    keys, other_keys = ([word.strip() for word in group] for group in (words, other_words))
+    matcher = SequenceMatcher(None, other_keys, keys, autojunk=False)
+    if matcher.ratio() < _WORTH_MARKING:
+        return [(text, False)]
+    return [("".join(words[j:k]), tag != "equal") for tag, _, _, j, k in matcher.get_opcodes() if j < k]
+
+
+def _percent(share: float | None, decimals: int = 0) -> str:
+    return "–" if share is None else f"{share:.{decimals}%}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{max(1, round(seconds))} s" if seconds < 90 else f"{round(seconds / 60)} min"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+_environment = Environment(
+    loader=FileSystemLoader(TEMPLATES),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_environment.filters |= {"percent": _percent, "duration": _duration, "spoken": spoken, "counted": _counted}
+_environment.globals |= {
+    "TRUE_ABOVE": TRUE_ABOVE,
+    "rule_in_words": rule_in_words,
+    "evidence_pieces": evidence_pieces,
+    "changed_pieces": changed_pieces,
+}

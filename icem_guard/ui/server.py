@@ -1,0 +1,110 @@
+"""Serves the page, closed by default: loopback only, no analytics, and no file that can be asked for."""
+
+import ipaddress
+import logging
+from pathlib import Path
+
+import gradio as gr
+from starlette.middleware import Middleware
+from starlette.middleware.trustedhost import TrustedHostMiddleware
+from starlette.responses import PlainTextResponse
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from icem_guard.errors import ICEMError
+from icem_guard.ui.page import build_page
+from icem_guard.ui.state.uploads import MAX_MEGABYTES
+from icem_guard.ui.workshop import Workshop
+
+logger = logging.getLogger(__name__)
+
+_MAX_VISITORS = 200
+# Gradio's routes that serve, fetch or store files. The page uses none of them.
+_CLOSED_ROUTES = ("file", "proxy", "deep_link", "process_recording", "run-history", "runs")
+
+
+class _ClosedRoutes:
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        closed = scope.get("path", "").partition("/gradio_api/")[2].startswith(_CLOSED_ROUTES)
+        await (PlainTextResponse("Not found.", 404) if closed else self._app)(scope, receive, send)
+
+
+def serve(
+    workshop: Workshop, *, host: str, port: int | None, login: tuple[str, str] | None, browser: bool
+) -> None:
+    """Runs until Ctrl-C."""
+    workshop.open(workshop.names[0])
+    middleware = [Middleware(_ClosedRoutes)]
+    if _is_loopback(host):
+        # Otherwise a web site could point its own name at this machine and use the page.
+        names = ["localhost", "127.0.0.1", host, f"[{host}]"]
+        middleware.append(Middleware(TrustedHostMiddleware, allowed_hosts=names))
+    elif login is None:
+        logger.warning("Anyone who can reach %s can use the page. Add --login to ask for a password.", host)
+    page = build_page(workshop)
+    try:
+        _, address, _ = page.launch(
+            server_name=f"[{host}]" if ":" in host else host,
+            server_port=port,
+            auth=login,
+            inbrowser=browser,
+            prevent_thread_lock=True,
+            quiet=True,
+            share=False,
+            ssr_mode=False,
+            mcp_server=False,
+            enable_monitoring=False,
+            run_history=False,
+            footer_links=[],
+            max_file_size=f"{MAX_MEGABYTES}mb",
+            state_session_capacity=_MAX_VISITORS,
+            app_kwargs={"middleware": middleware},
+            theme=_theme(),
+            css_paths=Path(__file__).parent / "style.css",
+        )
+    except OSError:
+        where = host if port is None else f"{host}, port {port}"
+        raise ICEMError(f"Cannot listen on {where}. Choose another --port, or check --host.") from None
+    print(f"The workbench is at {address} (Ctrl-C stops it)", flush=True)
+    workshop.load_llm_behind()
+    page.block_thread()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _theme() -> gr.themes.Base:
+    """These fonts come with Gradio, so the page asks nothing of another site."""
+    return gr.themes.Base(
+        primary_hue="indigo",
+        neutral_hue="slate",
+        font=[gr.themes.LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"],
+        font_mono=[gr.themes.LocalFont("IBM Plex Mono"), "ui-monospace", "monospace"],
+    ).set(
+        body_background_fill="*neutral_50",
+        body_text_color_subdued="*neutral_500",
+        block_title_text_color="*body_text_color",
+        block_title_text_color_dark="*body_text_color",
+        block_title_text_weight="600",
+        block_background_fill_dark="*neutral_900",
+        input_background_fill="white",
+        input_background_fill_dark="*neutral_950",
+        input_border_width="1px",
+        input_border_color="*neutral_300",
+        input_border_color_focus="*primary_500",
+        input_border_color_focus_dark="*primary_400",
+        button_primary_background_fill="*primary_600",
+        button_secondary_background_fill="white",
+        button_secondary_background_fill_hover="*neutral_100",
+        button_secondary_background_fill_dark="*neutral_800",
+        button_secondary_border_color="*neutral_300",
+        button_border_width="1px",
+        button_medium_text_size="*text_md",
+        button_medium_text_weight="600",
+    )

@@ -1,0 +1,1 @@
+"""What one visitor has typed, uploaded and started. Nothing here knows about Gradio."""

@@ -1,0 +1,156 @@
+"""A file's decisions, the filters on them, and a person's corrections."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from icem_guard.errors import ICEMError
+from icem_guard.model import ICEM
+from icem_guard.progress import Progress
+from icem_guard.results import Prediction
+from icem_guard.rules import TRUE_ABOVE
+from icem_guard.tables import write_table
+from icem_guard.task import Task
+from icem_guard.ui.jobs import Job, Lane
+from icem_guard.ui.state.reading import decide_each
+from icem_guard.ui.state.uploads import Sheet
+
+LOW_CONFIDENCE = 0.7
+ROWS_A_PAGE = 15
+FLAGS = ("low confidence", "contested", "undecided", "corrected")
+_FIELDS = ("label", "rule", "confidence", "reason")
+
+
+@dataclass
+class Correction:
+    label: str | None
+    concepts: dict[str, bool] = field(default_factory=dict)
+
+
+class Decided(NamedTuple):
+    position: int
+    number: int
+    text: str
+    prediction: Prediction
+    correction: Correction | None
+
+    @property
+    def flags(self) -> list[str]:
+        made = self.prediction
+        unsure = made.label is not None and made.confidence < LOW_CONFIDENCE
+        marks = (unsure, bool(made.rivals), made.label is None, self.correction is not None)
+        return [flag for flag, marked in zip(FLAGS, marks, strict=True) if marked]
+
+
+class Run:
+    """The decisions arrive one by one, so a cancelled run keeps those that it made."""
+
+    def __init__(self, model: ICEM, sheet: Sheet, lane: Lane) -> None:
+        self.fingerprint, self.sheet, self.texts = model.fingerprint, sheet, sheet.texts()
+        self.predictions: list[Prediction] = []
+
+        def work(progress: Progress) -> None:
+            for prediction in decide_each(model, self.texts, progress, "Deciding"):
+                self.predictions.append(prediction)
+
+        self.job: Job[None] = lane.submit(work)
+
+
+class Batch:
+    def __init__(self, task: Task) -> None:
+        self._task = task
+        self.run: Run | None = None
+        # By text, so that they outlast another run or another file.
+        self.corrections: dict[str, Correction] = {}
+        self.label: str | None = None
+        self.rule: str | None = None
+        self.flags: list[str] = []
+        self.page = 0
+        self.correcting: int | None = None
+
+    def start(self, model: ICEM, sheet: Sheet, lane: Lane) -> None:
+        run = Run(model, sheet, lane)
+        self.stop()
+        self.run, self.correcting = run, None
+        self.filter(None, None, [])
+
+    def stop(self) -> None:
+        if self.run:
+            self.run.job.cancel()
+
+    def filter(self, label: str | None, rule: str | None, flags: list[str]) -> None:
+        self.label, self.rule, self.flags, self.page = label or None, rule or None, flags, 0
+
+    def rows(self) -> list[Decided]:
+        return [self.row(position) for position in range(len(self.run.predictions) if self.run else 0)]
+
+    def row(self, position: int) -> Decided:
+        if self.run is None or not 0 <= position < len(self.run.predictions):
+            raise ICEMError("That row is no longer among the results.")
+        text, number = self.run.texts[position], self.run.sheet.rows[position].number
+        return Decided(position, number, text, self.run.predictions[position], self.corrections.get(text))
+
+    def matches(self, row: Decided) -> bool:
+        """The label and the rule must both fit, and any one of the chosen flags."""
+        return (
+            self.label in (None, row.prediction.label)
+            and self.rule in (None, str(row.prediction.rule))
+            and (not self.flags or any(flag in self.flags for flag in row.flags))
+        )
+
+    def correct_label(self, position: int, label: str) -> None:
+        label = self._task.match_label(label)
+        self._correction(position).label = label
+
+    def correct_concept(self, position: int, concept: str) -> None:
+        """Says that the model is wrong about the concept, or takes that back."""
+        concept, correction = self._task.match_concept(concept), self._correction(position)
+        if correction.concepts.pop(concept, None) is None:
+            correction.concepts[concept] = self.row(position).prediction.concepts[concept] <= TRUE_ABOVE
+
+    def forget(self, position: int) -> None:
+        self.corrections.pop(self.row(position).text, None)
+
+    def write_results(self, path: Path) -> None:
+        """The user's columns, then those that `icem-guard predict --out` adds. Undone rows say so."""
+        if self.run is None or not (predictions := list(self.run.predictions)):
+            raise ICEMError("There are no results yet. Run the model on a file first.")
+        sheet = self.run.sheet
+        concepts = {
+            name: f"icem_concept_{name}" if name.casefold() in _FIELDS else f"icem_{name}"
+            for name in self._task.concepts
+        }
+        ours = [*(f"icem_{name}" for name in _FIELDS), *concepts.values()]
+        if taken := [column for column in sheet.columns if column in ours]:
+            raise ICEMError(
+                f"{sheet.name} already has a column '{taken[0]}'. Rename it, and upload it again."
+            )
+
+        def cells(position: int) -> dict[str, Any]:
+            if position >= len(predictions):
+                return {"icem_reason": "The run had not reached this row."}
+            made = predictions[position].model_dump(mode="json")
+            scores = {concepts[name]: score for name, score in made["concepts"].items()}
+            return {**{f"icem_{name}": made[name] for name in _FIELDS}, **scores}
+
+        rows = ({**row.cells, **cells(position)} for position, row in enumerate(sheet.rows))
+        write_table(path, [*sheet.columns, *ours], rows)
+
+    def write_corrections(self, path: Path) -> None:
+        """A table that `train --from` reads. An empty cell is a concept that was not corrected."""
+        if not self.corrections:
+            raise ICEMError("There are no corrections yet. Press Correct on a row.")
+        for text, correction in self.corrections.items():
+            if correction.label is None:
+                raise ICEMError(f'Choose a label for the corrected text that begins "{text[:40]}".')
+        rows = (
+            {"text": text, "label": made.label, **{name: int(value) for name, value in made.concepts.items()}}
+            for text, made in self.corrections.items()
+        )
+        write_table(path, ["text", "label", *self._task.concepts], rows)
+
+    def _correction(self, position: int) -> Correction:
+        row = self.row(position)
+        if not row.prediction.concepts:
+            raise ICEMError(f"Row {row.number} cannot be corrected. {row.prediction.reason}")
+        return self.corrections.setdefault(row.text, Correction(row.prediction.label))

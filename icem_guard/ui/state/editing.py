@@ -1,0 +1,186 @@
+"""Edits to a policy: tried on a data file if there is one, then kept, and open to undo."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from icem_guard.errors import ICEMError
+from icem_guard.evaluation.changes import Changes, compare_predictions
+from icem_guard.model import ICEM
+from icem_guard.policy import Policy
+from icem_guard.progress import Progress
+from icem_guard.results import Prediction
+from icem_guard.rules import Rule
+from icem_guard.ui.jobs import Job, Lane
+from icem_guard.ui.state.reading import decide_each
+from icem_guard.ui.state.uploads import Folder, Sheet
+
+MAX_POLICY_RULES = 200
+_MAX_POLICY_BYTES = 100_000
+_UNDO_STEPS = 100
+
+
+@dataclass
+class Trial:
+    """The texts that edits are tried on, with the last decisions made on them."""
+
+    texts: list[str]
+    labels: list[str] | None
+    known: tuple[Policy, list[Prediction]] | None = field(default=None, repr=False)
+
+    def compare(self, before: ICEM, after: ICEM, progress: Progress) -> Changes:
+        old = self._decisions(before, progress)
+        return compare_predictions(old, self._decisions(after, progress), self.texts, self.labels)
+
+    def _decisions(self, model: ICEM, progress: Progress) -> list[Prediction]:
+        if self.known is None:
+            self.known = model.policy, list(decide_each(model, self.texts, progress, "Reading the file"))
+        policy, decisions = self.known[0], list(self.known[1])
+        # A policy changes no concept score, so a text is read again only if the rules that hold on it differ.
+        then, now = _parsed(policy, model), _parsed(model.policy, model)
+        rows = [
+            row
+            for row, made in enumerate(decisions)
+            if made.concepts and _bearing(then, policy, made) != _bearing(now, model.policy, made)
+        ]
+        fresh = decide_each(model, [self.texts[row] for row in rows], progress, "Trying the edit")
+        for row, made in zip(rows, fresh, strict=True):
+            decisions[row] = made
+        return decisions
+
+
+class PolicyEditor:
+    def __init__(self, model: ICEM, lane: Lane) -> None:
+        self.kept = model
+        # The model under edits that have not been kept, and those edits in words.
+        self.draft: ICEM | None = None
+        self.edits: list[str] = []
+        self.history: list[tuple[ICEM, str]] = []
+        self.sheet: Sheet | None = None
+        self.trial: Trial | None = None
+        self.impact: Job[Changes] | None = None
+        self.sort_by, self.descending = "order", False
+        self._lane = lane
+
+    @property
+    def shown(self) -> ICEM:
+        return self.draft or self.kept
+
+    def load(self, sheet: Sheet | None) -> None:
+        """Takes a data file, or a new choice of its columns."""
+        self.stop()
+        self.sheet, self.trial, self.impact = sheet, None, None
+        if sheet:
+            labels = sheet.examples(self.kept.task).labels if sheet.label_column else None
+            self.trial = Trial(sheet.texts(), labels)
+            self._try(self.draft, self.edits)
+
+    def pin(self, typed: str | Rule) -> None:
+        """As early as it can go without silencing a pin that is already there."""
+        rule = Rule.parse(typed, self.kept.task)
+        policy = self.shown.policy
+        if len(pins := self._without(policy.pin, rule)) < len(policy.pin):
+            raise ICEMError(f'"{rule}" is already pinned.')
+        bans = self._without(policy.ban, rule)
+        place = next(
+            (place for place in range(len(pins)) if self._allows([*pins[:place], str(rule), *pins[place:]])),
+            len(pins),
+        )
+        self._edit(f"Pin {rule}", pin=[*pins[:place], str(rule), *pins[place:]], ban=bans)
+
+    def ban(self, typed: str) -> None:
+        rule, policy = Rule.parse(typed, self.kept.task), self.shown.policy
+        bans = [*self._without(policy.ban, rule), str(rule)]
+        self._edit(f"Ban {rule}", pin=self._without(policy.pin, rule), ban=bans)
+
+    def release(self, typed: str) -> None:
+        """Neither pinned nor banned."""
+        rule, policy = Rule.parse(typed, self.kept.task), self.shown.policy
+        pins, bans = self._without(policy.pin, rule), self._without(policy.ban, rule)
+        self._edit(f"{'Unpin' if len(pins) < len(policy.pin) else 'Allow'} {rule}", pin=pins, ban=bans)
+
+    def move(self, typed: str, step: int) -> None:
+        rule, task = Rule.parse(typed, self.kept.task), self.kept.task
+        pins = [Rule.parse(pin, task) for pin in self.shown.policy.pin]
+        if rule in pins and 0 <= (place := pins.index(rule) + step) < len(pins):
+            pins.remove(rule)
+            pins.insert(place, rule)
+            self._edit(f"Move {rule} {'up' if step < 0 else 'down'}", pin=pins)
+
+    def set_otherwise(self, label: str | None) -> None:
+        self._edit(f"When no rule holds: {label or 'no decision'}", otherwise=label)
+
+    def replace_from(self, uploaded: str | Path) -> None:
+        folder = Folder()
+        path = folder.take(uploaded)
+        if path.stat().st_size > _MAX_POLICY_BYTES:
+            raise ICEMError(f"{path.name} is too big for a policy: the limit is {_MAX_POLICY_BYTES:,} bytes.")
+        with folder.hidden():
+            policy = Policy.load(path, self.kept.task)
+        self._edit(f"Use the policy in {path.name}", **policy.model_dump())
+
+    def keep(self) -> None:
+        if self.draft:
+            self.history = [*self.history, (self.kept, "; ".join(self.edits))][-_UNDO_STEPS:]
+            self.kept = self.draft
+        self.discard()
+
+    def discard(self) -> None:
+        self._try(None, [])
+
+    def undo(self) -> None:
+        if self.history and not self.draft:
+            self.kept = self.history.pop()[0]
+        self.discard()
+
+    def sort(self, column: str) -> None:
+        # Shares are best seen from the top, and words from A.
+        first_way = column in ("coverage", "precision")
+        self.descending = not self.descending if column == self.sort_by else first_way
+        self.sort_by = column
+
+    def stop(self) -> None:
+        if self.impact:
+            self.impact.cancel()
+
+    def _edit(self, words: str, **fields: Any) -> None:
+        policy = Policy(**{**self.shown.policy.model_dump(), **fields})
+        if len(policy.pin) + len(policy.ban) > MAX_POLICY_RULES:
+            raise ICEMError(f"The page edits policies of at most {MAX_POLICY_RULES} rules.")
+        edited = self.kept.with_policy(policy)
+        if edited.policy == self.kept.policy:
+            self.discard()
+        elif self.sheet:
+            self._try(edited, [*self.edits, words])
+        else:
+            self.draft, self.edits = edited, [*self.edits, words]
+            self.keep()
+
+    def _try(self, draft: ICEM | None, edits: list[str]) -> None:
+        """With no draft, this measures the kept policy."""
+        trial, kept, impact = self.trial, self.kept, None
+        if trial:
+            impact = self._lane.submit(lambda progress: trial.compare(kept, draft or kept, progress))
+        self.stop()
+        self.draft, self.edits, self.impact = draft, edits, impact
+
+    def _without(self, rules: Sequence[str], rule: Rule) -> list[str]:
+        return [other for other in rules if Rule.parse(other, self.kept.task) != rule]
+
+    def _allows(self, pins: list[str]) -> bool:
+        try:
+            Policy.load({"pin": pins}, self.kept.task)
+        except ICEMError:
+            return False
+        return True
+
+
+def _parsed(policy: Policy, model: ICEM) -> list[list[Rule]]:
+    return [[Rule.parse(rule, model.task) for rule in rules] for rules in (policy.pin, policy.ban)]
+
+
+def _bearing(rules: list[list[Rule]], policy: Policy, made: Prediction) -> object:
+    """The part of a policy that can touch this decision."""
+    pins, bans = ([rule for rule in group if rule.holds(made.concepts)] for group in rules)
+    return pins, bans, policy.otherwise if made.source in (None, "otherwise") else None

@@ -1,0 +1,111 @@
+"""What all visitors share: the models on offer, the LLM, and the lanes that slow work waits in."""
+
+import logging
+import threading
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from icem_guard.errors import ICEMError
+from icem_guard.llms import DEFAULT_LLM
+from icem_guard.model import ICEM
+from icem_guard.resources import shipped_models
+from icem_guard.results import Verdict
+from icem_guard.storage import locate
+from icem_guard.ui.jobs import Job, Lane
+
+if TYPE_CHECKING:
+    from icem_guard.langchain import ICEMChain
+
+logger = logging.getLogger(__name__)
+
+_FIRST_SHIPPED = "restaurant"
+_EXAMPLE_FILE = "example.txt"
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    # What to give `ICEM.load`.
+    source: str
+    model: ICEM
+    example: str = ""
+
+
+class Workshop:
+    def __init__(
+        self,
+        models: Sequence[str] = (),
+        *,
+        llm: str | None = None,
+        annotator: str | None = None,
+        device: str | None = None,
+    ) -> None:
+        self.llm, self.annotator, self.device = llm or DEFAULT_LLM, annotator, device
+        self.writing, self.reading, self.training = Lane("the LLM"), Lane("a file"), Lane("training")
+        # Every visitor opens on a model's example, so its verdict is written once.
+        self.example_verdicts: dict[Hashable, Job[Verdict]] = {}
+        shipped = sorted(shipped_models(), key=lambda name: name != _FIRST_SHIPPED)
+        self._folders: dict[str, Path] = {}
+        self._sources: dict[str, str] = {}
+        for source in dict.fromkeys([*models, *shipped]):
+            self._add(source, shipped)
+        self._offers: dict[str, Offer] = {}
+        self._opening = {name: threading.Lock() for name in self._folders}
+        # An LLM stays loaded for as long as some chain holds it.
+        self._first_chain: ICEMChain | None = None
+        self._loading_llm = threading.Lock()
+
+    @property
+    def names(self) -> list[str]:
+        return list(self._folders)
+
+    @property
+    def llm_ready(self) -> bool:
+        return self._first_chain is not None
+
+    def open(self, name: str) -> Offer:
+        """A visitor's choice is only ever looked up, so it cannot name a path or a repository."""
+        if name not in self._folders:
+            raise ICEMError("That model is not on offer. Choose one from the list.")
+        folder = self._folders[name]
+        with self._opening[name]:
+            if name not in self._offers:
+                try:
+                    model = ICEM.load(folder, device=self.device)
+                except ICEMError as error:
+                    raise ICEMError(str(error).replace(str(folder), name)) from None
+                example = folder / _EXAMPLE_FILE
+                text = example.read_text("utf-8", "replace").strip() if example.is_file() else ""
+                self._offers[name] = Offer(name, self._sources[name], model, text)
+            return self._offers[name]
+
+    def chain(self, model: ICEM) -> "ICEMChain":
+        """Cheap once the LLM is loaded. A load that failed is tried again."""
+        with self._loading_llm:
+            from icem_guard.langchain import ICEMChain
+
+            chain = ICEMChain(model, llm=self.llm, device=self.device)
+            self._first_chain = self._first_chain or chain
+            return chain
+
+    def load_llm_behind(self) -> None:
+        def load(_: Any) -> None:
+            try:
+                self.chain(self.open(self.names[0]).model)
+            except ICEMError as error:
+                logger.warning("The page works, but it cannot explain. %s", error)
+
+        self.writing.submit(load)
+
+    def _add(self, source: str, shipped: Sequence[str]) -> None:
+        """A folder goes by its last part, since visitors need not know where it is."""
+        path = Path(source).expanduser()
+        name = short = path.resolve().name if source not in shipped and path.exists() else source
+        number = 1
+        while source not in shipped and (name in self._folders or name in shipped):
+            number += 1
+            name = f"{short} ({number})"
+        self._folders[name] = locate(source)
+        self._sources[name] = f"./{short}" if source not in shipped and path.exists() else source
