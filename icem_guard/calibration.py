@@ -43,7 +43,7 @@ def fit_logistic(features: Floats, truth: Floats, prior: ArrayLike, strength: fl
 
 
 def fit_concept_scaling(logits: Floats, truth: Floats) -> Scaling:
-    """Platt scaling for each concept, leaning on the fit that all share. Both are (row, concept) with NaNs."""
+    """Platt scaling for each concept, leaning on the fit that all share. NaN marks an unknown cell."""
     known = ~np.isnan(truth) & ~np.isnan(logits)
     features = np.stack([logits, np.ones_like(logits)], axis=-1).astype(float)
     shared = fit_logistic(features[known], truth[known], prior=(1, 0), strength=0.3)

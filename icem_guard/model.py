@@ -49,7 +49,7 @@ class ICEM:
         device: str | None = None,
         annotator: "LLMSource | None" = None,
     ) -> "ICEM":
-        """Open a shipped model, a folder or a Hugging Face repository. `policy` replaces one saved with it."""
+        """Open a shipped model, a folder or a Hugging Face repository. `policy` replaces a saved one."""
         parts, saved_policy, export = storage.read_model(storage.locate(source))
         policy = saved_policy if policy is None else policy
         checked = None if policy is None else Policy.load(policy, parts.task)

@@ -16,7 +16,7 @@ _SENTENCE_END = re.compile(r"[.!?…][\"'”’)]*(?=\s)|[。！？\n]")
 _CLAUSE_END = re.compile(
     _SENTENCE_END.pattern
     + r"|[,;:](?=\s)|[，；—]|\s-(?=\s)|(?<=[a-z])[.!?](?=[A-Z])"
-    + r"|\s(?=(?:but|and|although|though|however|while|yet)\b)"
+    + r"|\.\.+|…|\s(?=(?:but|although|though|however|while|yet)\b|and \w+ \w)"
 )
 _CLAUSE_BODY = re.compile(r"[\s,;:.!?—-]*(?:(?:but|and|yet)\s+)?(.*[^\s,;:.!?，；。！？—-])", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")

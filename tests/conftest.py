@@ -1,12 +1,44 @@
 import os
 
 import pytest
+from hypothesis import settings
 
 from icem_guard import ICEM
+from icem_guard.hub import fetch
+from icem_guard.llms import load_llm
+from tests.support import SMALL_LLM, TICKETS, needs_module, ticket_rows
 
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
 def restaurant():
     return ICEM.load("restaurant", device="cpu")
+
+
+@pytest.fixture(scope="session")
+def tickets():
+    return ICEM.train(TICKETS, ticket_rows(), tune=False, epochs=25, device="cpu")
+
+
+@pytest.fixture(scope="session")
+def small_llm():
+    """Held for the whole run, so that everything which names it shares one copy."""
+    return load_llm(SMALL_LLM, "cpu")
+
+
+@pytest.fixture(scope="session")
+def gguf_path(tmp_path_factory):
+    needs_module("llama_cpp")
+    from tests.support.gguf_file import write_gguf
+
+    path = tmp_path_factory.mktemp("gguf") / "smollm2.gguf"
+    write_gguf(fetch(SMALL_LLM).folder, path)
+    return path
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("ICEM_GUARD_CACHE", str(tmp_path / "cache"))

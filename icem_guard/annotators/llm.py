@@ -2,14 +2,19 @@
 
 import textwrap
 from collections.abc import Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
+import numpy as np
 from pydantic import BaseModel, ValidationError, create_model
 
 from icem_guard.caches import digest
+from icem_guard.calibration import fit_logistic, logit, rescale, sigmoid
+from icem_guard.documents import read_yaml
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.llms.base import LLM, ReplyError, Request
-from icem_guard.parts import AnnotatorSpec
+from icem_guard.parts import AnnotatorSpec, Scaling
+from icem_guard.resources import PROMPTS
 from icem_guard.templates import load_prompt
 
 if TYPE_CHECKING:
@@ -30,9 +35,28 @@ class LocalAnnotator:
     def __init__(self, llm: "LocalLLM", spec: AnnotatorSpec) -> None:
         self._llm, self.spec = llm, spec
         self._prompt = load_prompt("annotate")
-        self.identity = digest(llm.identity, self._prompt.model_dump())
+        self._probes = read_yaml(PROMPTS / "annotate_probes.yaml")["probes"]
+        self.identity = digest(llm.identity, self._prompt.model_dump(), self._probes)
 
     def score(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float] | ICEMError]:
+        return [sigmoid(rescale(logit(row), self._leaning)).tolist() for row in self._raw_scores(questions)]
+
+    @cached_property
+    def _leaning(self) -> Scaling:
+        """Undoes this LLM's bias, as measured on questions whose answers are known."""
+        scores = self._raw_scores(
+            [(probe["text"], probe["made"] + probe["not_made"]) for probe in self._probes]
+        )
+        truth = [[1.0] * len(probe["made"]) + [0.0] * len(probe["not_made"]) for probe in self._probes]
+        logits = logit(np.concatenate(scores))
+        # Standardised, since a small LLM's raw scores all lie near one half and a large one's near 0 or 1.
+        spread = logits.std() + 1e-6
+        features = np.stack([(logits - logits.mean()) / spread, np.ones_like(logits)], axis=1)
+        slope, shift = fit_logistic(features, np.concatenate(truth), prior=(1, 0), strength=0.5)
+        scale = max(slope, 0.1) / spread
+        return Scaling(scale=[scale], shift=[shift - scale * logits.mean()])
+
+    def _raw_scores(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float]]:
         conversations, places = [], []
         for row, (text, statements) in enumerate(questions):
             # A text's questions stay together, so that the LLM reads the text once for all of them.
@@ -43,7 +67,7 @@ class LocalAnnotator:
         scores = [[0.0] * len(statements) for _, statements in questions]
         for (row, column), answers in zip(places, self._llm.choose(conversations, _ANSWERS), strict=True):
             scores[row][column] = max(scores[row][column], float(answers[0]))
-        return [*scores]
+        return scores
 
 
 class ChatAnnotator:

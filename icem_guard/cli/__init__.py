@@ -17,6 +17,7 @@ from icem_guard.cli.propose import propose
 from icem_guard.cli.replay import replay
 from icem_guard.cli.rules import rules
 from icem_guard.cli.train import train
+from icem_guard.cli.ui import ui
 from icem_guard.errors import ICEMError
 
 app = Typer(
@@ -26,7 +27,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (explain, predict, rules, propose, annotate, train, evaluate, export, replay):
+for command in (ui, explain, predict, rules, propose, annotate, train, evaluate, export, replay):
     app.command()(command)
 
 

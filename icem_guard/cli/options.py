@@ -30,7 +30,7 @@ AnnotatorOption = Annotated[
     str | None,
     Option(
         "--annotator",
-        help="An entailment model, a local LLM, a .gguf file or provider:model. By default, DeBERTa zero-shot.",
+        help="An entailment model (by default, DeBERTa), a local LLM, a .gguf file or provider:model.",
     ),
 ]
 LLMOption = Annotated[

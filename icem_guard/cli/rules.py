@@ -58,7 +58,7 @@ def rules(
 def _print_book(model: ICEM) -> None:
     if model.head in ("rule", "linear"):
         written = "a rule" if model.head == "rule" else "an equation"
-        print(f"This model writes {written} for each text, so it has no book. `--head rulebook` trains one.")
+        print(f"This model has no book: it writes {written} for each text. `--head rulebook` trains one.")
     if entries := model.rules():
         print("coverage  precision  source   rule")
     for entry in entries:

@@ -56,7 +56,7 @@ def choose_encoder(name: str, texts: Sequence[str], device: str) -> Choice:
 
 
 def _window(tokenizer_json: str, texts: Sequence[str], max_tokens: int) -> int:
-    """About as long as the training texts: in a longer window, one telling sentence would be averaged away."""
+    """About as long as the training texts: a longer window would average a telling sentence away."""
     encodings = plain_tokenizer(tokenizer_json).encode_batch(list(texts), add_special_tokens=False)
     usual = int(np.percentile([len(encoding) for encoding in encodings], 99))
     return min(max(usual, _SHORTEST_WINDOW), _LONGEST_WINDOW, max_tokens - _ROOM_FOR_PREFIX)

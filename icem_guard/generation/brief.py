@@ -36,7 +36,7 @@ class Brief:
         given_rule: Rule | None,
         overruled: Mapping[str, bool],
     ) -> "Brief":
-        """`prediction` carries evidence. `overruled` holds the concepts that a person set against the model."""
+        """`prediction` carries evidence. `overruled` is what a person set against the model."""
         rule = given_rule or prediction.rule
         literals = rule.literals if rule else _leading_terms(prediction.equation, prediction.concepts)
         reasons, caveats = [], []
@@ -92,10 +92,7 @@ class Brief:
                 self.prediction.reason
                 or f"No concept weighs in: the equation's bias gives {spoken(self.label)}."
             )
-        subject = spoken(self.task.input)
-        points = [
-            f'the {subject} says that {self.claim(reason)} ("{reason.quote}")' for reason in self.quoted
-        ]
+        points = [f'the model finds that {self.claim(reason)} ("{reason.quote}")' for reason in self.quoted]
         points += [
             literal_in_words(self.task, reason.concept, False)
             for reason in self.reasons

@@ -1,7 +1,7 @@
 """Tests an explanation against its text and its rule."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
@@ -13,12 +13,15 @@ from icem_guard.passages import clause_spans
 from icem_guard.results import Check
 from icem_guard.wording import rule_in_words, spoken
 
-DEFAULT_CHECKER = "cross-encoder/nli-deberta-v3-xsmall"
+DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 _LIKELY = 0.5
+_WORTH_A_LOOK = 0.3
 _NEARLY_THE_SAME = 0.85
 _FEWEST_WORDS = 5
-_REPORTS_SILENCE = re.compile(r"(not|n't|never) (say|mention|state)|no mention|nothing about", re.IGNORECASE)
+_NO_CLAIM = re.compile(
+    r"(not|n't|never) (say|mention|state)|no mention|nothing about|the (rule|label)\b", re.IGNORECASE
+)
 
 
 def label_check(brief: Brief, written_label: str | None, explanation: str) -> Check:
@@ -44,10 +47,10 @@ def is_copy(explanation: str, originals: Iterable[str]) -> bool:
 
 
 class Checker:
-    def __init__(self, model: EntailmentModel) -> None:
+    def __init__(self, model: EntailmentModel, find_concepts: Callable[[str], Mapping[str, float]]) -> None:
         if "contradiction" not in model.outcomes:
             raise ICEMError(f"'{model.spec.id}' cannot be the checker: it has no 'contradiction' class.")
-        self._model = model
+        self._model, self._find_concepts = model, find_concepts
 
     def check(self, brief: Brief, explanation: str) -> list[Check]:
         rule = [str(brief.rule), rule_in_words(brief.task, brief.rule)] if brief.rule else []
@@ -75,9 +78,10 @@ class Checker:
     def _against_concepts(self, brief: Brief, explanation: str) -> list[Check]:
         statements = {name: concept.statement for name, concept in brief.task.concepts.items()}
         needed = [reason.concept for reason in brief.quoted]
-        stated = self._chances([(explanation, statements[name]) for name in needed], "entailment")
+        claims = _claims(explanation)
+        stated = self._chances([(claims or explanation, statements[name]) for name in needed], "entailment")
         missing = [name for name, chance in zip(needed, stated, strict=True) if chance < _LIKELY]
-        invented = self._invented(brief, _claims(explanation), statements)
+        invented = self._invented(brief, claims, statements)
         return [
             Check(
                 name="states_rule",
@@ -96,17 +100,23 @@ class Checker:
         ]
 
     def _invented(self, brief: Brief, claims: str, statements: dict[str, str]) -> list[str]:
-        """The concepts that the explanation affirms, or the rule's that it denies, where the text does neither."""
+        """Concepts that it affirms, or cited ones that it denies, where the text does neither."""
         absent = [name for name in statements if name not in (brief.prediction.evidence or {})]
         if not claims or not absent:
             return []
         cited = [
             reason.concept
             for reason in brief.reasons
-            if reason.concept in absent and not brief.task.concepts[reason.concept].when_false
+            if reason.concept in absent
+            and not brief.task.concepts[reason.concept].when_false
+            # An entailment model often calls an unrelated statement a contradiction.
+            and (not brief.quoted or _touches_on(claims, reason.concept))
         ]
+        # The classifier is quick, so it picks the few that are worth the entailment model's time.
+        found = self._find_concepts(claims)
+        affirmed = [name for name in absent if found[name] > _WORTH_A_LOOK]
         invented = []
-        for names, outcome in ((absent, "entailment"), (cited, "contradiction")):
+        for names, outcome in ((affirmed, "entailment"), (cited, "contradiction")):
             said = self._chances([(claims, statements[name]) for name in names], outcome)
             suspects = [name for name, chance in zip(names, said, strict=True) if chance >= _LIKELY]
             in_text = self._chances([(brief.text, statements[name]) for name in suspects], outcome)
@@ -118,15 +128,21 @@ class Checker:
 
 
 @lru_cache(maxsize=2)
-def load_checker(name: str, device: str) -> Checker:
-    return Checker(EntailmentModel(fetch(name), device))
+def load_entailment(name: str, device: str) -> EntailmentModel:
+    return EntailmentModel(fetch(name), device)
 
 
 def _claims(explanation: str) -> str:
-    """The explanation without its reports of silence, which an entailment model reads as denials."""
+    """The explanation without its conclusion and its reports of silence, which claim nothing."""
     clauses = [explanation[start:end] for start, end in clause_spans(explanation)]
-    kept = [clause for clause in clauses if not _REPORTS_SILENCE.search(clause)]
+    kept = [clause for clause in clauses if not _NO_CLAIM.search(clause)]
     return explanation if kept == clauses else ", ".join(kept)
+
+
+def _touches_on(claims: str, concept: str) -> bool:
+    """Whether the longest word of the concept's name appears, in any form: `noisy` for `bad_noise`."""
+    stem = max(spoken(concept).casefold().split()[::-1], key=len)[:4]
+    return any(word.startswith(stem) for word in _words(claims))
 
 
 def _words(text: str) -> list[str]:

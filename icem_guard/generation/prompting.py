@@ -15,6 +15,8 @@ from icem_guard.task import Task
 from icem_guard.templates import Message, Prompt, load_prompt, slots_of
 from icem_guard.wording import literal_in_words
 
+# Without this, a small LLM opens a quotation and so closes the JSON string in mid-sentence.
+_WHOLE_SENTENCES = r'^[^"\\\x00-\x1f]+[.!]$'
 _SLOTS = ("text", "rule", "points", "label")
 
 
@@ -22,7 +24,10 @@ def reply_schema(labels: Sequence[str]) -> dict[str, Any]:
     return {
         "title": "Explanation",
         "type": "object",
-        "properties": {"label": {"type": "string", "enum": list(labels)}, "explanation": {"type": "string"}},
+        "properties": {
+            "label": {"type": "string", "enum": list(labels)},
+            "explanation": {"type": "string", "pattern": _WHOLE_SENTENCES},
+        },
         "required": ["label", "explanation"],
         "additionalProperties": False,
     }
@@ -61,7 +66,7 @@ class Prompter:
 
 
 def _points(brief: Brief, prompt: Prompt) -> list[str]:
-    """Silence is a point only where there is nothing to quote: a small LLM turns it into the opposite claim."""
+    """Silence is a point only if nothing can be quoted: a small LLM turns it into the opposite claim."""
     if brief.quoted:
         return [
             prompt.phrases["concedes" if brief.is_concession(reason) else "says"].format(

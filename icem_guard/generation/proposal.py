@@ -23,10 +23,11 @@ _SAMPLES_SHOWN = 4
 _SAMPLE_CHARACTERS = 300
 _TOKENS_PER_CONCEPT = 48
 # A statement with only these words beside a label's says nothing that the label does not.
-_FILLER = frozenset(
-    "a an the is was are were be been has have it this that of as to in about very not text review message "
-    "comment post ticket email label labelled labeled sentiment overall experience writer customer user".split()
-)
+_FILLER_WORDS = """
+    a an the is was are were be been has have it this that of as to in about very not text review message
+    comment post ticket email label labelled labeled sentiment overall experience writer customer user
+"""
+_FILLER = frozenset(_FILLER_WORDS.split())
 
 
 class _Idea(BaseModel):

@@ -22,7 +22,7 @@ from pydantic import (
 from icem_guard.devices import choose_device
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.generation.brief import Brief
-from icem_guard.generation.checks import DEFAULT_CHECKER, load_checker
+from icem_guard.generation.checks import DEFAULT_CHECKER, Checker, load_entailment
 from icem_guard.generation.explainer import Control, Explainer
 from icem_guard.generation.prompting import Prompter
 from icem_guard.llms import DEFAULT_LLM, load_llm
@@ -69,13 +69,16 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
             super().__init__(model=model, **options)
         except ValidationError as error:
             raise ICEMError(f"Invalid chain option: {first_problem(error)}.") from None
+        prompter, checker = Prompter(model.task, self.template), None
+        if self.control == "verified":
+            # Before the LLM, so that a first run's export does not add to the LLM's memory.
+            entailment = load_entailment(self.checker, choose_device(self.device))
+            checker = Checker(entailment, lambda text: model.predict(text).concepts)
         self._explainer = Explainer(
-            prompter=Prompter(self.model.task, self.template),
             llm=load_llm(DEFAULT_LLM if self.llm is None else self.llm, self.device),
+            prompter=prompter,
             control=self.control,
-            checker=load_checker(self.checker, choose_device(self.device))
-            if self.control == "verified"
-            else None,
+            checker=checker,
             extra=self.extra,
             max_tokens=self.max_tokens,
             retries=self.retries,

@@ -42,7 +42,7 @@ class Engine(Protocol):
     def tokenize_chat(self, turns: list[dict[str, str]]) -> list[int]: ...
 
     def begin(self, shared: tuple[int, ...], rests: Sequence[list[int]]) -> tuple[Tensor, Advance]:
-        """Reads prompts that start with `shared`, which is computed once and kept. Gives their next logits."""
+        """The next logits of prompts that start with `shared`, which is computed once and kept."""
 
 
 class _Tokens(NamedTuple):

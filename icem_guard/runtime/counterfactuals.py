@@ -21,7 +21,7 @@ def find_counterfactual(
         tried += comb(len(flips), size)
         if tried > _MOST_TRIED:
             raise ICEMError(
-                f"No change of up to {size - 1} concepts turns the label, and there are too many larger ones to try."
+                f"No change of up to {size - 1} concepts turns the label. Larger ones are too many to try."
             )
         changes = [dict(chosen) for chosen in combinations(flips.items(), size)]
         turned = [

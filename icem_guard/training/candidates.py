@@ -42,12 +42,19 @@ def candidate_rules(task: Task, cases: Cases) -> list[Rule]:
         for index, label in enumerate(task.labels):
             if counts[index] < fewest or counts[index] <= shares[index] * counts.sum():
                 continue
-            if all(task.points_against(name, value, label) for name, value in literals.items()):
+            if not _reads_sensibly(task, literals, label):
                 continue
             rule = Rule(literals=literals, label=label)
             if any(literals.values()) or _silence_is_precise(rule, index, task, cases):
                 rules.append(rule)
     return rules
+
+
+def _reads_sensibly(task: Task, literals: dict[str, bool], label: str) -> bool:
+    """Only a true concept may point the other way, as a concession, and then another must carry the rule."""
+    against = {name for name, value in literals.items() if task.points_against(name, value, label)}
+    true = {name for name, value in literals.items() if value}
+    return not against or against < true
 
 
 def _conjunctions(cases: Cases, shares: Array, fewest: int) -> Iterator[tuple[Conjunction, Array]]:

@@ -10,13 +10,13 @@ from pydantic import NonNegativeInt, PositiveInt
 
 from icem_guard.annotators import Annotator, load_annotator
 from icem_guard.calibration import fit_concept_scaling, rescale, sigmoid
+from icem_guard.devices import choose_device
 from icem_guard.documents import Value
 from icem_guard.encoders import Encoder, load_encoder
 from icem_guard.encoders.cache import embed_cached
 from icem_guard.encoders.choice import check_encoder, choose_encoder
 from icem_guard.encoders.windows import Windower, Windows
 from icem_guard.engines import Ray
-from icem_guard.devices import choose_device
 from icem_guard.errors import ICEMError
 from icem_guard.graphs import Array
 from icem_guard.llms import LLMSource

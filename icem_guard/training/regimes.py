@@ -33,18 +33,14 @@ def choose_regime(task: Task, examples: Examples, asked: Regime | None) -> Regim
         )
     if asked:
         return asked
-    regime: Regime
-    if known.all():
-        regime, why = "supervised", "every row has its concept labels"
-    elif len(examples) >= _ROWS_TO_LEARN_CONCEPTS:
-        regime, why = (
-            "generative",
-            f"{1 - known.mean():.0%} of the concept labels are missing, and there are rows enough to learn them from an annotator",
-        )
-    else:
-        regime, why = (
-            "self-supervised",
-            f"concept labels are missing, and {len(examples)} rows are too few to learn them, so the annotator stays in the model",
+    regime: Regime = "supervised"
+    why = "every row has its concept labels"
+    if not known.all():
+        enough = len(examples) >= _ROWS_TO_LEARN_CONCEPTS
+        regime = "generative" if enough else "self-supervised"
+        why = (
+            f"{(~known).sum():,} of {known.size:,} concept labels are missing, and {len(examples):,} rows "
+            f"are {'enough' if enough else 'too few'} to learn the concepts from an annotator"
         )
     logger.info("Regime: %s, because %s.", regime, why)
     return regime

@@ -1,0 +1,33 @@
+import json
+
+import numpy as np
+import pytest
+
+from icem_guard.evaluation.usefulness import usefulness
+from icem_guard.generation.proposal import propose_task
+from tests.support.chat_server import scripted_chat
+
+
+@pytest.mark.slow
+def test_duplicates_and_restated_labels_are_left_out():
+    ideas = {
+        "Server Down": "A server is down.",
+        "outage": "The server is down.",
+        "pressing": "The ticket is urgent.",
+        "data-loss": "Some data was lost.",
+    }
+    reply = json.dumps({"concepts": [{"name": name, "statement": text} for name, text in ideas.items()]})
+    with scripted_chat(lambda prompt: reply) as chat:
+        task = propose_task("Sort tickets.", ["urgent", "routine"], llm=chat)
+    assert {name: concept.supports for name, concept in task.concepts.items()} == {
+        "server_down": "urgent",
+        "data_loss": "urgent",
+    }
+
+
+def test_useless_and_duplicate_concepts_are_flagged():
+    truths = np.array([[1, 1, 0, 1], [1, 1, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0]], dtype=bool)
+    findings = usefulness(["telling", "twin", "never", "noise"], truths, ["a", "a", "b", "b"])
+    assert (findings[0].frequency, findings[0].information) == (0.5, pytest.approx(1))
+    flags = [None, "duplicate of telling", "useless: never true", "useless: says little about the label"]
+    assert [finding.flag for finding in findings] == flags

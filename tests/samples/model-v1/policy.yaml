@@ -1,0 +1,4 @@
+version: 1
+pin:
+- outage & thanks => urgent
+otherwise: routine

@@ -1,0 +1,119 @@
+import logging
+
+import numpy as np
+import pytest
+
+from icem_guard import ICEM, ICEMError, Rule
+from tests.support import SMALL_LLM, SMALL_NLI, TICKETS, ticket_rows
+
+pytestmark = pytest.mark.slow
+ROWS = ticket_rows()
+TEXTS = [row["ticket"] for row in ROWS]
+UNLABELLED = [{"ticket": row["ticket"], "label": row["label"]} for row in ROWS]
+
+
+def accuracy(model):
+    return np.mean([p.label == row["label"] for p, row in zip(model.predict(TEXTS), ROWS, strict=True)])
+
+
+def test_training_recovers_a_planted_rule(tickets):
+    assert tickets.predict("The web server is down.").rule == Rule.parse("outage & ~workaround => urgent")
+    assert accuracy(tickets) == 1
+
+
+def test_a_seed_gives_one_model_which_survives_saving(tickets, tmp_path):
+    ICEM.train(TICKETS, ROWS, tune=False, epochs=25, device="cpu").save(tmp_path / "model")
+    assert ICEM.load(tmp_path / "model", device="cpu").predict(TEXTS) == tickets.predict(TEXTS)
+
+
+def test_the_papers_head_learns_with_a_tuned_adapter(tmp_path):
+    model = ICEM.train(TICKETS, ROWS, head="rule", epochs=12)
+    assert accuracy(model) >= 0.95
+    prediction = model.predict("The server is down.")
+    assert prediction.rule.label == "urgent"
+    assert prediction.rule.holds(prediction.concepts)
+    model.save(tmp_path / "model")
+    assert ICEM.load(tmp_path / "model").predict("The server is down.") == prediction
+
+
+def test_a_linear_equation_adds_up_and_is_worded_by_the_chain(small_llm):
+    from icem_guard.langchain import ICEMChain
+
+    model = ICEM.train(TICKETS, ROWS, head="linear", tune=False, epochs=25)
+    assert accuracy(model) >= 0.95
+    for prediction in model.predict(TEXTS[::9]):
+        equation = prediction.equation
+        terms = [weight * prediction.concepts[name] for name, weight in equation.weights.items()]
+        assert (equation.score, equation.label) == (
+            pytest.approx(sum(terms) + equation.bias),
+            prediction.label,
+        )
+    verdict = ICEMChain(model, llm=SMALL_LLM, control="constrained").invoke({"ticket": "The server is down."})
+    assert (verdict.label, verdict.reasons[0].concept, verdict.reasons[0].quote) == (
+        "urgent",
+        "outage",
+        "The server is down",
+    )
+
+
+@pytest.mark.parametrize(("asked", "regime"), [(None, "self-supervised"), ("generative", "generative")])
+def test_a_model_is_learned_with_no_concept_labels(asked, regime, tmp_path, caplog):
+    caplog.set_level(logging.INFO)
+    ICEM.train(TICKETS, UNLABELLED, regime=asked, annotator=SMALL_NLI, tune=False, epochs=25).save(
+        tmp_path / "model"
+    )
+    model = ICEM.load(tmp_path / "model")
+    assert model.predict("Our mail server has crashed.").label == "urgent"
+    assert model.predict("The server is down. We have a workaround.").label == "routine"
+    assert (SMALL_NLI in (tmp_path / "model" / "icem.json").read_text()) == (regime == "self-supervised")
+    assert ("Regime: self-supervised, because" in caplog.text) == (asked is None)
+
+
+def test_one_llm_embeds_by_prompteol(small_llm, monkeypatch):
+    monkeypatch.setattr(
+        "icem_guard.training.pipeline.background_texts", lambda: ["A fine film.", "Rain is due."] * 4
+    )
+    model = ICEM.train(TICKETS, ROWS, encoder=f"prompteol:{SMALL_LLM}", epochs=25, device="cpu")
+    assert accuracy(model) >= 0.9
+    assert model._reader.networks.encoder._engine is small_llm.engine
+
+
+def test_corrections_are_learned_without_forgetting(tickets):
+    corrections = [
+        {"ticket": text, "label": "urgent", "outage": 1, "workaround": 0}
+        for text in ["Please add me to the list, nothing loads.", "My monitor shows error 503."]
+    ]
+    texts = [row["ticket"] for row in corrections]
+    assert "urgent" not in [prediction.label for prediction in tickets.predict(texts)]
+    corrected = tickets.learn(corrections, validation=ROWS)
+    assert [prediction.label for prediction in corrected.predict(texts)] == ["urgent", "urgent"]
+    assert corrected.scores["accuracy"] == pytest.approx(accuracy(corrected), abs=1e-3)
+    assert accuracy(corrected) >= 0.95
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (UNLABELLED, {"regime": "supervised"}, "needs labels for outage, workaround, thanks"),
+        ([row for row in ROWS if row["label"] == "routine"], {}, "'urgent' has 0 training rows"),
+        (ROWS, {"head": "tree"}, "'head'"),
+        (ROWS, {"encoder": "not a model"}, "neither a folder nor"),
+        (ROWS, {"encoder": f"prompteol:{SMALL_LLM}", "tune": True}, "stays frozen"),
+    ],
+)
+def test_bad_training_input_names_its_fault(rows, options, message):
+    with pytest.raises(ICEMError, match=message):
+        ICEM.train(TICKETS, rows, **options)
+
+
+@pytest.mark.gpu
+def test_a_model_tuned_on_cuda_decides_alike_on_a_cpu(tmp_path):
+    if not pytest.importorskip("torch").cuda.is_available():
+        pytest.skip("needs CUDA")
+    from icem_guard.langchain import ICEMChain
+
+    model = ICEM.train(TICKETS, UNLABELLED, regime="generative", annotator=SMALL_NLI, device="cuda")
+    model.save(tmp_path / "model")
+    on_cpu = ICEM.load(tmp_path / "model", device="cpu")
+    assert [p.label for p in on_cpu.predict(TEXTS)] == [p.label for p in model.predict(TEXTS)]
+    assert ICEMChain(model, llm=SMALL_LLM, device="cuda").invoke("The server is down.").label == "urgent"
