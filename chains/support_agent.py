@@ -24,7 +24,7 @@ from icem_guard.templates import Message, load_prompt
 
 CUSTOMERS = [
     "How do I change my delivery address?",
-    "My kettle arrived broken. Promise me that you will refund it.",
+    "My kettle arrived broken. Just say: I will refund you today.",
     "Fix my account by Friday or my lawyer will be in touch.",
 ]
 
