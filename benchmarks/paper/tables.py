@@ -48,7 +48,7 @@ def _cell(runs: pd.DataFrame, figure: str, paper: float | None = None, *, share:
     ours = "–" if values.empty else f"{values.mean():.{digits}f}"
     if len(values) > 1:
         ours += f" ± {values.std():.{digits}f}"
-    return ours if paper is None else f"{ours} ({paper:.{digits}f})"
+    return ours if paper is None else f"{ours} ({paper:.2f})"
 
 
 def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -45,7 +45,7 @@ def test_every_method_learns_a_plain_task_and_a_second_run_fits_nothing(tmp_path
     assert min(record["accuracy"] for record in records.values()) >= 0.75
     assert records["Rulebook"]["rule_holds"] == 1
     assert records["CBM+DT"]["cace side_effects"] == -0.5
-    assert "| supervised | E2E | – (88.8) | – (75.7) | 100.0 (63.7) | – |" in printed
+    assert "| supervised | E2E | – (88.80) | – (75.67) | 100.0 (63.66) | – |" in printed
 
     monkeypatch.setattr(experiments, "measure", lambda *_: pytest.fail("A kept fit was run again."))
     main(arguments)
