@@ -106,7 +106,7 @@ def _dataset(load: Callable[[], Callable[[Any], Any]], chunks: Iterable[Any], wo
     # Ray's object store spills to disk, so the input need not fit in this process.
     blocks = [ray.put(pyarrow.table({"chunk": [pickle.dumps(chunk)]})) for chunk in chunks]
     if not blocks:
-        return iter(())
+        return
     largest_node = max(node["Resources"].get("CPU", 0) for node in ray.nodes() if node["Alive"])
     mapped = ray.data.from_arrow_refs(blocks).map_batches(
         _Actor,
@@ -117,4 +117,4 @@ def _dataset(load: Callable[[], Callable[[Any], Any]], chunks: Iterable[Any], wo
         num_cpus=max(1, int(min(resources["CPU"], largest_node) // workers)),
         num_gpus=1 if resources.get("GPU", 0) >= workers else 0,
     )
-    return iter(mapped.iter_rows())
+    yield from mapped.iter_rows()

@@ -176,9 +176,9 @@ class ICEM:
         return type(self)(self._parts, self._reader, policy, self._device)
 
     @overload
-    def predict(
+    def predict(  # type: ignore[overload-overlap]
         self, text: str, *, concepts: Mapping[str, float] | None = None, evidence: bool = False
-    ) -> Prediction: ...  # type: ignore[overload-overlap]
+    ) -> Prediction: ...
 
     @overload
     def predict(

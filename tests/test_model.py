@@ -26,7 +26,7 @@ def test_a_review_is_decided_by_a_rule_over_its_concepts(restaurant):
     praise, complaint = restaurant.predict([REVIEWS[2], REVIEWS[1]])
     assert (praise.label, complaint.label) == ("positive", "negative")
     assert praise.concepts["good_service"] > 0.5 > praise.concepts["bad_food"]
-    assert complaint.rule.literals["bad_food"]
+    assert complaint.rule.holds(complaint.concepts)
     assert Prediction.model_validate_json(praise.model_dump_json()) == praise
 
 

@@ -51,7 +51,7 @@ def annotate(
         answers = annotator.score(
             [(texts[row], [statements[column] for column in missing[row]]) for row in chunk]
         )
-        fresh = {}
+        fresh: dict[str, bytes] = {}
         for row, answer in zip(chunk, answers, strict=True):
             if isinstance(answer, ICEMError):
                 result.failures[row] = answer

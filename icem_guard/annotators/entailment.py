@@ -59,7 +59,8 @@ class EntailmentModel:
     def judge(self, pairs: Sequence[tuple[str, str]]) -> Array:
         """For each text and statement, each outcome's probability in the window where it is highest."""
         passages = {text: self._windows(text) for text in {text for text, _ in pairs}}
-        encodings, starts = [], []
+        encodings: list[Any] = []
+        starts = []
         for text, statement in pairs:
             if len(self._tokenizer.encode(statement)) > _LONGEST_STATEMENT:
                 raise ICEMError(

@@ -160,7 +160,7 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
 
     def _read(self, given: Input) -> _Question:
         key = self.model.task.input
-        fields = {key: given} if isinstance(given, str) else given
+        fields: Mapping[str, Any] = {key: given} if isinstance(given, str) else given
         if not isinstance(fields, Mapping):
             raise ICEMError(f"The input must be a dict with the key '{key}', not {type(given).__name__}.")
         if key not in fields:

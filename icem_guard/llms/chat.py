@@ -64,7 +64,7 @@ class ChatLLM:
         retrying = Retrying(
             retry=retry_if_exception(_may_pass),
             stop=stop_after_attempt(_TRIES),
-            wait=wait_exponential_jitter(0.5, jitter=0.5),
+            wait=wait_exponential_jitter(multiplier=0.5, jitter=0.5),
             reraise=True,
         )
         try:

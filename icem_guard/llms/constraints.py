@@ -1,6 +1,8 @@
 """Holds a local LLM to a pattern, with outlines."""
 
 import json
+import threading
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import lru_cache
@@ -13,6 +15,13 @@ from outlines_core.json_schema import build_regex_from_schema
 from torch import Tensor
 
 from icem_guard.errors import ICEMError, first_line
+
+with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+    # The processor imports this on first use, and it sets off a warning inside torch's own compiler.
+    import outlines_core.kernels.torch  # noqa: F401
+
+# The compiler's stance is global, so two threads must not restore each other's.
+_STANCE = threading.Lock()
 
 # Takes the token just chosen and the next logits, and returns them with forbidden tokens at -inf.
 Mask = Callable[[int, Tensor], Tensor]
@@ -36,7 +45,7 @@ class Constraints:
 
         def apply(previous: int, logits: Tensor) -> Tensor:
             # Compiling outlines' kernel would take many seconds, and needs a C++ compiler.
-            with torch.compiler.set_stance("force_eager"):
+            with _STANCE, torch.compiler.set_stance("force_eager"):
                 masked: Tensor = processor(torch.tensor([[previous]]), logits.clone().unsqueeze(0))[0]
             return masked
 

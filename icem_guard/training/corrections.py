@@ -26,6 +26,7 @@ from icem_guard.training.candidates import Cases
 from icem_guard.training.features import FixedFeatures, embed_all
 from icem_guard.training.rehearsal import stand_ins
 from icem_guard.training.splits import label_indices
+from icem_guard.training.topic import admit, background_texts
 
 _STEPS = 300
 _BATCH = 64
@@ -41,15 +42,20 @@ def learn_corrections(
     progress: Progress,
 ) -> Parts:
     network = parts.manifest.network
-    if network is None:
+    if network is None or reader.networks is None:
         raise ICEMError("This model was never trained, so it cannot continue. Edit its policy, or train one.")
-    rows = _Rows(parts, reader, corrections, progress)
+    encoder, rows = reader.networks.encoder, _Rows(parts, reader, corrections, progress)
     layer, head = torch_modules(parts, network)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         _adjust(parts, network, layer, head, rows, np.random.default_rng(seed), progress)
     marks = np.union1d(parts.weights["memory.texts"], text_marks(corrections.texts))
     weights = {**parts.weights, **finishing.module_weights(concepts=layer, head=head), "memory.texts": marks}
+    turned_away = ~is_on_topic(parts, rows.vectors, rows.counts)
+    if turned_away.any():
+        background = embed_all(encoder.embed, encoder.windows(background_texts()), progress)
+        topic = admit(parts.group("topic"), rows.vectors[turned_away.repeat(rows.counts)], background)
+        weights |= {f"topic.{name}": array for name, array in topic.items()}
     # The earlier scores describe the earlier weights.
     updates: dict[str, object] = {"scores": {}}
     if network.head == "rulebook":

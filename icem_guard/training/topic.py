@@ -5,11 +5,14 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
+from icem_guard.calibration import fit_logistic
 from icem_guard.graphs import Array
 from icem_guard.parts import Weights
 
 # The share of validation texts that may be turned away.
 _FALSE_ALARMS = 0.01
+_FREEDOM = 0.01
+_WEIGHT_OF_A_CORRECTION = 20
 
 
 def background_texts() -> list[str]:
@@ -27,7 +30,7 @@ def fit_topic(vectors: Array, counts: list[int], held_out: Array, background: Ar
     both = np.concatenate([own, background])
     is_own = np.arange(len(both)) < len(own)
     mean, spread = both.mean(axis=0), both.std(axis=0) + 1e-4
-    test = LogisticRegression(C=0.01, class_weight="balanced", max_iter=300).fit(
+    test = LogisticRegression(C=_FREEDOM, class_weight="balanced", max_iter=300).fit(
         (both - mean) / spread, is_own
     )
     weights = test.coef_[0] / spread
@@ -36,3 +39,15 @@ def fit_topic(vectors: Array, counts: list[int], held_out: Array, background: Ar
     # A text is off-topic only if it looks more like the background, and more so than nearly all known ones.
     threshold = min(0.0, float(np.quantile(margins, _FALSE_ALARMS, method="lower")) - 1e-3)
     return {"weights": weights.astype(np.float32), "bias": np.array([bias - threshold], dtype=np.float32)}
+
+
+def admit(topic: Weights, vectors: Array, background: Array) -> Weights:
+    """Moves the test as little as it can, so that these windows pass it and the background still fails."""
+    mean, spread = background.mean(axis=0), background.std(axis=0) + 1e-4
+    admitted = vectors.repeat(_WEIGHT_OF_A_CORRECTION, axis=0)
+    both = (np.concatenate([admitted, background]) - mean) / spread
+    features = np.column_stack([both, np.ones(len(both))])
+    before = np.append(topic["weights"] * spread, topic["bias"] + mean @ topic["weights"])
+    after = fit_logistic(features, 1.0 * (np.arange(len(both)) < len(admitted)), before, 1 / _FREEDOM)
+    weights = after[:-1] / spread
+    return {"weights": weights.astype(np.float32), "bias": (after[-1:] - mean @ weights).astype(np.float32)}

@@ -14,6 +14,7 @@ from icem_guard.ui.tabs.train import TrainTab
 from icem_guard.ui.wiring import Updates, Wiring, changed, panel
 from icem_guard.ui.workshop import Workshop
 
+_FIRST_TAB = "compare"
 _MAX_QUEUED_ACTIONS = 200
 # Gradio's copy of an upload is needed only until the visitor's own is made.
 _SECONDS_UPLOADS_STAY = 120
@@ -29,10 +30,11 @@ class _Frame:
             with gr.Column(scale=1, min_width=240):
                 self.picker = gr.Dropdown(workshop.names, label="Model", filterable=False, elem_id="picker")
         self.errors = wiring.place("picker-error")
-        self.tabs = gr.Tabs(selected="compare")
+        self.tabs = gr.Tabs(selected=_FIRST_TAB)
 
     def draw(self, visitor: Visitor) -> Updates:
         desk = visitor.desk
+        visitor.sent.setdefault(self.tabs, {"selected": _FIRST_TAB})
         return {
             self.heading: render(
                 "parts", "heading", model=desk.model, edited=desk.model is not desk.offer.model

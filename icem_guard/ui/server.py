@@ -2,6 +2,7 @@
 
 import ipaddress
 import logging
+import signal
 from pathlib import Path
 
 import gradio as gr
@@ -69,6 +70,8 @@ def serve(
         raise ICEMError(f"Cannot listen on {where}. Choose another --port, or check --host.") from None
     print(f"The workbench is at {address} (Ctrl-C stops it)", flush=True)
     workshop.load_llm_behind()
+    # A stop from outside should tidy up as Ctrl-C does, since visitors' files are on disk.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     page.block_thread()
 
 
@@ -81,11 +84,13 @@ def _is_loopback(host: str) -> bool:
 
 def _theme() -> gr.themes.Base:
     """These fonts come with Gradio, so the page asks nothing of another site."""
+    # Gradio's semi-bold files lack most letters.
+    weights = (400, 700)
     return gr.themes.Base(
         primary_hue="indigo",
         neutral_hue="slate",
-        font=[gr.themes.LocalFont("IBM Plex Sans"), "system-ui", "sans-serif"],
-        font_mono=[gr.themes.LocalFont("IBM Plex Mono"), "ui-monospace", "monospace"],
+        font=[gr.themes.LocalFont("IBM Plex Sans", weights), "system-ui", "sans-serif"],
+        font_mono=[gr.themes.LocalFont("IBM Plex Mono", weights), "ui-monospace", "monospace"],
     ).set(
         body_background_fill="*neutral_50",
         body_text_color_subdued="*neutral_500",
@@ -106,5 +111,5 @@ def _theme() -> gr.themes.Base:
         button_secondary_border_color="*neutral_300",
         button_border_width="1px",
         button_medium_text_size="*text_md",
-        button_medium_text_weight="600",
+        button_medium_text_weight="400",
     )

@@ -4,6 +4,7 @@ An action changes the Visitor and the open tab is then drawn afresh, so no view 
 """
 
 import base64
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -88,6 +89,7 @@ class Wiring:
         self._workshop = workshop
         self._visitor = gr.State(None)
         self._by_session: WeakValueDictionary[str, Visitor] = WeakValueDictionary()
+        self._admitting = threading.Lock()
         self._timer = gr.Timer(_SECONDS_BETWEEN_LOOKS, active=False)
         self._saver = gr.HTML(html_template="", js_on_load=_SAVE_FILE, elem_id="saver")
         self._places: list[gr.HTML] = []
@@ -149,7 +151,7 @@ class Wiring:
         self, event: Any, action: Action, inputs: Sequence[Block], errors: gr.HTML | None, mode: str
     ) -> None:
         def handle(visitor: Visitor | None, request: gr.Request, data: gr.EventData, *values: Any) -> Updates:
-            visitor = visitor or self._admit(request, arriving=event.event_name == "load")
+            visitor = visitor or self._admit(request, arriving=event.event_name in ("load", "select"))
             with visitor.lock:
                 if errors is not None:
                     visitor.notices.clear()
@@ -172,14 +174,15 @@ class Wiring:
         )
 
     def _admit(self, request: gr.Request, arriving: bool) -> Visitor:
+        """A page that opens sends several events at once, and all of them must meet one Visitor."""
         session = str(request.session_hash)
-        if arriving:
-            return self._by_session.setdefault(session, Visitor(self._workshop))
-        if visitor := self._by_session.get(session):
+        with self._admitting:
+            visitor = self._by_session.get(session)
+            if visitor is None:
+                visitor = self._by_session[session] = Visitor(self._workshop)
+                if not arriving:
+                    gr.Warning("The server no longer had this page's edits and files, so it starts afresh.")
             return visitor
-        raise gr.Error(
-            "The server no longer knows this page. Copy what you typed, and reload it.", print_exception=False
-        )
 
     def _draw(self, visitor: Visitor) -> Updates:
         # Asked before drawing: a job that ends in between then gets one more look.

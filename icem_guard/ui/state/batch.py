@@ -32,6 +32,7 @@ class Decided(NamedTuple):
     number: int
     text: str
     prediction: Prediction
+    rule: str
     correction: Correction | None
 
     @property
@@ -48,9 +49,12 @@ class Run:
     def __init__(self, model: ICEM, sheet: Sheet, lane: Lane) -> None:
         self.fingerprint, self.sheet, self.texts = model.fingerprint, sheet, sheet.texts()
         self.predictions: list[Prediction] = []
+        # Spelled once, since every redraw filters all the rows.
+        self.rules: list[str] = []
 
         def work(progress: Progress) -> None:
             for prediction in decide_each(model, self.texts, progress, "Deciding"):
+                self.rules.append(str(prediction.rule or ""))
                 self.predictions.append(prediction)
 
         self.job: Job[None] = lane.submit(work)
@@ -87,14 +91,17 @@ class Batch:
     def row(self, position: int) -> Decided:
         if self.run is None or not 0 <= position < len(self.run.predictions):
             raise ICEMError("That row is no longer among the results.")
-        text, number = self.run.texts[position], self.run.sheet.rows[position].number
-        return Decided(position, number, text, self.run.predictions[position], self.corrections.get(text))
+        run, text = self.run, self.run.texts[position]
+        made, rule = run.predictions[position], run.rules[position]
+        return Decided(
+            position, run.sheet.rows[position].number, text, made, rule, self.corrections.get(text)
+        )
 
     def matches(self, row: Decided) -> bool:
         """The label and the rule must both fit, and any one of the chosen flags."""
         return (
             self.label in (None, row.prediction.label)
-            and self.rule in (None, str(row.prediction.rule))
+            and (self.rule is None or self.rule == row.rule)
             and (not self.flags or any(flag in self.flags for flag in row.flags))
         )
 

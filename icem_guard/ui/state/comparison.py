@@ -144,7 +144,11 @@ class Comparison:
         self.settings = dict(found.concepts)
 
     def reset(self) -> None:
-        self.settings, self.rule, self.rule_error, self._edited = {}, None, "", False
+        self.settings = {}
+        self.release_rule()
+
+    def release_rule(self) -> None:
+        self.rule, self.rule_error, self._edited = None, "", False
 
     def follow(self) -> None:
         """Puts the model's rule in the field and the builder, unless the person has written their own."""

@@ -1,7 +1,6 @@
 """Batch: a model's decisions on a file, to filter, correct and download."""
 
 from collections import Counter
-from typing import Any
 
 import gradio as gr
 
@@ -46,7 +45,7 @@ class BatchTab:
         wiring.on(self._run.click, _run, [picker.text_column], errors=picker.errors)
         filters = [self._label, self._rule, self._flags]
         for control in filters:
-            wiring.on(control.input, _filter, filters, errors=self._errors)
+            wiring.on(control.input, self._filter, filters, errors=self._errors)
         actions: dict[str, Action] = {
             "cancel": lambda visitor: visitor.desk.batch.stop(),
             "page": _turn_page,
@@ -83,7 +82,7 @@ class BatchTab:
             low=LOW_CONFIDENCE,
         )
         stale = run is not None and run.fingerprint != model.fingerprint
-        rules = sorted({str(row.prediction.rule) for row in rows if row.prediction.rule})
+        rules = sorted({row.rule for row in rows if row.rule})
         return {
             self._rows: table,
             self._progress: render("batch", "state", run=run, stale=stale),
@@ -96,6 +95,14 @@ class BatchTab:
             **changed(visitor, self._rule, choices=[_ANY, *rules], value=batch.rule or ""),
             **changed(visitor, self._flags, value=batch.flags),
         }
+
+    def _filter(self, visitor: Visitor, label: str | None, rule: str | None, flags: list[str]) -> None:
+        batch = visitor.desk.batch
+        if (label or None, rule or None, flags) != (batch.label, batch.rule, batch.flags):
+            batch.filter(label, rule, flags)
+            batch.correcting = None
+        # Sending the ticks back could undo the visitor's next one.
+        changed(visitor, self._flags, value=flags)
 
     def _open(self, visitor: Visitor, position: int) -> Updates:
         row, comparison = visitor.desk.batch.row(position), visitor.desk.comparison
@@ -126,11 +133,6 @@ def _run(visitor: Visitor, column: str | None) -> None:
         raise ICEMError("Upload a spreadsheet first.")
     _choose(visitor, column)
     visitor.desk.batch.start(visitor.desk.model, visitor.batch_sheet, visitor.workshop.reading)
-
-
-def _filter(visitor: Visitor, *filters: Any) -> None:
-    visitor.desk.batch.filter(*filters)
-    visitor.desk.batch.correcting = None
 
 
 def _turn_page(visitor: Visitor, step: int) -> None:

@@ -101,7 +101,7 @@ class CompareTab:
             self._findings: render("compare", "findings", comparison=comparison, task=task),
             self._builder: render("compare", "builder", comparison=comparison, task=task),
             self._verdicts: verdicts,
-            **changed(visitor, self._pin, interactive=comparison.rule is not None or bool(comparison.field)),
+            **changed(visitor, self._pin, interactive=bool(comparison.field)),
         }
 
     def show(self, visitor: Visitor) -> Updates:
@@ -161,6 +161,7 @@ class CompareTab:
         if editor.draft:
             visitor.tab = "rules"
         else:
+            comparison.release_rule()
             notice = f'"{rule}" is pinned, and decides wherever it holds. The Rules tab can undo that.'
             visitor.notices[self.errors] = Notice(notice, "done")
 

@@ -29,7 +29,7 @@ class RulesTab:
     def __init__(self, wiring: Wiring) -> None:
         self._wiring = wiring
         with gr.Row():
-            with gr.Column(scale=3, min_width=340, elem_classes="card"):
+            with gr.Column(scale=2, min_width=340, elem_classes="card"):
                 with gr.Row(elem_classes="field-row"):
                     self._new = gr.Textbox(
                         label="New rule",
@@ -42,7 +42,7 @@ class RulesTab:
                     self._undo = gr.Button("Undo", size="md", scale=0, min_width=80, interactive=False)
                 self._errors = wiring.place("rules-error")
                 self._book = panel("book")
-            with gr.Column(scale=2, min_width=340, elem_classes="side"):
+            with gr.Column(scale=1, min_width=340, elem_classes="side"):
                 with gr.Column(elem_classes="card"):
                     purpose = "With a data file, each edit shows what it changes before you keep it."
                     self._picker = SheetPicker(wiring, "rules", "Upload a data file", purpose, labelled=True)
@@ -117,6 +117,9 @@ def _load(editor: PolicyEditor, uploaded: str) -> None:
 
 
 def _choose(editor: PolicyEditor, text_column: str | None, label_column: str | None) -> None:
-    if editor.sheet:
-        editor.sheet.choose(text_column, label_column)
-        editor.load(editor.sheet)
+    if sheet := editor.sheet:
+        before = sheet.text_column, sheet.label_column
+        sheet.choose(text_column, label_column)
+        # A menu also reports when it is merely left, which is no reason to read the file again.
+        if editor.trial is None or before != (sheet.text_column, sheet.label_column):
+            editor.load(sheet)

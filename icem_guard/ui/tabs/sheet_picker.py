@@ -15,7 +15,7 @@ class SheetPicker:
         with gr.Row(elem_classes="picker-row"):
             self.upload = gr.UploadButton(button, size="md", scale=0, min_width=190)
             self.about = panel(f"{name}-file")
-        with gr.Row(visible=False) as self._columns:
+        with gr.Row(visible=False, elem_classes="columns") as self._columns:
             self.text_column = gr.Dropdown([], label="Text column", filterable=False)
             self.label_column = gr.Dropdown([], label="Label column", filterable=False, visible=labelled)
         self.errors = wiring.place(f"{name}-file-error")
