@@ -36,6 +36,13 @@ def dtype_for(device: str) -> "torch.dtype":
     return torch.bfloat16 if native_bf16 else torch.float32
 
 
+def tunes_in_bf16(device: str) -> bool:
+    """A CPU predicts in full precision, so that batching cannot move a score. Tuning has no such need."""
+    import torch
+
+    return torch.cpu._is_avx512_bf16_supported() if device == "cpu" else dtype_for(device) == torch.bfloat16
+
+
 def token_budget(device: str) -> int:
     # On a CPU a small batch stays in the processor's cache; a GPU needs a large one to be busy.
     return 512 if device == "cpu" else 16_384

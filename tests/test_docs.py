@@ -15,7 +15,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob(
 
 
 def examples(page):
-    blocks = re.findall(r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
+    blocks = re.findall(
+        r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
+    )
     # Other pages' commands need the reader's own files.
     return [(language, code) for language, code in blocks if language == "python" or page.stem == "tutorial"]
 
@@ -30,7 +32,7 @@ def default_llm():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=name)
 def test_a_pages_examples_run(page, default_llm, tmp_path, monkeypatch):
     if page.stem == "tutorial":
         shutil.copytree(page.with_suffix(""), tmp_path, dirs_exist_ok=True)

@@ -62,10 +62,7 @@ def _print_book(model: ICEM) -> None:
     if entries := model.rules():
         print("coverage  precision  source   rule")
     for entry in entries:
-        print(
-            printable(
-                f"{percent(entry.coverage):>8}  {percent(entry.precision):>9}  {entry.source:<7}  {entry.rule}"
-            )
-        )
+        record = f"{percent(entry.coverage):>8}  {percent(entry.precision):>9}"
+        print(printable(f"{record}  {entry.source:<7}  {entry.rule}"))
         print(printable(f"{'':30}{entry.words}"))
     print(printable(f"When no rule holds: {model.policy.otherwise or 'no decision'}."))

@@ -17,6 +17,7 @@ from icem_guard.devices import dtype_for
 from icem_guard.graphs import Array
 from icem_guard.hub import Pretrained, loading
 from icem_guard.llms.local import LONGEST_CONTEXT, Advance, LocalLLM
+from icem_guard.llms.onednn import use_onednn
 from icem_guard.llms.packing import KeysAndValues, Pack, can_pack
 
 _SHARED_PROMPTS_KEPT = 3
@@ -32,6 +33,8 @@ class TransformersEngine:
                 source.folder, dtype=dtype_for(device), use_safetensors=True, trust_remote_code=False
             )
             self.model.to(device).eval()
+            if device == "cpu":
+                use_onednn(self.model)
             self._packs = can_pack(self.model)
         config = self.model.config.get_text_config()
         # A pack's mask knows nothing of sliding windows, so prompts stay inside one.

@@ -1,13 +1,14 @@
 """The vectors that the training loop reads: fixed ones, or those of an encoder that is being tuned."""
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from icem_guard.devices import batches_by_length, dtype_for, pad, token_budget
+from icem_guard.devices import batches_by_length, pad, token_budget, tunes_in_bf16
 from icem_guard.encoders.transformer import SentenceModule
 from icem_guard.encoders.windows import Windows
 from icem_guard.engines import Ray, chunked, map_chunks
@@ -59,7 +60,7 @@ class TunedFeatures:
     def __init__(self, encoder: SentenceModule, windows: Windows, device: str) -> None:
         encoder.add_adapter()
         self.module: nn.Module = encoder.to(device)
-        self._device = device
+        self._device, self._in_bf16 = device, tunes_in_bf16(device)
         ends = np.cumsum(windows.counts)
         self._windows = [
             windows.tokens[end - count : end] for end, count in zip(ends, windows.counts, strict=True)
@@ -79,6 +80,6 @@ class TunedFeatures:
 
     def _encode(self, windows: Sequence[list[int]]) -> Tensor:
         tokens, mask = (torch.from_numpy(array).to(self._device) for array in pad(windows))
-        with torch.autocast("cuda", torch.bfloat16, enabled=dtype_for(self._device) == torch.bfloat16):
+        with torch.autocast(tokens.device.type, torch.bfloat16) if self._in_bf16 else nullcontext():
             vectors: Tensor = self.module(tokens, mask)[0]
         return vectors

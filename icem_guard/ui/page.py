@@ -46,7 +46,8 @@ class _Frame:
 
 def build_page(workshop: Workshop) -> gr.Blocks:
     uploads_stay = (_SECONDS_UPLOADS_STAY, _SECONDS_UPLOADS_STAY)
-    with gr.Blocks(title="ICEM Guard", analytics_enabled=False, delete_cache=uploads_stay) as page:
+    page = gr.Blocks(title="ICEM Guard", analytics_enabled=False, delete_cache=uploads_stay)
+    with page:
         wiring = Wiring(workshop)
         frame = _Frame(workshop, wiring)
         with frame.tabs:

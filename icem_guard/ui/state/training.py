@@ -152,7 +152,8 @@ class Training:
 
         def work(progress: Progress) -> Preview:
             progress("Loading the annotator", 0, 0)
-            annotator, preview = load_annotator(workshop.annotator, workshop.device), []
+            annotator = load_annotator(workshop.annotator, workshop.device)
+            preview: list[tuple[str, str, list[float]]] = []
             for text, label in rows:
                 progress("Reading", len(preview), len(rows))
                 scores, failures = annotate(annotator, [text], statements)

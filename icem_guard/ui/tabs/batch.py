@@ -44,8 +44,8 @@ class BatchTab:
         wiring.on(picker.text_column.input, _choose, [picker.text_column], errors=picker.errors)
         wiring.on(self._run.click, _run, [picker.text_column], errors=picker.errors)
         filters = [self._label, self._rule, self._flags]
-        for control in filters:
-            wiring.on(control.input, self._filter, filters, errors=self._errors)
+        for edited in (self._label.input, self._rule.input, self._flags.input):
+            wiring.on(edited, self._filter, filters, errors=self._errors)
         actions: dict[str, Action] = {
             "cancel": lambda visitor: visitor.desk.batch.stop(),
             "page": _turn_page,
