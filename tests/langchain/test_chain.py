@@ -98,7 +98,8 @@ def test_silence_is_never_worded_as_the_opposite_claim(restaurant):
 
 
 def test_setting_a_concept_turns_the_verdict_and_is_said_to_be_a_persons(restaurant):
-    verdict, _ = ask(restaurant, [reply(GOOD)], {"review": MIXED_REVIEW, "concepts": {"good_food": False}})
+    question = {"review": MIXED_REVIEW, "concepts": {"good_food": False}}
+    verdict, _ = ask(restaurant, [reply(GOOD)], question, control="constrained")
     assert (verdict.label, verdict.bypassed, verdict.prediction.concepts["good_food"]) == (
         "negative",
         False,
