@@ -46,6 +46,11 @@ class LinearHead(nn.Module):
         self.bias = _perceptron(concepts * EMBEDDING_SIZE, labels)
 
     def forward(self, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+        if self.training:
+            # Embeddings can carry the label by themselves, and then setting a concept changes nothing.
+            # Half of them are borrowed from another text, so the head must rely on the scores.
+            borrowed = torch.rand_like(scores).unsqueeze(-1) < 0.5
+            pairs = torch.where(borrowed, pairs.roll(1, dims=0), pairs)
         embeddings = mix(pairs, scores)
         weights = self.favour(embeddings).sigmoid() - self.oppose(embeddings).sigmoid()
         bias = self.bias(embeddings.flatten(1)).sigmoid()  # (batch, label)

@@ -39,7 +39,7 @@ def test_the_papers_head_learns_with_a_tuned_adapter(tmp_path):
 def test_a_linear_equation_adds_up_and_is_worded_by_the_chain(small_llm):
     from icem_guard.langchain import ICEMChain
 
-    model = ICEM.train(TICKETS, ROWS, head="linear", tune=False, epochs=25)
+    model = ICEM.train(TICKETS, ROWS, head="linear", tune=False, epochs=60)
     assert accuracy(model) >= 0.95
     for prediction in model.predict(TEXTS[::9]):
         equation = prediction.equation
@@ -48,6 +48,8 @@ def test_a_linear_equation_adds_up_and_is_worded_by_the_chain(small_llm):
             pytest.approx(sum(terms) + equation.bias),
             prediction.label,
         )
+    calm = [row["ticket"] for row in ROWS if not row["outage"] and not row["workaround"]]
+    assert {p.label for p in model.predict(calm, concepts={"outage": True})} == {"urgent"}
     verdict = ICEMChain(model, llm=SMALL_LLM, control="constrained").invoke({"ticket": "The server is down."})
     assert (verdict.label, verdict.reasons[0].concept, verdict.reasons[0].quote) == (
         "urgent",
