@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from icem_guard.errors import ICEMError
 from icem_guard.ui.page import build_page
 from icem_guard.ui.state.uploads import MAX_MEGABYTES
+from icem_guard.ui.wiring import REPORT_EVERY_EDIT
 from icem_guard.ui.workshop import Workshop
 
 logger = logging.getLogger(__name__)
@@ -63,6 +64,7 @@ def serve(
             state_session_capacity=_MAX_VISITORS,
             app_kwargs={"middleware": middleware},
             theme=_theme(),
+            js=REPORT_EVERY_EDIT,
             css_paths=Path(__file__).parent / "style.css",
         )
     except OSError:

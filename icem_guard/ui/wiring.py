@@ -36,6 +36,12 @@ element.addEventListener('click', (event) => {
     if (button) trigger('click', {do: button.dataset.do, args: JSON.parse(button.dataset.args)});
 });
 """
+# A Gradio text box reports input only on `keypress`, which deleting, pasting and phone keyboards never send.
+REPORT_EVERY_EDIT = """
+document.addEventListener('input', (event) => {
+    event.target.dispatchEvent(new KeyboardEvent('keypress', {bubbles: true}));
+});
+"""
 _SAVE_FILE = """
 watch('value', () => {
     if (!props.value) return;

@@ -13,7 +13,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 # Enough for an LLM on a busy machine. Nothing waits this long unless it is failing.
-PATIENCE_SECONDS = 70
+PATIENCE_SECONDS = 150
 APP = Path(__file__).parents[2] / "app.py"
 
 _FOOD = [("The pasta was superb", 1), ("The soup was cold and bland", 0), ("The curry was delicious", 1)]

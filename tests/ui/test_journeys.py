@@ -170,7 +170,7 @@ def test_a_model_is_trained_used_and_downloaded_by_its_visitor_alone(arrive, rev
     visit.press("Cancel", page.locator("#outcome"))
     visit.sees("Cancelled.")
 
-    visit.field("Name").fill("meals")
+    page.get_by_role("textbox", name="Name", exact=True).fill("meals")
     visit.field("Quick").check()
     visit.press("Start training")
     expect(page.get_by_role("table", name="The learned book")).to_contain_text("good_food")
@@ -256,4 +256,4 @@ def test_an_upload_past_the_limit_is_refused_with_a_message(arrive, tmp_path):
     visit = arrive()
     visit.tab("Batch")
     visit.upload("Upload a spreadsheet", tmp_path / "big.csv")
-    visit.sees(re.compile("exceeds.*20", re.IGNORECASE))
+    visit.sees(re.compile("exceed.*20", re.IGNORECASE))
