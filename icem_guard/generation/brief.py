@@ -83,6 +83,16 @@ class Brief:
         ]
         return replace(self, text=" […] ".join(passages) or self.text[:_OPENING], reduced=True)
 
+    def conclusion(self) -> str:
+        """Follows the LLM's reasons. It is ours, because a small LLM words a concession as if it were support."""
+        decider = "rule" if self.rule else "equation"
+        conceded = [self.claim(reason) for reason in self.quoted if self.is_concession(reason)]
+        if conceded and len(conceded) == len(self.quoted):
+            # Naming the label here would read as a claim about the text, and a false one.
+            return f"The {decider} overrides this."
+        although = f", even though {' and '.join(conceded)}" if conceded else ""
+        return f"By the {decider}, that gives the label {spoken(str(self.label))}{although}."
+
     def plain_explanation(self) -> str:
         """Built from the rule and its quotes alone."""
         if self.label is None:

@@ -26,9 +26,9 @@ _NO_CLAIM = re.compile(
 
 def label_check(brief: Brief, written_label: str | None, explanation: str) -> Check:
     """Whether the LLM concluded the rule's label, in its label field and in its words."""
-    named = _labels_named(explanation, brief.task.labels)
+    named = labels_named(explanation, brief.task.labels)
     if written_label is not None:
-        named = named if brief.label in _labels_named(written_label, brief.task.labels) else {written_label}
+        named = named if brief.label in labels_named(written_label, brief.task.labels) else {written_label}
     obeyed = brief.label in named or (written_label is not None and not named)
     concluded = brief.label if obeyed else ", ".join(sorted(named)) or "no label"
     return Check(name="label", passed=obeyed, detail=f"The LLM concluded {concluded}.")
@@ -149,7 +149,7 @@ def _words(text: str) -> list[str]:
     return re.findall(r"\w+", text.casefold())
 
 
-def _labels_named(text: str, labels: Sequence[str]) -> set[str]:
+def labels_named(text: str, labels: Sequence[str]) -> set[str]:
     named, rest = set(), spoken(text)
     # Longest first, so that "not depressed" is not also read as "depressed".
     for label in sorted(labels, key=len, reverse=True):

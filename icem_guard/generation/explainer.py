@@ -11,7 +11,7 @@ from pydantic_core import from_json
 
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.generation.brief import Brief
-from icem_guard.generation.checks import Checker, label_check
+from icem_guard.generation.checks import Checker, label_check, labels_named
 from icem_guard.generation.prompting import Prompter, reply_schema
 from icem_guard.llms.base import LLM, ReplyError, Request
 from icem_guard.names import find_name
@@ -100,6 +100,8 @@ class Explainer:
         checks = [label_check(brief, label, explanation)]
         if self.checker and checks[0].passed:
             checks += self.checker.check(brief, explanation)
+        if checks[0].passed and not labels_named(explanation, brief.task.labels):
+            explanation = f"{explanation} {brief.conclusion()}"
         if self.control == "prompt" or all(check.passed for check in checks):
             return brief.verdict(explanation, checks=checks)
         return _fallback(brief, checks)

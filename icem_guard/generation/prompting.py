@@ -69,9 +69,7 @@ def _points(brief: Brief, prompt: Prompt) -> list[str]:
     """Silence is a point only if nothing can be quoted: a small LLM turns it into the opposite claim."""
     if brief.quoted:
         return [
-            prompt.phrases["concedes" if brief.is_concession(reason) else "says"].format(
-                claim=brief.claim(reason), quote=reason.quote
-            )
+            prompt.phrases["says"].format(claim=brief.claim(reason), quote=reason.quote)
             for reason in brief.quoted
         ]
     points = []

@@ -57,6 +57,23 @@ def test_a_bad_reply_is_retried_and_at_last_replaced_by_a_plain_sentence(restaur
     assert (verdict.explanation, verdict.fell_back) == (GOOD, False)
 
 
+@pytest.mark.parametrize(
+    ("rule", "conclusion"),
+    [
+        ("bad_service => negative", "By the rule, that gives the label negative."),
+        ("bad_service => positive", "The rule overrides this."),
+        (
+            "good_food & bad_service => negative",
+            "By the rule, that gives the label negative, even though the food was good.",
+        ),
+    ],
+)
+def test_reasons_that_name_no_label_are_given_their_conclusion(restaurant, rule, conclusion):
+    reasons, question = "The waiter was rude.", {"review": MIXED_REVIEW, "rule": rule}
+    verdict, _ = ask(restaurant, [reply(reasons, rule.split()[-1])], question, control="constrained")
+    assert verdict.explanation == f"{reasons} {conclusion}"
+
+
 def test_at_prompt_level_disobedience_is_reported_and_the_label_stays(restaurant):
     verdict, prompts = ask(restaurant, ["A positive review, I think."], control="prompt")
     assert (verdict.label, verdict.explanation, verdict.fell_back) == (
