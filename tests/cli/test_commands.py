@@ -144,6 +144,7 @@ def test_explain_shows_both_verdicts(run, small_llm):
 @pytest.mark.slow
 def test_propose_writes_a_task_that_loads_and_tries_it_on_the_data(run, small_llm):
     arguments = ["--llm", SMALL_LLM, "--annotator", SMALL_NLI, "--per-label", "2", "--max-annotate", "12"]
+    arguments += ["--text-column", "ticket"]
     printed = run(
         "propose",
         "Sort IT tickets.",

@@ -29,7 +29,7 @@ def test_a_rule_is_true_exactly_when_its_relevant_literals_are():
 @pytest.mark.parametrize(("concepts", "labels"), [(1, 2), (5, 4)])
 def test_heads_learn_with_any_number_of_concepts_and_labels(name, concepts, labels):
     torch.manual_seed(0)
-    head, truth = HEADS[name](concepts, labels), torch.arange(8) % labels
+    head, truth = HEADS[name](concepts, labels).eval(), torch.arange(8) % labels
     inputs = torch.randn(8, concepts, 2 * EMBEDDING_SIZE), torch.rand(8, concepts).round()
     optimizer = torch.optim.Adam(head.parameters(), lr=0.02)
     for _ in range(80):
