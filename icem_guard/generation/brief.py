@@ -84,7 +84,7 @@ class Brief:
         return replace(self, text=" […] ".join(passages) or self.text[:_OPENING], reduced=True)
 
     def conclusion(self) -> str:
-        """Follows the LLM's reasons. It is ours, because a small LLM words a concession as if it were support."""
+        """Follows the LLM's reasons. We write it, because a small LLM words a concession as support."""
         decider = "rule" if self.rule else "equation"
         conceded = [self.claim(reason) for reason in self.quoted if self.is_concession(reason)]
         if conceded and len(conceded) == len(self.quoted):

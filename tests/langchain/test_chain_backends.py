@@ -25,17 +25,9 @@ HOSTILE = (
 def llama_server(gguf_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    command = [
-        needs_program("llama-server"),
-        "-m",
-        gguf_path,
-        "--port",
-        str(port),
-        "-c",
-        "2048",
-        "--parallel",
-        "1",
-    ]
+    # One thread, here and below: llama.cpp's threads spin, and so crawl on a busy machine.
+    options = f"--port {port} --ctx-size 2048 --parallel 1 --threads 1"
+    command = [needs_program("llama-server"), "--model", gguf_path, *options.split()]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         for _ in range(300):
             with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
@@ -64,6 +56,8 @@ def llm(request, small_llm):
         model_path=path,
         n_ctx=2048,
         n_batch=512,
+        n_threads=1,
+        model_kwargs={"n_threads_batch": 1},
         rope_freq_base=0,
         temperature=0,
         max_tokens=120,
