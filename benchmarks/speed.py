@@ -159,9 +159,10 @@ def chain(texts: Iterator[str], rounds: int) -> None:
         first, second = (seconds(partial(loaded.invoke, edited(text))) for _ in range(2))
         first_calls.append(first - second)
         own = seconds(partial(loaded.invoke, text))
-        comparisons.append(seconds(partial(loaded.compare, edited(text))) / statistics.mean([own, second]))
+        comparisons.append((seconds(partial(loaded.compare, edited(text))), [own, second]))
     show("the first call with a rule: seconds more than the next", first_calls)
-    show("compare: times one invoke", comparisons)
+    for name, pick in (("mean", statistics.mean), ("slower", max)):
+        show(f"compare: times the {name} of its two invokes", [both / pick(two) for both, two in comparisons])
 
 
 def child(*arguments: str) -> tuple[float, float]:

@@ -4,6 +4,9 @@ torch's default library takes twice as long for two rows as for one on AMD proce
 replies would gain nothing from being a batch.
 """
 
+import ctypes
+import platform
+
 import torch
 from torch import Tensor, nn
 
@@ -27,6 +30,13 @@ def use_onednn(model: nn.Module) -> None:
     for name in [name for name, _ in model.named_modules() if _is_projection(name)]:
         if type(layer := model.get_submodule(name)) is nn.Linear:
             model.set_submodule(name, _Linear(layer))
+            _return_freed_memory()
+
+
+def _return_freed_memory() -> None:
+    """glibc would keep each replaced weight's memory and never reuse it, which doubles the LLM's size."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _is_projection(name: str) -> bool:
