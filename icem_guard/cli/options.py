@@ -13,7 +13,9 @@ ModelArgument = Annotated[
 TaskArgument = Annotated[str, Argument(help="A task file, or a shipped task's name.")]
 FileArgument = Annotated[Path, Argument(help="Texts in CSV, TSV, XLSX, JSON Lines or Parquet.")]
 
-PolicyOption = Annotated[Path | None, Option("--policy", help="A YAML file that pins and bans rules.")]
+PolicyOption = Annotated[
+    Path | None, Option("--policy", help="A YAML file that pins and bans rules. It replaces a saved policy.")
+]
 DeviceOption = Annotated[
     str | None, Option("--device", help="cpu, cuda, cuda:1 or mps. By default, the best one there is.")
 ]

@@ -65,4 +65,6 @@ def _print_book(model: ICEM) -> None:
         record = f"{percent(entry.coverage):>8}  {percent(entry.precision):>9}"
         print(printable(f"{record}  {entry.source:<7}  {entry.rule}"))
         print(printable(f"{'':30}{entry.words}"))
-    print(printable(f"When no rule holds: {model.policy.otherwise or 'no decision'}."))
+    # The other heads give a label to every text that is on topic.
+    if model.head not in ("rule", "linear"):
+        print(printable(f"When no rule holds: {model.policy.otherwise or 'no decision'}."))

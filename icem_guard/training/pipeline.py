@@ -189,9 +189,11 @@ def finish(task: Task, texts: list[str], targets: Targets, fitted: Fitted, manif
         book = learn_book(
             task, Cases(truths, labels, rescale(outputs[0], label_scaling), weights[labels], held_out)
         )
-        for label in set(task.labels) - {rule.label for rule in book}:
+        for label in sorted(set(task.labels) - {rule.label for rule in book}):
             logger.warning(
-                "No learned rule concludes '%s'. Add a concept that marks it, or give it by a policy.", label
+                "No learned rule concludes '%(label)s'. Add a concept that marks it, put 'otherwise: "
+                "%(label)s' in a policy, or train with --head linear.",
+                {"label": label},
             )
     topic = fit_topic(fitted.vectors, fitted.counts, held_out, fitted.background)
     arrays = {
