@@ -3,7 +3,7 @@ import logging
 import numpy as np
 import pytest
 
-from icem_guard import ICEM, ICEMError, Rule
+from icem_guard import ICEM, ICEMError, Rule, Task
 from tests.support import SMALL_LLM, SMALL_NLI, TICKETS, ticket_rows
 
 pytestmark = pytest.mark.slow
@@ -19,6 +19,15 @@ def accuracy(model):
 def test_training_recovers_a_planted_rule(tickets):
     assert tickets.predict("The web server is down.").rule == Rule.parse("outage & ~workaround => urgent")
     assert accuracy(tickets) == 1
+
+
+def test_a_label_that_no_concept_marks_is_warned_of_with_a_remedy_that_works(caplog):
+    concepts = {"workaround": TICKETS.concepts["workaround"]}
+    task = Task(name="tickets", input="ticket", labels=TICKETS.labels, concepts=concepts)
+    model = ICEM.train(task, ROWS, tune=False, epochs=25, device="cpu")
+    assert "'otherwise: urgent'" in caplog.text
+    assert model.predict("The server is down.").label is None
+    assert model.with_policy({"otherwise": "urgent"}).predict("The server is down.").label == "urgent"
 
 
 def test_a_seed_gives_one_model_which_survives_saving(tickets, tmp_path):
