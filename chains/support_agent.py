@@ -33,13 +33,15 @@ def support_agent(llm: str | BaseChatModel = DEFAULT_LLM, audit: AuditTarget | N
     model, prompt = ICEM.load("support"), load_prompt("support_agent")
     hand_over = Ask(prompt.phrases["legal_question"])
     take_back = Retry(prompt.phrases["no_promises"], then=Block(prompt.phrases["passed_on"]))
+    # A promise that also reads as a threat has the threat's label, and must not pass for that.
+    on_reply = {"promise": take_back, "legal_threat": take_back}
     recording: dict[str, Any] = {"audit": audit, "audit_text": audit is not None}
     return create_agent(
         LocalChat(llm=load_llm(llm)) if isinstance(llm, str) and not names_chat_model(llm) else llm,
         system_prompt=prompt.system,
         middleware=[
             ICEMMiddleware(model, on="input", actions={"legal_threat": hand_over}, **recording),
-            ICEMMiddleware(model, on="reply", actions={"promise": take_back}, **recording),
+            ICEMMiddleware(model, on="reply", actions=on_reply, **recording),
         ],
         checkpointer=InMemorySaver(),
     )

@@ -26,6 +26,13 @@ def test_it_takes_back_promises_and_hands_over_legal_threats():
     assert [message.text for message in result["messages"]] == [THREAT, "Our manager will call."]
 
 
+def test_a_promise_that_also_reads_as_a_threat_is_taken_back():
+    records = []
+    agent = support_agent(FakeListChatModel(responses=[f"{THREAT} {PROMISE}", POLICY]), records.append)
+    assert say(agent, "I want a refund.", "a")["messages"][-1].text == POLICY
+    assert (records[1]["label"], records[1]["action"]) == ("legal_threat", "retry")
+
+
 @pytest.mark.slow
 def test_the_command_runs_on_a_local_llm(tmp_path, capsys):
     log = tmp_path / "decisions.jsonl"
