@@ -25,10 +25,25 @@ _PASSES = 4
 
 def learn_book(task: Task, cases: Cases, keep: Sequence[Rule] = ()) -> list[Rule]:
     """The book, most trusted rule first. Given rules to `keep`, it only adds to them."""
-    search = _Search(task, cases, list(dict.fromkeys([*keep, *candidate_rules(task, cases)])))
-    book = search.extend(list(range(len(keep))))
     if keep:
-        return [search.rules[index] for index in book]
+        search = _Search(task, cases, list(dict.fromkeys([*keep, *candidate_rules(task, cases)])))
+        return [search.rules[index] for index in search.extend(list(range(len(keep))))]
+    book = _best_book(_Search(task, cases, candidate_rules(task, cases)))
+    if stranded := _stranded_labels(task, cases, book):
+        return _best_book(_Search(task, cases, candidate_rules(task, cases, stranded)))
+    return book
+
+
+def _stranded_labels(task: Task, cases: Cases, book: list[Rule]) -> set[str]:
+    """The labels whose rules hold on under half of their texts."""
+    reached = np.zeros(len(cases.labels), dtype=bool)
+    for rule in book:
+        reached |= holds_on(rule, cases.truths, task) & (cases.labels == task.labels.index(rule.label))
+    return {task.labels[label] for label in set(cases.labels) if reached[cases.labels == label].mean() < 0.5}
+
+
+def _best_book(search: "_Search") -> list[Rule]:
+    book = search.extend([])
     for _ in range(_PASSES):
         before = search.worth(book)
         for rule in list(book):

@@ -1,6 +1,6 @@
 """The rules that may enter a book."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,8 @@ _BEAM = 1_500
 # What a rule with only negated literals must show: on validation texts, and on texts with no concept.
 _SILENCE_PRECISION = 0.8
 _SILENT_TEXT_PRECISION = 0.7
+# The bar for both, where a label would otherwise hardly ever be given.
+_LAST_RESORT_PRECISION = 2 / 3
 
 Conjunction = tuple[tuple[int, bool], ...]
 
@@ -29,7 +31,7 @@ class Cases(NamedTuple):
     held_out: Array
 
 
-def candidate_rules(task: Task, cases: Cases) -> list[Rule]:
+def candidate_rules(task: Task, cases: Cases, stranded: Collection[str] = ()) -> list[Rule]:
     names = list(task.concepts)
     shares = np.bincount(cases.labels, minlength=len(task.labels)) / len(cases.labels)
     fewest = 2 if len(cases.labels) < 500 else 4
@@ -45,7 +47,7 @@ def candidate_rules(task: Task, cases: Cases) -> list[Rule]:
             if not _reads_sensibly(task, literals, label):
                 continue
             rule = Rule(literals=literals, label=label)
-            if any(literals.values()) or _silence_is_precise(rule, index, task, cases):
+            if any(literals.values()) or _silence_is_precise(rule, task, cases, label in stranded):
                 rules.append(rule)
     return rules
 
@@ -85,13 +87,13 @@ def _surprise(counts: Array, shares: Array) -> float:
     return float(((counts - expected) / np.sqrt(expected * (1 - shares) + 1e-9)).max())
 
 
-def _silence_is_precise(rule: Rule, label: int, task: Task, cases: Cases) -> bool:
-    right = cases.labels == label
+def _silence_is_precise(rule: Rule, task: Task, cases: Cases, last_resort: bool) -> bool:
+    right = cases.labels == task.labels.index(rule.label)
     validated = right[holds_on(rule, cases.truths, task) & cases.held_out]
     # Such a rule also holds on texts that say nothing at all, and there it decides alone.
     silent = right[~cases.truths.any(axis=1)]
     return bool(
         len(validated) >= 2
-        and validated.mean() >= _SILENCE_PRECISION
-        and silent.sum() >= _SILENT_TEXT_PRECISION * len(silent)
+        and validated.mean() >= (_LAST_RESORT_PRECISION if last_resort else _SILENCE_PRECISION)
+        and silent.sum() >= (_LAST_RESORT_PRECISION if last_resort else _SILENT_TEXT_PRECISION) * len(silent)
     )

@@ -44,6 +44,15 @@ def test_silence_decides_only_where_it_is_precise():
     assert book_for(truths, truths[:, 0] | (noise < 0.4)) == [Rule.parse("c0 => yes")]
 
 
+def test_silence_has_a_lower_bar_only_for_a_label_that_nothing_else_gives():
+    truths, noise = random_truths(2, rate=0.7), np.random.default_rng(2).random(1500)
+    truths[:, 1] &= truths[:, 0]
+    alone = book_for(truths[:, :1], truths[:, 0] | (noise < 0.27), c0="yes")
+    assert Rule.parse("~c0 => no") in alone
+    marked = book_for(truths, np.where(truths[:, 0], ~truths[:, 1], noise < 0.27), c0="yes", c1="no")
+    assert [rule for rule in marked if rule.label == "no"] == [Rule.parse("c1 => no")]
+
+
 def test_a_rare_label_is_held_out_too_and_gets_a_threshold_that_finds_it():
     labels = (np.arange(1000) < 20).astype(int)
     assert labels[stratified_order(labels, 0)[:200]].sum() in (4, 5)
