@@ -157,6 +157,7 @@ def test_written_rules_run_over_an_annotator_with_no_training(tmp_path):
         ICEM.from_task(TICKETS)
 
 
+@pytest.mark.slow
 def test_an_exported_model_classifies_with_no_heavy_library_and_no_download(restaurant, tmp_path):
     restaurant.export(tmp_path / "exported")
     program = (

@@ -59,6 +59,7 @@ def test_an_output_table_has_the_users_columns_first_and_no_formula(run, tmp_pat
     )
 
 
+@pytest.mark.slow
 def test_a_killed_prediction_resumes_with_no_row_lost_or_repeated(run, tmp_path, monkeypatch):
     write_table(tmp_path / "many.csv", ["id", "text"], ({"id": row, "text": "Tasty."} for row in range(300)))
     (tmp_path / "policy.yaml").write_text("otherwise: negative")

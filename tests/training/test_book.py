@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from icem_guard import Rule, Task
 from icem_guard.training.book import learn_book
@@ -22,6 +23,7 @@ def random_truths(concepts, rate=0.5):
     return np.random.default_rng(0).random((1500, concepts)) < rate
 
 
+@pytest.mark.slow
 def test_a_planted_rule_is_found_among_many_concepts():
     truths = random_truths(12)
     book = book_for(truths, truths[:, 3] & truths[:, 7] & ~truths[:, 1])
