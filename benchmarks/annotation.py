@@ -13,10 +13,11 @@ import numpy as np
 import typer
 
 from icem_guard import ICEM, Task
-from icem_guard.annotators import load_annotator
-from icem_guard.annotators.cache import annotate
-from icem_guard.calibration import fit_concept_scaling, logit, rescale
-from icem_guard.progress import Bars
+from icem_guard.compute.arrays import logit
+from icem_guard.compute.progress import Bars
+from icem_guard.logic.calibration import fit_concept_scaling, rescale
+from icem_guard.reading.annotators import load_annotator
+from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables import Examples, read_examples
 from icem_guard.training.splits import stratified_order
 

@@ -19,8 +19,8 @@ from icem_guard import ICEM, Prediction, Rule, Task
 from icem_guard.engines import chunked
 from icem_guard.generation.checks import is_copy
 from icem_guard.langchain import ICEMChain
+from icem_guard.logic.wording import rule_in_words
 from icem_guard.tables import read_examples
-from icem_guard.wording import rule_in_words
 
 JUDGE = "facebook/bart-large-mnli"
 

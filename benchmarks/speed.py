@@ -19,14 +19,14 @@ from typing import Annotated, Any
 import typer
 
 from icem_guard import ICEM, Task
-from icem_guard.annotators import DEFAULT_ANNOTATOR, load_annotator
-from icem_guard.documents import read_yaml
-from icem_guard.encoders import DEFAULT_ENCODER
-from icem_guard.hub import fetch
+from icem_guard.compute.hub import fetch
 from icem_guard.llms import DEFAULT_LLM, load_transformers
 from icem_guard.llms.base import Request
+from icem_guard.llms.templates import Prompt
+from icem_guard.logic.documents import read_yaml
+from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, load_annotator
+from icem_guard.reading.encoders import DEFAULT_ENCODER
 from icem_guard.tables import read_examples, write_table
-from icem_guard.templates import Prompt
 
 STATEMENTS = [concept.statement for concept in Task.load("restaurant-llm").concepts.values()]
 Work = Callable[[list[str]], object]
@@ -106,7 +106,7 @@ def entailment(texts: Iterator[str], rounds: int) -> None:
 def llm(texts: Iterator[str], rounds: int) -> None:
     import torch
 
-    from icem_guard.devices import choose_device
+    from icem_guard.compute.devices import choose_device
 
     engine = load_transformers(DEFAULT_LLM, None, choose_device())
     prompt = Prompt.model_validate(read_yaml(Path(__file__).parent / "data" / "annotation_baseline.yaml"))

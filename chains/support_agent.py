@@ -16,11 +16,11 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from icem_guard import ICEM, ICEMError
+from icem_guard.guard.audit import AuditTarget, Record, open_audit
 from icem_guard.langchain import Ask, Block, ICEMMiddleware, Retry
-from icem_guard.langchain.audit import AuditTarget, Record, open_audit
 from icem_guard.llms import DEFAULT_LLM, load_llm, names_chat_model
 from icem_guard.llms.base import Request
-from icem_guard.templates import Message, load_prompt
+from icem_guard.llms.templates import Message, load_prompt
 
 CUSTOMERS = [
     "How do I change my delivery address?",

@@ -8,26 +8,28 @@ from typing import overload
 
 import numpy as np
 
-from icem_guard import storage
-from icem_guard.annotators import Annotator, load_annotator
-from icem_guard.devices import choose_device
-from icem_guard.encoders import DEFAULT_ENCODER
+from icem_guard.compute.devices import choose_device
+from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.engines import Ray, chunked
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
-from icem_guard.parts import Head, Manifest, Parts, Regime, Scaling
-from icem_guard.passages import check_text
-from icem_guard.policy import Policy, PolicySource
-from icem_guard.progress import Progress, bars_or
-from icem_guard.results import BookEntry, Counterfactual, Prediction
-from icem_guard.rules import TRUE_ABOVE
-from icem_guard.runtime.counterfactuals import find_counterfactual
-from icem_guard.runtime.decisions import Decider
-from icem_guard.runtime.evidence import find_evidence
-from icem_guard.runtime.networks import load_networks, write_export
-from icem_guard.runtime.reader import Reader, Reading
+from icem_guard.logic.counterfactuals import find_counterfactual
+from icem_guard.logic.decider import Decider
+from icem_guard.logic.parts import Head, Manifest, Parts, Regime, Scaling
+from icem_guard.logic.policy import Policy, PolicySource
+from icem_guard.logic.results import BookEntry, Counterfactual, Prediction
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.task import Task
+from icem_guard.logic.texts import check_text
+from icem_guard.reading.annotators import Annotator, load_annotator
+from icem_guard.reading.encoders import DEFAULT_ENCODER
+from icem_guard.reading.evidence import find_evidence
+from icem_guard.reading.networks import load_networks
+from icem_guard.reading.reader import Reader, Reading
+from icem_guard.saved.export import write_export
+from icem_guard.saved.folders import read_model, write_model
+from icem_guard.saved.locations import locate
 from icem_guard.tables import DataSource, read_examples
-from icem_guard.task import Task
 
 _TEXTS_AT_ONCE = 512
 
@@ -50,7 +52,7 @@ class ICEM:
         annotator: "LLMSource | None" = None,
     ) -> "ICEM":
         """Open a shipped model, a folder or a Hugging Face repository. `policy` replaces a saved one."""
-        parts, saved_policy, export = storage.read_model(storage.locate(source))
+        parts, saved_policy, export = read_model(locate(source))
         policy = saved_policy if policy is None else policy
         checked = None if policy is None else Policy.load(policy, parts.task)
         device = choose_device(device or ("cpu" if export else None))
@@ -236,13 +238,11 @@ class ICEM:
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model and its policy. Only a folder that is itself a saved model is replaced."""
-        storage.write_model(self._parts, self._policy, Path(folder).expanduser())
+        write_model(self._parts, self._policy, Path(folder).expanduser())
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Save with ONNX graphs inside. That folder loads with no download, and predicts without torch."""
-        storage.write_model(
-            self._parts, self._policy, Path(folder).expanduser(), partial(write_export, self._parts)
-        )
+        write_model(self._parts, self._policy, Path(folder).expanduser(), partial(write_export, self._parts))
 
     def __repr__(self) -> str:
         return f"ICEM(task={self.task.name!r}, head={self.head!r}, fingerprint={self.fingerprint!r})"

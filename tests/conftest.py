@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from icem_guard import ICEM
-from icem_guard.hub import fetch
+from icem_guard.compute.hub import fetch
 from icem_guard.llms import load_llm
 from tests.support import SMALL_LLM, TICKETS, needs_module, ticket_rows
 

@@ -16,8 +16,8 @@ from benchmarks.paper.experiments import Experiment, Setup, run_experiment, writ
 from benchmarks.paper.figures import draw_corrections, draw_efficiency
 from benchmarks.paper.tables import all_tables
 from icem_guard import ICEMError
-from icem_guard.annotators import DEFAULT_ANNOTATOR
-from icem_guard.devices import choose_device
+from icem_guard.compute.devices import choose_device
+from icem_guard.reading.annotators import DEFAULT_ANNOTATOR
 
 logger = logging.getLogger(__name__)
 

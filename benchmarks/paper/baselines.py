@@ -15,8 +15,8 @@ from sklearn.tree import DecisionTreeClassifier
 from torch import Tensor, nn
 
 from benchmarks.paper.trials import DROPOUT, Outcome, Trial, fit, overridden
-from icem_guard.calibration import fit_concept_scaling, rescale, sigmoid
-from icem_guard.graphs import Array
+from icem_guard.compute.arrays import Array, sigmoid
+from icem_guard.logic.calibration import fit_concept_scaling, rescale
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.heads import Selector
 from icem_guard.training.finishing import fit_label_scaling, read_concepts, run_head

@@ -10,18 +10,18 @@ import torch
 from safetensors.numpy import load_file, save_file
 
 from benchmarks.paper.corpora import TEST, TRAIN, VALIDATION, Corpus
-from icem_guard.caches import digest
-from icem_guard.encoders import load_encoder
-from icem_guard.encoders.cache import embed_cached
-from icem_guard.encoders.choice import choose_encoder
-from icem_guard.encoders.windows import Windower
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.caches import digest
+from icem_guard.compute.progress import Bars
 from icem_guard.errors import ICEMError
-from icem_guard.graphs import Array
+from icem_guard.logic.parts import EncoderSpec, Weights, weights_digest
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.heads import Selector
-from icem_guard.parts import EncoderSpec, Weights, weights_digest
-from icem_guard.passages import plain_tokenizer
-from icem_guard.progress import Bars
+from icem_guard.reading.encoders import load_encoder
+from icem_guard.reading.encoders.cache import embed_cached
+from icem_guard.reading.encoders.choice import choose_encoder
+from icem_guard.reading.encoders.windows import Windower
+from icem_guard.reading.passages import plain_tokenizer
 from icem_guard.training.features import TunedFeatures, embed_all
 from icem_guard.training.loop import Schedule, Targets, Trainer
 from icem_guard.training.topic import background_texts

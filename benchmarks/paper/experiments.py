@@ -17,13 +17,15 @@ from benchmarks.paper.embeddings import embed, tune
 from benchmarks.paper.icems import concept_embedding_model, icem
 from benchmarks.paper.measures import measure
 from benchmarks.paper.trials import Outcome, Trial
-from icem_guard import ICEMError, storage
-from icem_guard.annotators import load_annotator
-from icem_guard.annotators.cache import annotate
-from icem_guard.caches import digest
-from icem_guard.graphs import Array
-from icem_guard.parts import Weights
-from icem_guard.progress import Bars
+from icem_guard import ICEMError
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.caches import digest
+from icem_guard.compute.progress import Bars
+from icem_guard.logic.parts import Weights
+from icem_guard.reading.annotators import load_annotator
+from icem_guard.reading.annotators.cache import annotate
+from icem_guard.saved.folders import read_model
+from icem_guard.saved.locations import locate
 
 # "efficiency" is Figure 2: supervised training with fewer concept labels.
 Experiment: TypeAlias = Literal["supervised", "generative", "self-supervised", "efficiency"]
@@ -110,7 +112,7 @@ def _trials(corpus: Corpus, experiment: Experiment, setup: Setup) -> Iterator[tu
 def _adapter(corpus: Corpus, setup: Setup) -> Weights:
     if setup.tuned_from is None:
         return tune(corpus, setup.encoder, setup.epochs, setup.device, setup.cache)
-    parts = storage.read_model(storage.locate(setup.tuned_from)).parts
+    parts = read_model(locate(setup.tuned_from)).parts
     network, adapter = parts.manifest.network, parts.group("adapter")
     if network is None or network.encoder.id != setup.encoder or not adapter:
         raise ICEMError(f"'{setup.tuned_from}' has no tuned {setup.encoder}.")

@@ -6,14 +6,14 @@ import torch
 from benchmarks.paper.baselines import black_box
 from benchmarks.paper.trials import DROPOUT, Outcome, Trial, fit, overridden
 from icem_guard import Policy, Prediction
-from icem_guard.calibration import rescale, sigmoid
+from icem_guard.compute.arrays import Array, sigmoid
 from icem_guard.evaluation.labels import given_labels
-from icem_guard.graphs import Array
+from icem_guard.logic.calibration import rescale
+from icem_guard.logic.decider import Decider
+from icem_guard.logic.parts import Head, Manifest, Network, Scaling
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.heads import HEADS, HeadModule, Selector
-from icem_guard.parts import Head, Manifest, Network, Scaling
-from icem_guard.runtime.decisions import Decider
-from icem_guard.runtime.reader import DECIMALS, is_on_topic
+from icem_guard.reading.reader import DECIMALS, is_on_topic
 from icem_guard.training.finishing import read_concepts, run_head
 from icem_guard.training.pipeline import Fitted, finish
 

@@ -9,12 +9,12 @@ import numpy as np
 
 from benchmarks.paper.corpora import TEST, VALIDATION, Corpus
 from benchmarks.paper.embeddings import Embedded
+from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.interventions import Relabel
-from icem_guard.graphs import Array
+from icem_guard.logic.results import Prediction
+from icem_guard.logic.rules import Rule
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.heads import HeadModule
-from icem_guard.results import Prediction
-from icem_guard.rules import Rule
 from icem_guard.training.features import FixedFeatures
 from icem_guard.training.loop import Schedule, Targets, Trainer
 

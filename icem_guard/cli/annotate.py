@@ -9,20 +9,20 @@ from typing import Annotated
 import numpy as np
 from typer import Option
 
-from icem_guard.annotators import DEFAULT_ANNOTATOR, Annotator, cache, load_annotator
-from icem_guard.caches import digest
-from icem_guard.calibration import fit_concept_scaling, logit, rescale, sigmoid
 from icem_guard.cli import options
 from icem_guard.cli.streaming import Fields, Job, engine_from, run_job
+from icem_guard.compute.arrays import Array, logit, sigmoid
+from icem_guard.compute.caches import digest
+from icem_guard.compute.progress import bars_or
 from icem_guard.errors import ICEMError
-from icem_guard.graphs import Array
-from icem_guard.parts import Scaling
-from icem_guard.passages import check_text
-from icem_guard.progress import bars_or
-from icem_guard.rules import TRUE_ABOVE
-from icem_guard.runtime.reader import DECIMALS
+from icem_guard.logic.calibration import fit_concept_scaling, rescale
+from icem_guard.logic.parts import Scaling
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.task import Task
+from icem_guard.logic.texts import check_text
+from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, Annotator, cache, load_annotator
+from icem_guard.reading.reader import DECIMALS
 from icem_guard.tables import Table, cell_text, concept_values, open_table
-from icem_guard.task import Task
 
 logger = logging.getLogger(__name__)
 

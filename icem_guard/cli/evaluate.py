@@ -15,7 +15,7 @@ from icem_guard.cli.options import (
     TextColumnOption,
 )
 from icem_guard.errors import ICEMError
-from icem_guard.task import Task
+from icem_guard.logic.task import Task
 
 if TYPE_CHECKING:
     from icem_guard.evaluation import Evaluation

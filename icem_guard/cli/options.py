@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from icem_guard.resources import shipped_models
+from icem_guard.compute.resources import shipped_models
 
 ModelArgument = Annotated[
     str, Argument(help="A shipped model's name, a model folder, or a Hugging Face repository.")

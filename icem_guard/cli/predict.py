@@ -10,9 +10,9 @@ from typer import Option
 from icem_guard.cli import options
 from icem_guard.cli.streaming import Fields, Job, engine_from, run_job
 from icem_guard.errors import ICEMError
+from icem_guard.logic.policy import Policy
+from icem_guard.logic.results import Prediction
 from icem_guard.model import ICEM
-from icem_guard.policy import Policy
-from icem_guard.results import Prediction
 from icem_guard.tables import open_table
 
 

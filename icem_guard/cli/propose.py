@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from icem_guard.annotators import load_annotator
 from icem_guard.cli import options
+from icem_guard.compute.progress import bars_or
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.usefulness import assess_concepts
-from icem_guard.progress import bars_or
+from icem_guard.logic.task import Concept, Task
+from icem_guard.reading.annotators import load_annotator
 from icem_guard.tables import read_examples
-from icem_guard.task import Concept, Task
 
 logger = logging.getLogger(__name__)
 

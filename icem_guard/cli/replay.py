@@ -15,7 +15,7 @@ def replay(
     policy: PolicyOption = None,
 ) -> None:
     """List, as JSON Lines, the logged decisions that this model and policy would change."""
-    from icem_guard.langchain.replay import replay_log
+    from icem_guard.guard.replay import replay_log
     from icem_guard.model import ICEM
 
     replayed, changed = replay_log(ICEM.load(model, policy), log)

@@ -9,9 +9,9 @@ from icem_guard.cli import options
 from icem_guard.cli.terminal import percent, print_changes, printable
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
+from icem_guard.logic.policy import Policy
+from icem_guard.logic.texts import check_text
 from icem_guard.model import ICEM
-from icem_guard.passages import check_text
-from icem_guard.policy import Policy
 from icem_guard.tables import cell_text, open_table, read_examples
 
 

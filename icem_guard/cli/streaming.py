@@ -8,10 +8,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from icem_guard.compute.progress import Bars
 from icem_guard.engines import Ray, chunked, map_chunks
 from icem_guard.errors import ICEMError
-from icem_guard.passages import check_text
-from icem_guard.progress import Bars
+from icem_guard.logic.texts import check_text
 from icem_guard.tables import ResumableOutput, Row, Table, cell_text
 
 Fields = dict[str, Any]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from icem_guard.evaluation import Change, Changes
-from icem_guard.results import Prediction
+from icem_guard.logic.results import Prediction
 
 _CHANGES_SHOWN = 50
 _TEXT_SHOWN = 70

@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from icem_guard import storage
 from icem_guard.cli import options
 from icem_guard.cli.streaming import engine_from
 from icem_guard.cli.terminal import percent, print_changes
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
+from icem_guard.logic.parts import Head, Regime
+from icem_guard.logic.task import Task
 from icem_guard.model import ICEM
-from icem_guard.parts import Head, Regime
+from icem_guard.saved.folders import check_model_destination
 from icem_guard.tables import read_examples
-from icem_guard.task import Task
 
 
 def train(
@@ -58,7 +58,7 @@ def train(
     ray_address: options.RayAddressOption = None,
 ) -> None:
     """Train a model, or continue one on corrections, and print its validation scores."""
-    storage.check_destination(out)
+    check_model_destination(out)
     choices = {
         "head": head,
         "regime": regime,

@@ -3,11 +3,11 @@
 from os import PathLike
 from pathlib import Path
 
+from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.changes import Change, Changes, check_comparable, compare_models
 from icem_guard.evaluation.results import Evaluation
 from icem_guard.model import ICEM
-from icem_guard.progress import Progress, bars_or
 from icem_guard.tables import DataSource, read_examples
 
 __all__ = ["Change", "Changes", "Evaluation", "compare_models", "evaluate"]

@@ -8,6 +8,8 @@ from typing import get_args
 
 import numpy as np
 
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.progress import Progress
 from icem_guard.evaluation.changes import compare_predictions
 from icem_guard.evaluation.concepts import measure_concepts, wrong_cells
 from icem_guard.evaluation.interventions import (
@@ -19,12 +21,10 @@ from icem_guard.evaluation.interventions import (
 from icem_guard.evaluation.labels import UNDECIDED, given_labels, measure_calibration, measure_labels
 from icem_guard.evaluation.results import Cause, Evaluation, Mistake
 from icem_guard.evaluation.rule_records import measure_rules
-from icem_guard.graphs import Array
+from icem_guard.logic.parts import text_marks
+from icem_guard.logic.results import Prediction
 from icem_guard.model import ICEM
-from icem_guard.parts import text_marks
-from icem_guard.progress import Progress
-from icem_guard.results import Prediction
-from icem_guard.runtime.reader import Reading
+from icem_guard.reading.reader import Reading
 from icem_guard.tables import Examples
 
 logger = logging.getLogger(__name__)

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from icem_guard.errors import ICEMError
+from icem_guard.logic.results import Prediction, Result
 from icem_guard.model import ICEM
-from icem_guard.results import Prediction, Result
 
 
 class Change(Result):

@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 
+from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.labels import measure_calibration
 from icem_guard.evaluation.results import ConceptScores
-from icem_guard.graphs import Array
-from icem_guard.rules import TRUE_ABOVE
-from icem_guard.task import Task
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.task import Task
 
 
 class ConceptMeasures(NamedTuple):

@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
+from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.results import Cause, Correction
-from icem_guard.graphs import Array
-from icem_guard.task import Task
+from icem_guard.logic.task import Task
 
 # Gives the labels of these rows when their concepts are set so. NaN leaves a concept as it was found.
 Relabel: TypeAlias = Callable[[Array, Array], Array]

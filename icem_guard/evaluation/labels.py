@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
 
+from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.results import CalibrationBin, Interval, LabelScores
-from icem_guard.graphs import Array
-from icem_guard.results import Prediction
-from icem_guard.task import Task
+from icem_guard.logic.results import Prediction
+from icem_guard.logic.task import Task
 
 UNDECIDED = -1
 _RESAMPLES = 1_000

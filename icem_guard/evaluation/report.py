@@ -11,8 +11,8 @@ from jinja2 import Environment, StrictUndefined
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import findings, plots
 from icem_guard.evaluation.results import Evaluation
+from icem_guard.logic.results import Span
 from icem_guard.model import ICEM
-from icem_guard.results import Span
 
 _CHANGES_LISTED = 200
 

@@ -3,8 +3,8 @@
 from typing import Literal
 
 from icem_guard.evaluation.changes import Changes
-from icem_guard.results import Prediction, Result
-from icem_guard.rules import SpelledRule
+from icem_guard.logic.results import Prediction, Result
+from icem_guard.logic.rules import SpelledRule
 
 Interval = tuple[float, float]
 Cause = Literal["concepts", "rules", "off_topic", "unknown"]

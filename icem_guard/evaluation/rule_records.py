@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.results import RuleScores
-from icem_guard.graphs import Array
-from icem_guard.results import Prediction
-from icem_guard.rules import TRUE_ABOVE, Rule
-from icem_guard.runtime.tally import Tally, count_patterns
-from icem_guard.task import Task
+from icem_guard.logic.results import Prediction
+from icem_guard.logic.rules import TRUE_ABOVE, Rule
+from icem_guard.logic.tally import Tally, count_patterns
+from icem_guard.logic.task import Task
 
 _WEAK_BELOW = 0.5
 

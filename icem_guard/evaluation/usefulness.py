@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icem_guard.annotators import Annotator
-from icem_guard.annotators.cache import annotate
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
-from icem_guard.graphs import Array
-from icem_guard.progress import Progress
-from icem_guard.rules import TRUE_ABOVE
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.task import Task
+from icem_guard.reading.annotators import Annotator
+from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables import Examples
-from icem_guard.task import Task
 
 _LEAST_INFORMATION = 0.02
 _SAME_TEXTS = 0.85

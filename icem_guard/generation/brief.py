@@ -4,10 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from icem_guard.results import Equation, Prediction, Reason, Verdict
-from icem_guard.rules import TRUE_ABOVE, Rule
-from icem_guard.task import Task
-from icem_guard.wording import clause, literal_in_words, spoken
+from icem_guard.logic.results import Equation, Prediction, Reason, Verdict
+from icem_guard.logic.rules import TRUE_ABOVE, Rule
+from icem_guard.logic.task import Task
+from icem_guard.logic.wording import clause, literal_in_words, spoken
 
 _LEADING_TERMS = 3
 _AROUND_A_QUOTE = 150

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
-from icem_guard.annotators.entailment import EntailmentModel
+from icem_guard.compute.hub import fetch
 from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief
-from icem_guard.hub import fetch
-from icem_guard.passages import clause_spans
-from icem_guard.results import Check
-from icem_guard.wording import rule_in_words, spoken
+from icem_guard.logic.results import Check
+from icem_guard.logic.wording import rule_in_words, spoken
+from icem_guard.reading.annotators.entailment import EntailmentModel
+from icem_guard.reading.passages import clause_spans
 
 DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 

@@ -14,10 +14,10 @@ from icem_guard.generation.brief import Brief
 from icem_guard.generation.checks import Checker, label_check, labels_named
 from icem_guard.generation.prompting import Prompter, reply_schema
 from icem_guard.llms.base import LLM, ReplyError, Request
-from icem_guard.names import find_name
-from icem_guard.results import Check, Opinion, Verdict
-from icem_guard.task import Task
-from icem_guard.templates import load_prompt
+from icem_guard.llms.templates import load_prompt
+from icem_guard.logic.names import find_name
+from icem_guard.logic.results import Check, Opinion, Verdict
+from icem_guard.logic.task import Task
 
 Control: TypeAlias = Literal["prompt", "constrained", "verified"]
 

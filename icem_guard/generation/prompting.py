@@ -10,10 +10,10 @@ from pydantic import BaseModel
 
 from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief
-from icem_guard.names import suggestion
-from icem_guard.task import Task
-from icem_guard.templates import Message, Prompt, load_prompt, slots_of
-from icem_guard.wording import literal_in_words
+from icem_guard.llms.templates import Message, Prompt, load_prompt, slots_of
+from icem_guard.logic.names import suggestion
+from icem_guard.logic.task import Task
+from icem_guard.logic.wording import literal_in_words
 
 # Without this, a small LLM opens a quotation and so closes the JSON string in mid-sentence.
 _WHOLE_SENTENCES = r'^[^"\\\x00-\x1f]+[.!]$'

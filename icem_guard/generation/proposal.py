@@ -12,9 +12,9 @@ from pydantic import BaseModel, ValidationError
 from icem_guard.errors import ICEMError
 from icem_guard.llms import DEFAULT_LLM, LLMSource, load_llm
 from icem_guard.llms.base import ReplyError, Request
-from icem_guard.names import name_key
-from icem_guard.task import Concept, Task
-from icem_guard.templates import load_prompt
+from icem_guard.llms.templates import load_prompt
+from icem_guard.logic.names import name_key
+from icem_guard.logic.task import Concept, Task
 
 logger = logging.getLogger(__name__)
 

@@ -19,19 +19,19 @@ from pydantic import (
     create_model,
 )
 
-from icem_guard.devices import choose_device
+from icem_guard.compute.devices import choose_device
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.generation.brief import Brief
 from icem_guard.generation.checks import DEFAULT_CHECKER, Checker, load_entailment
 from icem_guard.generation.explainer import Control, Explainer
 from icem_guard.generation.prompting import Prompter
 from icem_guard.llms import DEFAULT_LLM, load_llm
+from icem_guard.logic.policy import PolicySource
+from icem_guard.logic.results import Opinion, Prediction, Verdict
+from icem_guard.logic.rules import TRUE_ABOVE, Rule, SpelledRule
+from icem_guard.logic.task import RESERVED_INPUTS
+from icem_guard.logic.texts import check_text
 from icem_guard.model import ICEM
-from icem_guard.passages import check_text
-from icem_guard.policy import PolicySource
-from icem_guard.results import Opinion, Prediction, Verdict
-from icem_guard.rules import TRUE_ABOVE, Rule, SpelledRule
-from icem_guard.task import RESERVED_INPUTS
 
 Input = Mapping[str, Any] | str
 

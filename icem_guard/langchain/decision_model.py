@@ -15,14 +15,16 @@ from langchain_core.decisions import (
     ScoreAnswer,
     State,
 )
+from langchain_core.messages import BaseMessage
 from pydantic import PrivateAttr
 
 from icem_guard.errors import ICEMError
+from icem_guard.guard.texts import call_text, nested_text
+from icem_guard.langchain.messages import message_text
 from icem_guard.langchain.sources import ModelSource, as_model
-from icem_guard.langchain.texts import call_text, nested_text
+from icem_guard.logic.names import find_name
+from icem_guard.logic.results import Prediction
 from icem_guard.model import ICEM
-from icem_guard.names import find_name
-from icem_guard.results import Prediction
 
 # Callers compare with a half or take the likeliest option, and either must agree with the rule that decided.
 _LEAST_CHANCE = 0.51
@@ -140,4 +142,6 @@ def _text_of(state: State) -> str:
     call = state.get("tool_call") if isinstance(state, Mapping) else None
     if isinstance(call, Mapping) and {"name", "args"} <= call.keys():
         return call_text(call)
-    return nested_text(state)
+    return nested_text(
+        state, lambda value: message_text(value) if isinstance(value, BaseMessage) else str(value)
+    )

@@ -5,9 +5,10 @@ from typing import Annotated, Any, NotRequired, TypeAlias
 
 from langchain.agents.middleware.types import AgentState, PrivateStateAttr
 
+from icem_guard.guard.judge import Memory
+
 MEMORY = "icem_guard"
 
-Memory: TypeAlias = dict[str, Any]
 State: TypeAlias = Mapping[str, Any]
 
 

@@ -7,16 +7,16 @@ from functools import cache
 from typing import Any, Self
 
 from icem_guard.errors import ICEMError
-from icem_guard.langchain.actions import Action, Ask, Retry, action_name
-from icem_guard.langchain.audit import AuditTarget, open_audit
-from icem_guard.langchain.guard import Guard, Stage
+from icem_guard.guard.actions import Action, Ask, Retry, action_name
+from icem_guard.guard.audit import AuditTarget, open_audit
+from icem_guard.guard.judge import Stage, StageGuard
+from icem_guard.guard.options import checked_action, read_actions, read_sticky
 from icem_guard.langchain.sources import ModelSource, as_model
 from icem_guard.langchain.stages.base import Hooks
 from icem_guard.langchain.stages.inputs import InputHooks
 from icem_guard.langchain.stages.replies import ReplyHooks
 from icem_guard.langchain.stages.tools import ToolCallHooks, ToolResultHooks
-from icem_guard.names import suggestion
-from icem_guard.task import Task
+from icem_guard.logic.names import suggestion
 
 _HOOKS: dict[str, type[Hooks]] = {
     "input": InputHooks,
@@ -72,13 +72,13 @@ class ICEMMiddleware(Hooks):
         if audit_text and audit is None:
             raise ICEMError("audit_text=True needs somewhere to store the text. Give 'audit' as well.")
         self.model = as_model(model)
-        by_label = _read_actions({} if actions is None else actions, self.model.task, on)
-        self._guard = Guard(
+        by_label = read_actions({} if actions is None else actions, self.model.task, on)
+        self._guard = StageGuard(
             model=self.model,
             stage=on,
             actions=by_label,
-            on_no_decision=_checked(on_no_decision, "on_no_decision", on),
-            sticky=_read_sticky(sticky, by_label, self.model.task),
+            on_no_decision=checked_action(on_no_decision, "on_no_decision", on),
+            sticky=read_sticky(sticky, by_label, self.model.task),
             context=context,
             shadow=shadow,
             audit=None if audit is None else open_audit(audit),
@@ -96,46 +96,7 @@ def _with_hooks(cls: type, hooks: type) -> type:
     return type(cls.__name__, (cls, hooks), {"__module__": cls.__module__, "__doc__": cls.__doc__})
 
 
-def _checked(action: object, where: str, stage: Stage) -> Action | None:
-    if action is not None and not isinstance(action, Action):
-        raise ICEMError(
-            f"{where} must be Steer(...), Retry(...), Block(...), Ask(...) or None, not {action!r}."
-        )
-    if stage == "input" and isinstance(action, Retry):
-        raise ICEMError(f"{where} is Retry, but the model did not write the input. Use Steer, Block or Ask.")
-    return action
-
-
-def _read_actions(actions: Mapping[str, Action | None], task: Task, stage: Stage) -> dict[str, Action]:
-    if not isinstance(actions, Mapping):
-        raise ICEMError(f"'actions' must map labels to actions, not be a {type(actions).__name__}.")
-    by_label: dict[str, Action | None] = {}
-    for typed, action in actions.items():
-        label = task.match_label(str(typed), "in 'actions'")
-        if label in by_label:
-            raise ICEMError(f"The label '{label}' is in 'actions' twice.")
-        by_label[label] = _checked(action, f"The action for '{label}'", stage)
-    return {label: action for label, action in by_label.items() if action}
-
-
-def _read_sticky(
-    sticky: bool | str | Collection[str], actions: Mapping[str, Action], task: Task
-) -> frozenset[str]:
-    if isinstance(sticky, bool):
-        sticky = list(actions) if sticky else []
-    if not isinstance(sticky, Collection):
-        raise ICEMError(f"'sticky' must be True, False or a list of labels, not {sticky!r}.")
-    typed = [sticky] if isinstance(sticky, str) else sticky
-    labels = frozenset(task.match_label(str(label), "in 'sticky'") for label in typed)
-    for label in sorted(labels):
-        if label not in actions:
-            raise ICEMError(f"The sticky label '{label}' has no action. Give it one in 'actions'.")
-        if isinstance(actions[label], Retry):
-            raise ICEMError(f"'{label}' cannot be sticky with Retry, since no later answer could pass.")
-    return labels
-
-
-def _name_for(guard: Guard) -> str:
+def _name_for(guard: StageGuard) -> str:
     """Differs between the guards of one agent, and is the same after a restart, as a paused thread needs."""
     actions = {**guard.actions, "": guard.on_no_decision}
     ends = [action.then if isinstance(action, Retry) else action for action in actions.values()]

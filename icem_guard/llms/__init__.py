@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, cast
 from weakref import WeakValueDictionary
 
-from icem_guard.devices import choose_device
+from icem_guard.compute.devices import choose_device
+from icem_guard.compute.hub import fetch
 from icem_guard.errors import ICEMError
-from icem_guard.hub import fetch
 from icem_guard.llms.base import LLM
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from icem_guard.errors import ICEMError
-from icem_guard.templates import Message
+from icem_guard.llms.templates import Message
 
 # A server's control tokens are unknown to us, so these are the shapes that open models give them.
 _USUAL_CONTROL_TOKENS = r"<[|｜][^\s<>]{1,40}>|</?s>|</?[a-z]+_[a-z_]+>|<[be]os>|\[/?[A-Z_]{4,20}\]|<</?SYS>>"

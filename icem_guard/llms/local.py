@@ -12,12 +12,12 @@ import torch
 from jinja2 import TemplateError
 from torch import Tensor
 
-from icem_guard.devices import halving
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.devices import halving
 from icem_guard.errors import ICEMError, first_line
-from icem_guard.graphs import Array
 from icem_guard.llms.base import ReplyError, Request, defuser
 from icem_guard.llms.constraints import Constraints, schema_pattern
-from icem_guard.templates import Message
+from icem_guard.llms.templates import Message
 
 # Past this, a prompt takes minutes and gigabytes on a CPU.
 LONGEST_CONTEXT = 4096

@@ -13,9 +13,9 @@ from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
-from icem_guard.devices import dtype_for
-from icem_guard.graphs import Array
-from icem_guard.hub import Pretrained, loading
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.devices import dtype_for
+from icem_guard.compute.hub import Pretrained, loading
 from icem_guard.llms.local import LONGEST_CONTEXT, Advance, LocalLLM
 from icem_guard.llms.onednn import use_onednn
 from icem_guard.llms.packing import KeysAndValues, Pack, can_pack

@@ -7,7 +7,7 @@ from statistics import median_low
 from typing import Any, NamedTuple
 
 from icem_guard.errors import ICEMError
-from icem_guard.names import name_key
+from icem_guard.logic.names import name_key
 from icem_guard.tables.cells import is_empty, shortened, trimmed
 from icem_guard.tables.table import Row, Table, require_distinct
 

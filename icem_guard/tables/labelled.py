@@ -7,13 +7,13 @@ from collections.abc import Callable
 from difflib import get_close_matches
 
 from icem_guard.errors import ICEMError
-from icem_guard.names import find_name, name_key, suggestion
-from icem_guard.passages import MAX_CHARACTERS
+from icem_guard.logic.names import find_name, name_key, suggestion
+from icem_guard.logic.task import Task
+from icem_guard.logic.texts import MAX_CHARACTERS
 from icem_guard.tables.cells import cell_text, is_empty, shortened, trimmed
 from icem_guard.tables.examples import Examples
 from icem_guard.tables.sources import DataSource, open_table
 from icem_guard.tables.table import Row, Table
-from icem_guard.task import Task
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from icem_guard.errors import ICEMError
-from icem_guard.names import find_name
+from icem_guard.logic.names import find_name
 from icem_guard.tables.writing import check_destination, writable_cells, write_table
 
 logger = logging.getLogger(__name__)

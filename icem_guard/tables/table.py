@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from icem_guard.errors import ICEMError
-from icem_guard.names import name_key
+from icem_guard.logic.names import name_key
 from icem_guard.tables.cells import is_empty, shortened
 
 _COLUMNS_SHOWN = 20

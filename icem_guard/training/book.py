@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from icem_guard.graphs import Array
-from icem_guard.rules import Rule
-from icem_guard.runtime.tally import holds_on
-from icem_guard.task import Task
+from icem_guard.compute.arrays import Array
+from icem_guard.logic.rules import Rule
+from icem_guard.logic.tally import holds_on
+from icem_guard.logic.task import Task
 from icem_guard.training.candidates import Cases, candidate_rules
 
 MOST_RULES = 40

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from icem_guard.graphs import Array
-from icem_guard.rules import Rule
-from icem_guard.runtime.tally import holds_on
-from icem_guard.task import Task
+from icem_guard.compute.arrays import Array
+from icem_guard.logic.rules import Rule
+from icem_guard.logic.tally import holds_on
+from icem_guard.logic.task import Task
 
 MOST_LITERALS = 4
 _BEAM = 1_500

@@ -8,17 +8,17 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, kl_div
 
-from icem_guard.calibration import rescale, sigmoid
+from icem_guard.compute.arrays import Array, sigmoid
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
-from icem_guard.graphs import Array
+from icem_guard.logic.calibration import rescale
+from icem_guard.logic.parts import Network, Parts, Scaling, text_marks
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.tally import Tally, count_patterns
 from icem_guard.nn.concepts import ConceptLayer, pool_windows
 from icem_guard.nn.heads import HeadModule
-from icem_guard.parts import Network, Parts, Scaling, text_marks
-from icem_guard.progress import Progress
-from icem_guard.rules import TRUE_ABOVE
-from icem_guard.runtime.networks import torch_modules
-from icem_guard.runtime.reader import DECIMALS, Reader, is_on_topic
-from icem_guard.runtime.tally import Tally, count_patterns
+from icem_guard.reading.networks import torch_modules
+from icem_guard.reading.reader import DECIMALS, Reader, is_on_topic
 from icem_guard.tables import Examples
 from icem_guard.training import finishing
 from icem_guard.training.book import learn_book

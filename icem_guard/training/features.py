@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from icem_guard.devices import batches_by_length, pad, token_budget, tunes_in_bf16
-from icem_guard.encoders.transformer import SentenceModule
-from icem_guard.encoders.windows import Windows
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.devices import batches_by_length, pad, token_budget, tunes_in_bf16
+from icem_guard.compute.progress import Progress
 from icem_guard.engines import Ray, chunked, map_chunks
-from icem_guard.graphs import Array
-from icem_guard.progress import Progress
+from icem_guard.reading.encoders.transformer import SentenceModule
+from icem_guard.reading.encoders.windows import Windows
 
 _WINDOWS_PER_REPORT = 64
 # Bounds the memory of one pass. Windows past twice this many are still read, but not learned from.

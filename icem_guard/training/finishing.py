@@ -7,14 +7,14 @@ import torch
 from scipy.optimize import minimize
 from sklearn.metrics import f1_score
 
-from icem_guard.calibration import fit_logistic, softmax
-from icem_guard.graphs import Array, torch_graph
+from icem_guard.compute.arrays import Array, fit_logistic, softmax
+from icem_guard.compute.graphs import torch_graph
+from icem_guard.logic.decider import Decider
+from icem_guard.logic.parts import Network, Parts, Scaling, Weights
+from icem_guard.logic.policy import Policy
+from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.nn.concepts import ConceptLayer, pool_windows
 from icem_guard.nn.heads import HeadModule
-from icem_guard.parts import Network, Parts, Scaling, Weights
-from icem_guard.policy import Policy
-from icem_guard.rules import TRUE_ABOVE
-from icem_guard.runtime.decisions import Decider
 
 _RARE_SHARE = 0.1
 

@@ -10,10 +10,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
-from icem_guard.graphs import Array
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.progress import Progress
 from icem_guard.nn.concepts import ConceptLayer, pool_windows
 from icem_guard.nn.heads import HeadModule
-from icem_guard.progress import Progress
 from icem_guard.training.features import TOKENS_WITH_GRADIENT, Features
 from icem_guard.training.splits import label_weights
 

@@ -8,28 +8,38 @@ import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveInt
 
-from icem_guard.annotators import Annotator, load_annotator
-from icem_guard.calibration import fit_concept_scaling, rescale, sigmoid
-from icem_guard.devices import choose_device
-from icem_guard.documents import Value
-from icem_guard.encoders import Encoder, load_encoder
-from icem_guard.encoders.cache import embed_cached
-from icem_guard.encoders.choice import check_encoder, choose_encoder
-from icem_guard.encoders.windows import Windower, Windows
+from icem_guard.compute.arrays import Array, sigmoid
+from icem_guard.compute.devices import choose_device
+from icem_guard.compute.progress import Progress
 from icem_guard.engines import Ray
 from icem_guard.errors import ICEMError
-from icem_guard.graphs import Array
 from icem_guard.llms import LLMSource
+from icem_guard.logic.calibration import fit_concept_scaling, rescale
+from icem_guard.logic.documents import Value
+from icem_guard.logic.parts import (
+    EncoderSpec,
+    Head,
+    Manifest,
+    Network,
+    Parts,
+    Regime,
+    Scaling,
+    Weights,
+    text_marks,
+)
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.tally import count_patterns
+from icem_guard.logic.task import Task
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.heads import HEADS, HeadModule
-from icem_guard.parts import EncoderSpec, Head, Manifest, Network, Parts, Regime, Scaling, Weights, text_marks
-from icem_guard.passages import plain_tokenizer
-from icem_guard.progress import Progress
-from icem_guard.rules import TRUE_ABOVE
-from icem_guard.runtime.reader import DECIMALS, is_on_topic
-from icem_guard.runtime.tally import count_patterns
+from icem_guard.reading.annotators import Annotator, load_annotator
+from icem_guard.reading.encoders import Encoder, load_encoder
+from icem_guard.reading.encoders.cache import embed_cached
+from icem_guard.reading.encoders.choice import check_encoder, choose_encoder
+from icem_guard.reading.encoders.windows import Windower, Windows
+from icem_guard.reading.passages import plain_tokenizer
+from icem_guard.reading.reader import DECIMALS, is_on_topic
 from icem_guard.tables import Examples
-from icem_guard.task import Task
 from icem_guard.training import finishing
 from icem_guard.training.book import learn_book
 from icem_guard.training.candidates import Cases

@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from icem_guard.annotators import Annotator
-from icem_guard.annotators.cache import annotate
-from icem_guard.calibration import fit_concept_scaling, logit, rescale, sigmoid
+from icem_guard.compute.arrays import Array, logit, sigmoid
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
-from icem_guard.graphs import Array
-from icem_guard.parts import Regime, Scaling
-from icem_guard.progress import Progress
+from icem_guard.logic.calibration import fit_concept_scaling, rescale
+from icem_guard.logic.parts import Regime, Scaling
+from icem_guard.logic.task import Task
+from icem_guard.reading.annotators import Annotator
+from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables import Examples
-from icem_guard.task import Task
 from icem_guard.training.splits import stratified_order
 
 logger = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ import torch
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
 
-from icem_guard.graphs import Array
+from icem_guard.compute.arrays import Array
 from icem_guard.nn.concepts import ConceptLayer
 
 _DIRECTIONS = 32

@@ -5,9 +5,8 @@ from pathlib import Path
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 
-from icem_guard.calibration import fit_logistic
-from icem_guard.graphs import Array
-from icem_guard.parts import Weights
+from icem_guard.compute.arrays import Array, fit_logistic
+from icem_guard.logic.parts import Weights
 
 # The share of validation texts that may be turned away.
 _FALSE_ALARMS = 0.01

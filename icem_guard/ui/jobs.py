@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any, Generic, Literal, TypeVar
 
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
-from icem_guard.progress import Progress
 
 logger = logging.getLogger(__name__)
 

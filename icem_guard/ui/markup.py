@@ -9,9 +9,9 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from icem_guard.results import Span
-from icem_guard.rules import TRUE_ABOVE
-from icem_guard.wording import rule_in_words, spoken
+from icem_guard.logic.results import Span
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.wording import rule_in_words, spoken
 
 TEMPLATES = Path(__file__).parent / "templates"
 

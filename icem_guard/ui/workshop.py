@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from icem_guard.compute.resources import shipped_models
 from icem_guard.errors import ICEMError
 from icem_guard.llms import DEFAULT_LLM
+from icem_guard.logic.results import Verdict
 from icem_guard.model import ICEM
-from icem_guard.resources import shipped_models
-from icem_guard.results import Verdict
-from icem_guard.storage import locate
+from icem_guard.saved.locations import locate
 from icem_guard.ui.jobs import Job, Lane
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import pytest
 
 from icem_guard import ICEM, ICEMError
 from icem_guard.evaluation import Evaluation, compare_models, evaluate
-from icem_guard.parts import text_marks
+from icem_guard.logic.parts import text_marks
 
 OPPOSITE = {"pin": ["good_food => negative", "~good_food => positive"]}
 

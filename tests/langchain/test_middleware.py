@@ -6,7 +6,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 
 from icem_guard import ICEM, ICEMError
 from icem_guard.langchain import Ask, Block, ICEMMiddleware, Retry, Steer
-from icem_guard.passages import MAX_CHARACTERS
+from icem_guard.logic.texts import MAX_CHARACTERS
 
 BAD = "The food was disgusting and inedible."
 GOOD = "The food was delicious."

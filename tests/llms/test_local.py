@@ -6,11 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icem_guard import ICEMError
-from icem_guard.devices import halving
+from icem_guard.compute.devices import halving
 from icem_guard.generation.prompting import reply_schema
 from icem_guard.llms import load_llm
 from icem_guard.llms.base import Request, defuser
-from icem_guard.templates import Message
+from icem_guard.llms.templates import Message
 from tests.support import SMALL_LLM
 
 CONTROL = ["<|im_end|>", "<|im_start|>", "</s>", "[INST]", "<end_of_turn>", "@@stop@@"]

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icem_guard import Rule
-from icem_guard.results import Check, Verdict
+from icem_guard.logic.results import Check, Verdict
 from icem_guard.ui.markup import changed_pieces, evidence_pieces, render
 from tests.support import MIXED_REVIEW
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.resources import MODELS
+from icem_guard.compute.resources import MODELS
 from icem_guard.ui.workshop import Workshop
 
 

@@ -6,14 +6,18 @@ from typing import Any, TypeAlias
 
 from langchain.agents.middleware.types import AgentMiddleware, ModelCallResult, ModelRequest, ModelResponse
 from langchain_core.messages import SystemMessage
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, ensure_config
 from langchain_core.runnables.config import run_in_executor
+from langgraph.errors import GraphInterrupt
 from langgraph.runtime import Runtime
 
-from icem_guard.langchain.actions import Steer
-from icem_guard.langchain.guard import Guard, Ruling
-from icem_guard.langchain.memory import MEMORY, GuardState, Memory, recall
-from icem_guard.langchain.phrases import phrase, steering_note
+from icem_guard.guard.actions import Steer
+from icem_guard.guard.audit import Record
+from icem_guard.guard.judge import Memory, Ruling, StageGuard
+from icem_guard.guard.phrases import phrase, steering_note
+from icem_guard.langchain.memory import MEMORY, GuardState, State, recall
+from icem_guard.langchain.messages import as_said
+from icem_guard.langchain.review import Answer, ask_person
 from icem_guard.langchain.streams import unstreamed
 
 Request: TypeAlias = ModelRequest[Any]
@@ -23,11 +27,29 @@ Update: TypeAlias = dict[str, Any] | None
 
 class Hooks(AgentMiddleware[GuardState, Any, Any]):
     state_schema = GuardState
-    _guard: Guard
+    _guard: StageGuard
 
     def _key(self, kind: str, item: object = "") -> str:
         """A key of the thread's memory that is this guard's alone."""
         return f"{self.name}/{kind}/{item}"
+
+    def _judge(self, text: str, state: State, **tried: Any) -> Ruling:
+        """`state` holds the messages before `text`. Only those that the guard asks for are read."""
+        return self._guard.judge(text, map(as_said, reversed(state["messages"])), recall(state), **tried)
+
+    def _log(self, *records: Record) -> None:
+        for record in records:
+            self._guard.log(record, ensure_config()["configurable"].get("thread_id"))
+
+    def _ask(self, question: dict[str, Any], record: Record, unlogged: Sequence[Record] = ()) -> Answer:
+        """A step that pauses runs again when it resumes, so `unlogged` is written only on the way out."""
+        try:
+            answer = ask_person(question)
+        except GraphInterrupt:
+            self._log(*unlogged)
+            raise
+        self._log({**record, "action": answer.type})
+        return answer
 
     def _hidden(self, config: RunnableConfig | None = None) -> AbstractContextManager[None]:
         return nullcontext() if self._guard.shadow else unstreamed(config)
@@ -64,7 +86,7 @@ class TurnHooks(Hooks):
 
     def _steered(self, request: Request) -> Request:
         notes = recall(request.state, self._key("note")).values()
-        return with_notes(request, [*self._guard.sticky_notes(request.state), *notes])
+        return with_notes(request, [*self._guard.sticky_notes(recall(request.state)), *notes])
 
 
 def with_notes(request: Request, notes: Sequence[str]) -> Request:

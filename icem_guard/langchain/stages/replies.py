@@ -21,11 +21,13 @@ from langchain_core.runnables.config import run_in_executor
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from icem_guard.langchain.actions import Ask, Block, Retry, Steer
-from icem_guard.langchain.memory import MEMORY, GuardState, Memory, State, recall
-from icem_guard.langchain.phrases import Purpose, mark, phrase, purpose_of, retry_note, steering_note
+from icem_guard.guard.actions import Ask, Block, Retry, Steer
+from icem_guard.guard.judge import Memory
+from icem_guard.guard.phrases import phrase, retry_note, steering_note
+from icem_guard.guard.texts import nested_text
+from icem_guard.langchain.memory import MEMORY, GuardState, State, recall
+from icem_guard.langchain.messages import Purpose, mark, message_text, purpose_of
 from icem_guard.langchain.stages.base import Hooks, Request, Response, Update, with_notes
-from icem_guard.langchain.texts import message_text, nested_text
 
 _APPROVED = "approved reply"
 
@@ -60,7 +62,7 @@ class ReplyHooks(Hooks):
     def wrap_model_call(
         self, request: Request, handler: Callable[[Request], Response]
     ) -> ModelCallResult[Any]:
-        drafting = _Drafting(request, self._guard.sticky_notes(request.state))
+        drafting = _Drafting(request, self._guard.sticky_notes(recall(request.state)))
         response = self._approved(request.state)
         while response is None:
             with self._hidden():
@@ -71,7 +73,7 @@ class ReplyHooks(Hooks):
     async def awrap_model_call(
         self, request: Request, handler: Callable[[Request], Awaitable[Response]]
     ) -> ModelCallResult[Any]:
-        drafting = _Drafting(request, self._guard.sticky_notes(request.state))
+        drafting = _Drafting(request, self._guard.sticky_notes(recall(request.state)))
         response = self._approved(request.state)
         while response is None:
             with self._hidden():
@@ -94,7 +96,7 @@ class ReplyHooks(Hooks):
         forget = {self._key("held"): None}
         if held["placeholder"] != last.id:  # The user went on without waiting for the answer.
             return {MEMORY: forget}
-        answer = self._guard.ask(held["question"], held["record"])
+        answer = self._ask(held["question"], held["record"])
         removal = RemoveMessage(held["placeholder"])
         if answer.type != "approve":
             substitute = AIMessage(self._refusal(answer.message), response_metadata=mark())
@@ -113,11 +115,11 @@ class ReplyHooks(Hooks):
 
     def _settle(self, drafting: _Drafting, draft: Response) -> Response | None:
         """What the step returns, or None to have the model write again."""
-        text, guard, request = _reply_text(draft), self._guard, drafting.original
+        text, request = _reply_text(draft), drafting.original
         if text is None:
             return draft
-        ruling = guard.judge(text, request.state, retries=drafting.retries, steered=bool(drafting.steering))
-        guard.log(ruling.record)
+        ruling = self._judge(text, request.state, retries=drafting.retries, steered=bool(drafting.steering))
+        self._log(ruling.record)
         drafting.memory.update(ruling.memory)
         match ruling.action:
             case Steer(instruction):
@@ -135,7 +137,7 @@ class ReplyHooks(Hooks):
                     "placeholder": placeholder.result[0].id,
                     "follows": _last_id(request.state),
                     "draft": {"result": draft.result, "structured_response": draft.structured_response},
-                    "question": guard.question(ruling, text),
+                    "question": self._guard.question(ruling, text),
                     "record": ruling.record,
                 }
                 return placeholder

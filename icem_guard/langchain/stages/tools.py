@@ -22,13 +22,14 @@ from langchain_core.runnables.config import run_in_executor
 from langgraph.runtime import Runtime
 from langgraph.types import Command
 
-from icem_guard.langchain.actions import Ask, Block, Retry
-from icem_guard.langchain.guard import Ruling
-from icem_guard.langchain.memory import MEMORY, GuardState, Memory, recall
-from icem_guard.langchain.phrases import mark, phrase, purpose_of, retry_note
+from icem_guard.guard.actions import Ask, Block, Retry
+from icem_guard.guard.judge import Memory, Ruling
+from icem_guard.guard.phrases import phrase, retry_note
+from icem_guard.guard.texts import call_text
+from icem_guard.langchain.memory import MEMORY, GuardState, recall
+from icem_guard.langchain.messages import mark, message_text, purpose_of
 from icem_guard.langchain.review import Answer
 from icem_guard.langchain.stages.base import TurnHooks, Update
-from icem_guard.langchain.texts import call_text, message_text
 
 # ToolNode also passes a list of these through its middleware, though LangChain's types do not say so.
 Result: TypeAlias = ToolMessage | Command[Any]
@@ -40,12 +41,12 @@ class _Outcome(NamedTuple):
 
 
 class _ToolHooks(TurnHooks):
-    def _judge(self, text: str, request: ToolCallRequest) -> Ruling:
+    def _judge_for_call(self, text: str, request: ToolCallRequest) -> Ruling:
         retries = recall(request.state).get(self._key("retries"), 0)
-        return self._guard.judge(text, request.state, retries=retries, tool=request.tool_call["name"])
+        return self._judge(text, request.state, retries=retries, tool=request.tool_call["name"])
 
     def _carry_out(self, ruling: Ruling, request: ToolCallRequest) -> _Outcome:
-        self._guard.log(ruling.record)
+        self._log(ruling.record)
         memory = self._remember(ruling)
         match ruling.action:
             case Block(message):
@@ -78,11 +79,11 @@ class ToolCallHooks(_ToolHooks):
 
     def _settle(self, request: ToolCallRequest) -> _Outcome:
         text = call_text(request.tool_call)
-        ruling = self._judge(text, request)
+        ruling = self._judge_for_call(text, request)
         if not isinstance(ruling.action, Ask):
             return self._carry_out(ruling, request)
         question = {**self._guard.question(ruling, text), "args": request.tool_call["args"]}
-        answer = self._guard.ask(question, ruling.record, [ruling.record])
+        answer = self._ask(question, ruling.record, [ruling.record])
         return _Outcome(self._reviewed(request.tool_call, answer), ruling.memory)
 
 
@@ -117,7 +118,7 @@ class ToolResultHooks(_ToolHooks):
             if isinstance(message, AIMessage):
                 break
             if held := memory.get(self._key("held", message.id)):
-                answer = self._guard.ask(held["question"], held["record"])
+                answer = self._ask(held["question"], held["record"])
                 result = self._reviewed(held["call"], answer) or held["result"]
                 changes = {
                     self._key("held", message.id): None,
@@ -148,7 +149,7 @@ class ToolResultHooks(_ToolHooks):
         if added and all(map(purpose_of, added)):
             return result
         text = "\n".join(map(message_text, added))
-        ruling = self._judge(text, request)
+        ruling = self._judge_for_call(text, request)
         substitute, memory = self._carry_out(ruling, request)
         if isinstance(ruling.action, Ask):
             substitute = _answer(request.tool_call, phrase("held_tool_result"))

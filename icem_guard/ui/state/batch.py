@@ -4,13 +4,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
+from icem_guard.logic.results import Prediction
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.task import Task
 from icem_guard.model import ICEM
-from icem_guard.progress import Progress
-from icem_guard.results import Prediction
-from icem_guard.rules import TRUE_ABOVE
 from icem_guard.tables import write_table
-from icem_guard.task import Task
 from icem_guard.ui.jobs import Job, Lane
 from icem_guard.ui.state.reading import decide_each
 from icem_guard.ui.state.uploads import Sheet

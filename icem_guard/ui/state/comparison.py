@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple, TypeVar
 
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
+from icem_guard.logic.results import Counterfactual, Opinion, Prediction, Verdict
+from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.model import ICEM
-from icem_guard.progress import Progress
-from icem_guard.results import Counterfactual, Opinion, Prediction, Verdict
-from icem_guard.rules import TRUE_ABOVE, Rule
 from icem_guard.ui.jobs import Job
 from icem_guard.ui.workshop import Workshop
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.changes import Changes, compare_predictions
+from icem_guard.logic.policy import Policy
+from icem_guard.logic.results import Prediction
+from icem_guard.logic.rules import Rule
 from icem_guard.model import ICEM
-from icem_guard.policy import Policy
-from icem_guard.progress import Progress
-from icem_guard.results import Prediction
-from icem_guard.rules import Rule
 from icem_guard.ui.jobs import Job, Lane
 from icem_guard.ui.state.reading import decide_each
 from icem_guard.ui.state.uploads import Folder, Sheet

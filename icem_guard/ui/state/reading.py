@@ -3,10 +3,10 @@
 import time
 from collections.abc import Iterator, Sequence
 
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
+from icem_guard.logic.results import Prediction
 from icem_guard.model import ICEM
-from icem_guard.progress import Progress
-from icem_guard.results import Prediction
 
 _SECONDS_A_STEP = 1.0
 _MOST_AT_ONCE = 128

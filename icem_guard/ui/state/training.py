@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from itertools import chain, zip_longest
 from typing import Any, NamedTuple
 
-from icem_guard.annotators import load_annotator
-from icem_guard.annotators.cache import annotate
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.generation.proposal import propose_task
+from icem_guard.logic.names import name_key
+from icem_guard.logic.parts import Head
+from icem_guard.logic.task import Concept, Task
 from icem_guard.model import ICEM
-from icem_guard.names import name_key
-from icem_guard.parts import Head
-from icem_guard.progress import Progress
+from icem_guard.reading.annotators import load_annotator
+from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables.cells import trimmed
-from icem_guard.task import Concept, Task
 from icem_guard.ui.jobs import Job
 from icem_guard.ui.state.uploads import Sheet
 from icem_guard.ui.workshop import Workshop

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from icem_guard.errors import ICEMError
+from icem_guard.logic.task import Task
 from icem_guard.tables import Examples, Row, cell_text, open_table, read_examples
-from icem_guard.task import Task
 
 MAX_MEGABYTES = 20
 MAX_ROWS = 20_000

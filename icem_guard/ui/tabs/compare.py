@@ -7,14 +7,14 @@ from typing import Any, NamedTuple
 import gradio as gr
 
 from icem_guard.errors import ICEMError
-from icem_guard.results import Prediction, Verdict
-from icem_guard.rules import Rule
+from icem_guard.logic.results import Prediction, Verdict
+from icem_guard.logic.rules import Rule
+from icem_guard.logic.wording import spoken
 from icem_guard.ui.jobs import Job
 from icem_guard.ui.markup import render
 from icem_guard.ui.state.comparison import Comparison, Question
 from icem_guard.ui.state.visitor import Notice, Visitor
 from icem_guard.ui.wiring import Action, Updates, Wiring, beside, changed, panel
-from icem_guard.wording import spoken
 
 
 class _Side(NamedTuple):

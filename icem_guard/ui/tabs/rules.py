@@ -7,7 +7,7 @@ from typing import Any
 import gradio as gr
 
 from icem_guard.errors import ICEMError
-from icem_guard.results import BookEntry
+from icem_guard.logic.results import BookEntry
 from icem_guard.ui.markup import render
 from icem_guard.ui.state.editing import PolicyEditor
 from icem_guard.ui.state.uploads import Sheet

@@ -7,9 +7,9 @@ from typing import Any
 import gradio as gr
 
 from icem_guard.errors import ICEMError
+from icem_guard.logic.parts import Head
+from icem_guard.logic.task import Task
 from icem_guard.model import ICEM
-from icem_guard.parts import Head
-from icem_guard.task import Task
 from icem_guard.ui.jobs import Job
 from icem_guard.ui.markup import render
 from icem_guard.ui.state.training import concept_line, folder_name, with_lines

@@ -1,7 +1,7 @@
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.task import Concept
+from icem_guard.logic.task import Concept
 from icem_guard.ui.markup import render
 from icem_guard.ui.state.training import concept_line, read_concepts, with_lines
 from icem_guard.ui.state.uploads import Sheet

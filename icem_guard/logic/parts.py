@@ -1,0 +1,105 @@
+"""The parts of a model, as training makes them and a saved folder holds them."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict
+
+from icem_guard.logic.rules import SpelledRule
+from icem_guard.logic.task import Task
+
+FORMAT_VERSION = 1
+
+Head: TypeAlias = Literal["rulebook", "rule", "linear"]
+Regime: TypeAlias = Literal["supervised", "generative", "self-supervised"]
+Weights: TypeAlias = Mapping[str, NDArray[Any]]
+
+
+class Part(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class EncoderSpec(Part):
+    kind: Literal["sentence", "prompteol"]
+    id: str
+    revision: str | None
+    window: int
+    # Kept with the model, since its weights fit these exact words around the text.
+    prefix: str = ""
+    suffix: str = ""
+
+
+class AnnotatorSpec(Part):
+    id: str
+    revision: str | None = None
+
+
+class Scaling(Part):
+    """logit × scale + shift, with one pair for each concept or label."""
+
+    scale: list[float]
+    shift: list[float]
+
+    @classmethod
+    def identity(cls, size: int) -> "Scaling":
+        return cls(scale=[1.0] * size, shift=[0.0] * size)
+
+
+class Network(Part):
+    head: Head
+    encoder: EncoderSpec
+    labels: Scaling
+    # Weights of the label's log-odds, the rule's precision as log-odds, being contested, and a constant.
+    confidence: tuple[float, float, float, float] = (1.0, 0.0, 0.0, 0.0)
+
+
+class Manifest(Part):
+    format_version: int = FORMAT_VERSION
+    # A model made from a task and a policy has no regime and no network.
+    regime: Regime | None = None
+    network: Network | None = None
+    # Present where the annotator supplies the concepts at prediction time.
+    annotator: AnnotatorSpec | None = None
+    concepts: Scaling
+    # Most trusted first.
+    book: list[SpelledRule] = []
+    # Validation texts by their concepts ("0110") and label. Any rule's coverage and precision follow.
+    tally: dict[str, list[int]] = {}
+    scores: dict[str, float] = {}
+
+
+@dataclass(frozen=True)
+class Parts:
+    task: Task
+    manifest: Manifest
+    weights: Weights
+
+    @cached_property
+    def digest(self) -> str:
+        described = self.task.to_yaml() + self.manifest.model_dump_json(exclude_defaults=True)
+        return hashlib.sha256((described + weights_digest(self.weights)).encode()).hexdigest()
+
+    def group(self, name: str) -> Weights:
+        """The weights of one network: adapter, concepts, head or topic."""
+        prefix = f"{name}."
+        return {
+            key.removeprefix(prefix): value for key, value in self.weights.items() if key.startswith(prefix)
+        }
+
+
+def weights_digest(weights: Weights) -> str:
+    hashed = hashlib.sha256()
+    for name in sorted(weights):
+        hashed.update(name.encode() + weights[name].tobytes())
+    return hashed.hexdigest()
+
+
+def text_marks(texts: list[str]) -> NDArray[np.uint32]:
+    """Short hashes, enough to notice later that a text was trained on, too short to recover it."""
+    keys = (" ".join(text.casefold().split()).encode() for text in texts)
+    return np.array([int.from_bytes(hashlib.sha256(key).digest()[:4]) for key in keys], dtype=np.uint32)

@@ -1,0 +1,172 @@
+"""A rule is a conjunction of literals and the label that it concludes."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, PlainSerializer, model_validator
+
+from icem_guard.errors import ICEMError
+from icem_guard.logic.documents import Value
+from icem_guard.logic.names import name_key
+from icem_guard.logic.task import Name, Task
+
+MAX_RULE_CHARACTERS = 5_000
+TRUE_ABOVE = 0.5
+
+_NOT = re.compile(r"[~¬!∼～]|not\b", re.IGNORECASE)
+_AND = re.compile(r"&&?|∧|and\b", re.IGNORECASE)
+_OR = re.compile(r"\|\|?|∨|or\b", re.IGNORECASE)
+_IF = re.compile(r"if\b", re.IGNORECASE)
+_THEN = re.compile(r"==?>|--?>|[⇒→⟹⟶]|,?\s*then\b", re.IGNORECASE)
+_QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
+_WORD = re.compile(r"[+-]?\w+(?:[-./'+]\w+)*")
+_END = re.compile(r"\.?\s*\Z")
+_KEYWORDS = ("not", "and", "or", "if", "then")
+_EXAMPLE = "Write it like this: first_concept & ~second_concept => label"
+
+
+class Rule(Value):
+    literals: dict[Name, bool]
+    label: Name
+
+    @classmethod
+    def parse(cls, text: "str | Rule", task: Task | None = None) -> "Rule":
+        """Read a rule as people type it. With a task, names are checked and take the task's spelling."""
+        if not isinstance(text, str | Rule):
+            raise ICEMError(f"A rule must be a string or a Rule, not {type(text).__name__}.")
+        if len(str(text)) > MAX_RULE_CHARACTERS:
+            raise ICEMError(f"A rule may have at most {MAX_RULE_CHARACTERS:,} characters.")
+        return _Parser(str(text), task).rule()
+
+    def holds(self, concepts: Mapping[str, float]) -> bool:
+        return not self.unmet(concepts)
+
+    def unmet(self, concepts: Mapping[str, float]) -> dict[str, bool]:
+        """The literals that these concept scores do not bear out."""
+        return {
+            name: value for name, value in self.literals.items() if (concepts[name] > TRUE_ABOVE) != value
+        }
+
+    def __str__(self) -> str:
+        body = " & ".join(("" if value else "~") + _spell(name) for name, value in self.literals.items())
+        return f"{body} => {_spell(self.label)}"
+
+    def __repr__(self) -> str:
+        return f"Rule.parse({str(self)!r})"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Rule) and self._meaning() == other._meaning()
+
+    def __hash__(self) -> int:
+        return hash(self._meaning())
+
+    def _meaning(self) -> tuple[frozenset[tuple[str, bool]], str]:
+        literals = frozenset((name_key(name), value) for name, value in self.literals.items())
+        return literals, name_key(self.label)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if not self.literals:
+            raise ICEMError(f"A rule needs at least one concept. {_EXAMPLE}")
+        return self
+
+
+def _from_spelling(rule: Any) -> Any:
+    return Rule.parse(rule) if isinstance(rule, str) else rule
+
+
+# In JSON a rule is its spelling, which people can read and `Rule.parse` takes back.
+SpelledRule = Annotated[Rule, BeforeValidator(_from_spelling), PlainSerializer(str, return_type=str)]
+
+
+def _spell(name: str) -> str:
+    first_word = re.split(r"\W", name)[0].casefold()
+    bare = _WORD.fullmatch(name) and first_word not in _KEYWORDS and name == name_key(name)
+    return name if bare else json.dumps(name, ensure_ascii=False)
+
+
+class _Parser:
+    def __init__(self, text: str, task: Task | None) -> None:
+        self.text = unicodedata.normalize("NFC", text).strip().strip("`")
+        self.task = task
+        self.at = 0
+        self.where = f'in rule "{self.text}"'
+
+    def rule(self) -> Rule:
+        if not self.text:
+            raise ICEMError(f"The rule is empty. {_EXAMPLE}")
+        concepts = list(self.task.concepts) if self.task else []
+        if not self._known_name(concepts):
+            self._take(_IF)
+        literals: dict[str, bool] = {}
+        while True:
+            name, value = self._literal(concepts)
+            if literals.setdefault(name, value) != value:
+                raise ICEMError(f"'{name}' is both true and false {self.where}, so the rule can never hold.")
+            if not self._take(_AND):
+                break
+        if self._take(_OR):
+            raise ICEMError(f"'or' is not allowed {self.where}. Write one rule for each alternative.")
+        if not self._take(_THEN):
+            raise self._expected("'&' or '=>'")
+        label = self._name(self.task.labels if self.task else [], "a label")
+        if not self._take(_END):
+            raise self._expected("nothing after the label")
+        return Rule(literals=literals, label=self.task.match_label(label, self.where) if self.task else label)
+
+    def _literal(self, concepts: list[str]) -> tuple[str, bool]:
+        value = True
+        while not self._known_name(concepts) and self._take(_NOT):
+            value = not value
+        name = self._name(concepts, "a concept")
+        return self.task.match_concept(name, self.where) if self.task else name, value
+
+    def _name(self, known: Iterable[str], what: str) -> str:
+        if quoted := self._take(_QUOTED):
+            try:
+                return str(json.loads(quoted, strict=False))
+            except ValueError:
+                raise ICEMError(f"{quoted} has a stray backslash {self.where}.") from None
+        if name := self._known_name(known):
+            self.at += len(name)
+            return name
+        words = []
+        while not self._at_keyword() and (word := self._take(_WORD)):
+            words.append(word)
+        if not words:
+            raise self._expected(what)
+        return name_key(" ".join(words))
+
+    def _known_name(self, known: Iterable[str]) -> str | None:
+        """The longest of the task's names that is typed here and is followed by an operator or the end."""
+        self._skip_spaces()
+        typed = []
+        for name in known:
+            pattern = r"[\s_-]+".join(map(re.escape, re.split(r"(?<=.)[\s_-]+(?=.)", name)))
+            found = re.compile(pattern + r"(?!\w)\s*", re.IGNORECASE).match(self.text, self.at)
+            if found and any(after.match(self.text, found.end()) for after in (_AND, _OR, _THEN, _END)):
+                typed.append(found.group().rstrip())
+        return max(typed, key=len, default=None)
+
+    def _at_keyword(self) -> bool:
+        self._skip_spaces()
+        return any(keyword.match(self.text, self.at) for keyword in (_AND, _OR, _THEN))
+
+    def _take(self, pattern: re.Pattern[str]) -> str | None:
+        self._skip_spaces()
+        found = pattern.match(self.text, self.at)
+        if found is None:
+            return None
+        self.at = found.end()
+        return found.group() or " "
+
+    def _skip_spaces(self) -> None:
+        self.at = len(self.text) - len(self.text[self.at :].lstrip())
+
+    def _expected(self, what: str) -> ICEMError:
+        rest = self.text[self.at :]
+        found = f"'{rest}'" if rest else "the end"
+        return ICEMError(f"Expected {what} but found {found} {self.where}. {_EXAMPLE}")

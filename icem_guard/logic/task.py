@@ -1,0 +1,105 @@
+"""A task: the labels to choose between, and the concepts that decide."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import StringConstraints, field_validator, model_validator
+
+from icem_guard.compute.resources import MODELS, TASK_FILE, shipped_tasks
+from icem_guard.errors import ICEMError
+from icem_guard.logic.documents import Value, to_yaml
+from icem_guard.logic.names import match_name, name_key, suggestion
+
+TASK_VERSION = 1
+RESERVED_INPUTS = ("rule", "concepts")
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+
+
+class Concept(Value):
+    statement: Name
+    when_false: Name | None = None
+    supports: Name | None = None
+
+
+class Task(Value):
+    name: Name
+    description: str | None = None
+    input: Name = "text"
+    labels: tuple[Name, ...]
+    concepts: dict[Name, Concept]
+
+    @classmethod
+    def load(cls, source: "str | PathLike[str] | Task") -> "Task":
+        """Read a task file, the task of a model folder, or a shipped task by its name."""
+        if isinstance(source, Task):
+            return source
+        path = Path(source)
+        if isinstance(source, str) and source in shipped_tasks():
+            path = MODELS / source
+        if not path.exists():
+            raise ICEMError(
+                f"'{source}' is neither a task file nor a shipped task. "
+                + suggestion(str(source), shipped_tasks())
+            )
+        return cls._from_file(path / TASK_FILE if path.is_dir() else path, TASK_VERSION)
+
+    def to_yaml(self) -> str:
+        return to_yaml({"version": TASK_VERSION, **self.model_dump(mode="json", exclude_none=True)})
+
+    def match_label(self, typed: str, where: str = "") -> str:
+        return match_name(typed, self.labels, "label", where)
+
+    def match_concept(self, typed: str, where: str = "") -> str:
+        return match_name(typed, self.concepts, "concept", where)
+
+    def supported_label(self, concept: str) -> str | None:
+        """The label that a true `concept` points to, if the task says."""
+        supports = self.concepts[concept].supports
+        return None if supports is None else self.match_label(supports, f"in 'supports' of '{concept}'")
+
+    def points_against(self, concept: str, value: bool, label: str) -> bool:
+        supported = self.supported_label(concept)
+        return supported is not None and (supported == label) != value
+
+    @field_validator("concepts", mode="before")
+    @classmethod
+    def _read_concepts(cls, concepts: Any) -> Any:
+        if not isinstance(concepts, Mapping):
+            return concepts
+        return {name: _read_concept(name, concept) for name, concept in concepts.items()}
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        if len(self.labels) < 2:
+            raise ICEMError("A task needs at least two labels.")
+        if not self.concepts:
+            raise ICEMError("A task needs at least one concept.")
+        _require_distinct(self.labels, "labels")
+        _require_distinct(self.concepts, "concepts")
+        if self.input in RESERVED_INPUTS:
+            raise ICEMError(f"'{self.input}' is a reserved key of the chain. Choose another 'input'.")
+        for concept in self.concepts:
+            if name_key(concept) in ("text", "label", name_key(self.input)):
+                raise ICEMError(f"The concept '{concept}' has the name of a data column. Rename it.")
+            self.supported_label(concept)
+        return self
+
+
+def _read_concept(name: str, concept: Any) -> Any:
+    try:
+        if isinstance(concept, str):
+            return Concept(statement=concept)
+        return Concept(**concept) if isinstance(concept, Mapping) else concept
+    except ICEMError as error:
+        raise ICEMError(f"{str(error).removesuffix('.')} in '{name}'.") from None
+
+
+def _require_distinct(names: Iterable[str], kind: str) -> None:
+    seen: dict[str, str] = {}
+    for name in names:
+        if name_key(name) in seen:
+            raise ICEMError(f"The {kind} '{seen[name_key(name)]}' and '{name}' are the same name.")
+        seen[name_key(name)] = name

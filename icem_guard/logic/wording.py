@@ -1,0 +1,31 @@
+"""Rules and literals in plain words."""
+
+from icem_guard.logic.rules import Rule
+from icem_guard.logic.task import Task
+
+
+def clause(statement: str) -> str:
+    """A sentence as part of a longer one: `The food was good.` gives `the food was good`."""
+    words = statement.strip().rstrip(".")
+    first = words.split(" ")[0]
+    keeps_capital = first == "I" or first.startswith("I'") or first[1:] != first[1:].lower()
+    return words if keeps_capital else words[:1].lower() + words[1:]
+
+
+def spoken(name: str) -> str:
+    return name.replace("_", " ")
+
+
+def literal_in_words(task: Task, name: str, value: bool) -> str:
+    """A false concept mostly means silence, so only the task's own `when_false` may claim the opposite."""
+    concept = task.concepts[name]
+    if value:
+        return clause(concept.statement)
+    if concept.when_false:
+        return clause(concept.when_false)
+    return f"the {spoken(task.input)} does not say that {clause(concept.statement)}"
+
+
+def rule_in_words(task: Task, rule: Rule) -> str:
+    conditions = " and ".join(literal_in_words(task, *literal) for literal in rule.literals.items())
+    return f"If {conditions}, the label is {spoken(rule.label)}."

@@ -1,0 +1,1 @@
+"""Networks read. From a text to its concept scores, and the evidence for them."""

@@ -1,0 +1,62 @@
+"""Describes the encoder that a user named, with a window that suits the training texts."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from icem_guard.compute.hub import fetch
+from icem_guard.errors import ICEMError
+from icem_guard.llms import load_transformers
+from icem_guard.llms.templates import load_prompt
+from icem_guard.logic.parts import EncoderSpec
+from icem_guard.reading.encoders.transformer import SentenceModule
+from icem_guard.reading.passages import plain_tokenizer
+
+_PROMPTEOL = "prompteol:"
+_SHORTEST_WINDOW = 64
+_LONGEST_WINDOW = 256
+_ROOM_FOR_PREFIX = 16
+
+
+class Choice(NamedTuple):
+    spec: EncoderSpec
+    width: int | None  # how much of each vector the concept layer reads; None for all of it
+    tunable: SentenceModule | None
+
+
+def check_encoder(name: str, tune: bool | None) -> None:
+    """Finds a wrong name now, and not after minutes of annotation."""
+    if tune and name.startswith(_PROMPTEOL):
+        raise ICEMError("A PromptEOL encoder stays frozen. Leave out --tune.")
+    fetch(name.removeprefix(_PROMPTEOL))
+
+
+def choose_encoder(name: str, texts: Sequence[str], device: str) -> Choice:
+    source = fetch(name.removeprefix(_PROMPTEOL))
+    if name.startswith(_PROMPTEOL):
+        engine = load_transformers(source.id, source.revision, device)
+        prefix, suffix = load_prompt("prompteol").user.split("{text}")
+        window = _window(engine.tokenizer.backend_tokenizer.to_str(), texts, engine.context)
+        spec = EncoderSpec(
+            kind="prompteol",
+            id=source.id,
+            revision=source.revision,
+            window=window,
+            prefix=prefix,
+            suffix=suffix,
+        )
+        return Choice(spec, None, None)
+    module = SentenceModule(source)
+    window = _window(module.tokenizer_json, texts, module.max_tokens)
+    spec = EncoderSpec(
+        kind="sentence", id=source.id, revision=source.revision, window=window, prefix=module.prefix.rstrip()
+    )
+    return Choice(spec, module.width, module)
+
+
+def _window(tokenizer_json: str, texts: Sequence[str], max_tokens: int) -> int:
+    """About as long as the training texts: a longer window would average a telling sentence away."""
+    encodings = plain_tokenizer(tokenizer_json).encode_batch(list(texts), add_special_tokens=False)
+    usual = int(np.percentile([len(encoding) for encoding in encodings], 99))
+    return min(max(usual, _SHORTEST_WINDOW), _LONGEST_WINDOW, max_tokens - _ROOM_FOR_PREFIX)

@@ -1,0 +1,68 @@
+"""A sentence-transformers model as a torch module, with its own pooling and an optional LoRA adapter."""
+
+import torch
+from peft import LoraConfig, get_peft_model_state_dict, inject_adapter_in_model, set_peft_model_state_dict
+from peft.tuners.lora import LoraLayer
+from sentence_transformers import SentenceTransformer
+from torch import Tensor, nn
+
+from icem_guard.compute.hub import Pretrained, loading
+from icem_guard.logic.parts import Weights
+
+
+class SentenceModule(nn.Module):
+    """Each vector is the sentence embedding, then a summary of the first layers for the topic test.
+
+    Tuning teaches the last layers to forget the topic: to them a great book is much like a great meal.
+    """
+
+    def __init__(self, source: Pretrained) -> None:
+        super().__init__()
+        with loading(source, "a sentence encoder"):
+            self.stages = SentenceTransformer(
+                str(source.folder),
+                device="cpu",
+                model_kwargs={"dtype": torch.float32, "use_safetensors": True},
+                config_kwargs={"output_hidden_states": True},
+            )
+            self.backbone: nn.Module = self.stages.transformers_model  # type: ignore[assignment]
+            self.tokenizer_json: str = self.stages.tokenizer.backend_tokenizer.to_str()
+        self.width = int(self.stages.get_embedding_dimension() or 0)
+        self.max_tokens = int(self.stages.max_seq_length or 512)
+        prompts = self.stages.prompts
+        self.prefix: str = (
+            prompts.get(self.stages.default_prompt_name or "classification") or prompts.get("query") or ""
+        )
+        # The first E5 models need this prefix but do not declare it.
+        if not self.prefix and "e5" in source.id.lower().replace("/", "-").split("-"):
+            self.prefix = "query: "
+        self.eval()
+
+    def forward(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor]:
+        features = self.stages({"input_ids": tokens, "attention_mask": mask})
+        share = (mask / mask.sum(dim=1, keepdim=True)).unsqueeze(1)  # (window, 1, token)
+        layers = features["all_layer_embeddings"]
+        early = [(share.to(layer.dtype) @ layer)[:, 0] for layer in (layers[0], layers[len(layers) // 3])]
+        return (torch.cat([features["sentence_embedding"], *early], dim=1).float(),)
+
+    def add_adapter(self, weights: Weights | None = None) -> None:
+        layers = [
+            name
+            for name, module in self.backbone.named_modules()
+            if isinstance(module, nn.Linear) and "pooler" not in name
+        ]
+        self.requires_grad_(False)
+        inject_adapter_in_model(LoraConfig(r=16, lora_alpha=32, target_modules=layers), self.backbone)
+        if weights:
+            set_peft_model_state_dict(
+                self.backbone, {name: torch.tensor(array) for name, array in weights.items()}
+            )
+
+    def adapter_weights(self) -> Weights:
+        tensors = get_peft_model_state_dict(self.backbone, save_embedding_layers=False)
+        return {name: tensor.detach().cpu().numpy().copy() for name, tensor in tensors.items()}
+
+    def merge_adapter(self) -> None:
+        for module in self.backbone.modules():
+            if isinstance(module, LoraLayer):
+                module.merge()

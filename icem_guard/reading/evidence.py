@@ -1,0 +1,58 @@
+"""Finds the span of a text that makes each true concept true."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+
+from icem_guard.compute.arrays import Array
+from icem_guard.logic.results import Span
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.reading.passages import clause_spans
+
+_LONGEST_SPAN = 200
+_CLAUSES_JOINED = 4
+# Only this much on either side is read again, so the cost does not grow with the text.
+_CONTEXT = 400
+
+
+def find_evidence(
+    text: str, concepts: Mapping[str, int], score: Callable[[Sequence[str]], Array]
+) -> dict[str, Span]:
+    """`concepts` gives each true concept's column in what `score` returns.
+
+    The span starts as the clause that scores highest alone. It grows to take in the next best ones until
+    deleting it makes the concept false. If no short span does that, the best clause stands.
+    """
+    if not concepts:
+        return {}
+    clauses = clause_spans(text)
+    if len(clauses) == 1:
+        return dict.fromkeys(concepts, clauses[0])
+    alone = score([text[start:end] for start, end in clauses])
+    candidates = {name: _growing_spans(clauses, alone[:, column]) for name, column in concepts.items()}
+    evidence = {name: spans[0] for name, spans in candidates.items()}
+    remainders: dict[Span, Array] = {}
+    for step in range(_CLAUSES_JOINED):
+        trying = {name: spans[step] for name, spans in candidates.items() if len(spans) > max(step, 1)}
+        if fresh := [span for span in set(trying.values()) if span not in remainders]:
+            remainders |= zip(fresh, score([_without(text, span) for span in fresh]), strict=True)
+        for name, span in trying.items():
+            if remainders[span][concepts[name]] <= TRUE_ABOVE:
+                evidence[name] = span
+                del candidates[name]
+    return evidence
+
+
+def _growing_spans(clauses: Sequence[Span], scores: Array) -> list[Span]:
+    best, *others = (clauses[index] for index in np.argsort(-scores, kind="stable")[:_CLAUSES_JOINED])
+    spans = [best]
+    for start, end in others:
+        wider = min(start, spans[-1][0]), max(end, spans[-1][1])
+        # A span that takes in the whole text would point at nothing.
+        if wider not in (spans[-1], (clauses[0][0], clauses[-1][1])) and wider[1] - wider[0] <= _LONGEST_SPAN:
+            spans.append(wider)
+    return spans
+
+
+def _without(text: str, span: Span) -> str:
+    return text[max(0, span[0] - _CONTEXT) : span[0]] + text[span[1] : span[1] + _CONTEXT]

@@ -1,0 +1,153 @@
+"""Saved models: a folder of JSON, YAML and safetensors."""
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import ValidationError
+from safetensors import SafetensorError
+from safetensors.numpy import load as load_arrays
+from safetensors.numpy import save as save_arrays
+
+from icem_guard.compute.resources import (
+    MANIFEST_FILE,
+    POLICY_FILE,
+    TASK_FILE,
+)
+from icem_guard.errors import ICEMError, first_line, first_problem
+from icem_guard.logic.parts import FORMAT_VERSION, Manifest, Parts, weights_digest
+from icem_guard.logic.policy import Policy
+from icem_guard.logic.task import Task
+
+_WEIGHTS_FILE = "weights.safetensors"
+_EXPORT_FOLDER = "onnx"
+_OUR_FILES = {MANIFEST_FILE, TASK_FILE, POLICY_FILE, _WEIGHTS_FILE, _EXPORT_FOLDER}
+
+
+class Saved(NamedTuple):
+    parts: Parts
+    policy: Path | None
+    export: Path | None
+
+
+def read_model(folder: Path) -> Saved:
+    if not (folder / MANIFEST_FILE).is_file():
+        raise ICEMError(f"{folder} is not a saved model: it has no {MANIFEST_FILE}.")
+    try:
+        parts = _read_parts(folder)
+    except OSError as error:
+        raise _damaged(folder, f"{Path(error.filename).name}: {error.strerror}") from None
+    policy, export = folder / POLICY_FILE, folder / _EXPORT_FOLDER
+    return Saved(parts, policy if policy.exists() else None, export if export.exists() else None)
+
+
+def _read_parts(folder: Path) -> Parts:
+    try:
+        fields = json.loads((folder / MANIFEST_FILE).read_bytes())
+        version, checks = fields["format_version"], fields.pop("checks", None)
+        if version > FORMAT_VERSION:
+            raise ICEMError(
+                f"{folder} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+                "Upgrade icem-guard."
+            )
+        manifest = Manifest.model_validate(fields)
+    except ValidationError as error:
+        raise _damaged(folder, f"{MANIFEST_FILE}: {first_problem(error)}") from None
+    except (ValueError, KeyError, TypeError):
+        raise _damaged(folder, f"{MANIFEST_FILE} is not a model's manifest") from None
+    try:
+        weights = load_arrays((folder / _WEIGHTS_FILE).read_bytes())
+    except SafetensorError as error:
+        raise _damaged(folder, f"{_WEIGHTS_FILE}: {first_line(error)}") from None
+    if not (folder / TASK_FILE).is_file():
+        raise _damaged(folder, f"{TASK_FILE} is missing")
+    parts = Parts(Task.load(folder / TASK_FILE), manifest, weights)
+    for name, expected in _checks(parts).items():
+        if not isinstance(checks, dict) or checks.get(name) != expected:
+            raise _damaged(folder, f"its {name} are not the ones that were saved")
+    if len(manifest.concepts.scale) != len(manifest.concepts.shift) or len(manifest.concepts.scale) != len(
+        parts.task.concepts
+    ):
+        raise _damaged(folder, f"{MANIFEST_FILE} does not fit {TASK_FILE}")
+    return parts
+
+
+def _checks(parts: Parts) -> dict[str, object]:
+    # The weights know concepts and labels by position, so a reordered task would silently swap them.
+    return {
+        "weights": weights_digest(parts.weights),
+        "concepts": list(parts.task.concepts),
+        "labels": list(parts.task.labels),
+    }
+
+
+def _damaged(folder: Path, cause: str) -> ICEMError:
+    return ICEMError(f"The model in {folder} is damaged: {cause}. Restore it from a copy, or train it again.")
+
+
+def check_model_destination(folder: Path) -> None:
+    if (
+        folder.exists()
+        and not (folder / MANIFEST_FILE).is_file()
+        and (folder.is_file() or any(folder.iterdir()))
+    ):
+        raise ICEMError(
+            f"{folder} exists and is not a saved model, so it will not be replaced. Choose another folder."
+        )
+    parent = next(path for path in folder.resolve().parents if path.exists())
+    if not parent.is_dir() or not os.access(parent, os.W_OK):
+        raise ICEMError(f"Cannot save to {folder}: {parent} is not a folder that you can write to.")
+
+
+def write_model(
+    parts: Parts, policy: Policy, folder: Path, export: Callable[[Path], None] | None = None
+) -> None:
+    """Builds the folder beside its place and renames it in, so a failure leaves the earlier model whole."""
+    check_model_destination(folder)
+    target = folder.resolve()
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
+            draft = Path(scratch) / "new"
+            if target.exists():
+                # A card or notes that the owner keeps beside the model stay.
+                shutil.copytree(
+                    target,
+                    draft,
+                    symlinks=True,
+                    ignore=lambda at, _: _OUR_FILES if Path(at) == target else (),
+                )
+            _fill(draft, parts, policy)
+            if export:
+                export(draft / _EXPORT_FOLDER)
+            _swap(draft, target, Path(scratch) / "old")
+    except OSError as error:
+        raise ICEMError(f"Cannot save to {folder}: {error.strerror or error}. Nothing was changed.") from None
+
+
+def _fill(folder: Path, parts: Parts, policy: Policy) -> None:
+    folder.mkdir(exist_ok=True)
+    manifest = {**parts.manifest.model_dump(mode="json"), "checks": _checks(parts)}
+    (folder / MANIFEST_FILE).write_text(json.dumps(manifest, indent=1) + "\n", encoding="utf-8")
+    (folder / TASK_FILE).write_text(parts.task.to_yaml(), encoding="utf-8")
+    # safetensors writes an array's memory as it lies, which would scramble a transposed one.
+    arrays = {name: np.ascontiguousarray(array) for name, array in parts.weights.items()}
+    (folder / _WEIGHTS_FILE).write_bytes(save_arrays(arrays))
+    if policy != Policy():
+        (folder / POLICY_FILE).write_text(policy.to_yaml(), encoding="utf-8")
+
+
+def _swap(draft: Path, target: Path, aside: Path) -> None:
+    try:
+        if target.exists():
+            target.rename(aside)
+        draft.rename(target)
+    except BaseException:
+        if aside.exists() and not target.exists():
+            aside.rename(target)
+        raise

@@ -1,0 +1,113 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from icem_guard import ICEM, ICEMError, Policy
+from icem_guard.compute.hub import fetch
+from icem_guard.compute.resources import MODELS, shipped_models
+from icem_guard.saved.folders import read_model
+from tests.support import MIXED_REVIEW
+
+SAMPLES = Path(__file__).parents[1] / "samples"
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return shutil.copytree(SAMPLES / "model-v1", tmp_path / "model")
+
+
+def test_a_version_1_folder_opens_whole_and_predicts_as_it_did():
+    model = ICEM.load(SAMPLES / "model-v1")
+    assert model.policy == Policy(pin=["outage & thanks => urgent"], otherwise="routine")
+    for text, expected in json.loads((SAMPLES / "model-v1-predictions.json").read_bytes()).items():
+        prediction = model.predict(text)
+        assert (prediction.label, str(prediction.rule)) == (expected["label"], str(expected["rule"]))
+        assert prediction.fingerprint == expected["fingerprint"]
+        assert prediction.concepts == pytest.approx(expected["concepts"], abs=2e-3)
+
+
+def test_a_saved_model_keeps_its_policy_and_predicts_the_same(restaurant, tmp_path):
+    model = restaurant.with_policy({"pin": ["bad_service => negative"]})
+    model.save(tmp_path / "new" / "model")
+    assert ICEM.load(tmp_path / "new" / "model").predict(MIXED_REVIEW) == model.predict(MIXED_REVIEW)
+
+
+def test_saving_over_a_model_keeps_the_owners_files_and_drops_the_old_policy(restaurant, folder):
+    (folder / "README.md").write_text("mine")
+    restaurant.save(folder)
+    assert ICEM.load(folder).fingerprint == restaurant.fingerprint
+    assert (folder / "README.md").read_text() == "mine"
+
+
+def test_a_folder_that_is_not_a_model_is_never_replaced(restaurant, tmp_path):
+    (tmp_path / "thesis.txt").write_text("years of work")
+    for target in (tmp_path, tmp_path / "thesis.txt"):
+        with pytest.raises(ICEMError, match="not a saved model"):
+            restaurant.save(target)
+    assert (tmp_path / "thesis.txt").read_text() == "years of work"
+
+
+@pytest.mark.parametrize("step", ["write_bytes", "rename"])
+def test_a_failed_save_leaves_the_earlier_model_whole(restaurant, folder, monkeypatch, step):
+    before, working = {file.name: file.read_bytes() for file in folder.iterdir()}, getattr(Path, step)
+
+    def full_disk(path, *arguments):
+        if "new" in path.parts[-2:]:
+            raise OSError(28, "No space left on device")
+        return working(path, *arguments)
+
+    monkeypatch.setattr(Path, step, full_disk)
+    with pytest.raises(ICEMError, match="No space left"):
+        restaurant.save(folder)
+    assert {file.name: file.read_bytes() for file in folder.iterdir()} == before
+    assert list(folder.parent.iterdir()) == [folder]
+
+
+@pytest.mark.parametrize(
+    ("name", "damage", "message"),
+    [
+        ("icem.json", None, "not a saved model"),
+        ("icem.json", lambda data: data[:40], "damaged: icem.json"),
+        ("icem.json", lambda data: b"[]", "damaged: icem.json"),
+        (
+            "icem.json",
+            lambda data: data.replace(b'"format_version": 1', b'"format_version": 9'),
+            "version 9.*Upgrade",
+        ),
+        ("weights.safetensors", None, "damaged: weights.safetensors"),
+        ("weights.safetensors", lambda data: data[:500], "damaged: weights.safetensors"),
+        ("weights.safetensors", lambda data: data[:-1] + bytes([data[-1] ^ 1]), "weights are not the ones"),
+        ("task.yaml", None, "task.yaml is missing"),
+        ("task.yaml", lambda data: data.replace(b"thanks", b"praise"), "concepts are not the ones"),
+    ],
+)
+def test_a_damaged_folder_names_its_fault(folder, name, damage, message):
+    if damage:
+        (folder / name).write_bytes(damage((folder / name).read_bytes()))
+    else:
+        (folder / name).unlink()
+    with pytest.raises(ICEMError, match=message):
+        ICEM.load(folder)
+
+
+@pytest.mark.parametrize("name", shipped_models())
+def test_a_shipped_model_is_whole_and_small_and_has_a_card(name):
+    assert read_model(MODELS / name).parts.task.name == name
+    assert sum(file.stat().st_size for file in (MODELS / name).iterdir()) <= 5_000_000
+    assert (MODELS / name / "README.md").is_file()
+
+
+def test_a_wrong_name_gets_the_nearest_one():
+    with pytest.raises(ICEMError, match="Did you mean 'restaurant'"):
+        ICEM.load("resturant")
+    with pytest.raises(ICEMError, match="task with no weights"):
+        ICEM.load("drug")
+
+
+def test_offline_a_cached_model_loads_and_another_says_it_cannot_be_downloaded(restaurant, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    assert ICEM.load("restaurant").fingerprint == restaurant.fingerprint
+    with pytest.raises(ICEMError, match="Cannot download 'nobody/no-such-model'"):
+        fetch("nobody/no-such-model")
