@@ -15,7 +15,7 @@ import typer
 from icem_guard import ICEM, Task
 from icem_guard.compute.arrays import logit
 from icem_guard.compute.progress import Bars
-from icem_guard.logic.calibration import fit_concept_scaling, rescale
+from icem_guard.logic.calibration import fit_concept_scaling
 from icem_guard.reading.annotators import load_annotator
 from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables import Examples, read_examples
@@ -42,7 +42,7 @@ def report_annotator(name: str | None, test: Examples, calibration: Examples | N
     print(f"annotator on {len(test)} rows: concepts {((logits > 0) == test.concepts).mean():.2%}")
     if calibration:
         known = logit(annotate(annotator, calibration.texts, STATEMENTS, progress=Bars()).scores)
-        logits = rescale(logits, fit_concept_scaling(known, calibration.concepts))
+        logits = fit_concept_scaling(known, calibration.concepts).rescale(logits)
         print(f"calibrated on {len(calibration)} rows: concepts {((logits > 0) == test.concepts).mean():.2%}")
 
 

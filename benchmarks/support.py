@@ -56,8 +56,8 @@ def quality(model: ICEM, rows: list[dict[str, str]]) -> dict[str, Any]:
 
 def overhead(model: ICEM, texts: list[str], log: Path, rounds: int = 3) -> dict[str, float]:
     """What a reply guard with an audit file adds to a turn whose LLM takes no time."""
-    assert model._reader.networks is not None
-    encoder, llm = model._reader.networks.encoder, FakeListChatModel(responses=[""])
+    encoder, llm = model.reader.encoder, FakeListChatModel(responses=[""])
+    assert encoder is not None
     guard = ICEMMiddleware(model, actions=dict.fromkeys(VIOLATIONS, Block()), audit=log)
     plain, guarded = create_agent(llm), create_agent(llm, middleware=[guard])
 

@@ -1,31 +1,31 @@
-"""ICEM: a classifier that finds concepts in a text and decides by a rule over them."""
+"""ICEM joins a reader, which finds concepts in a text, to a decider, which applies rules to them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import overload
 
-import numpy as np
-
+from icem_guard.compute.arrays import Array
 from icem_guard.compute.devices import choose_device
 from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.engines import Ray, chunked
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
+from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.counterfactuals import find_counterfactual
 from icem_guard.logic.decider import Decider
-from icem_guard.logic.parts import Head, Manifest, Parts, Regime, Scaling
+from icem_guard.logic.parts import Manifest, Parts, Regime
 from icem_guard.logic.policy import Policy, PolicySource
+from icem_guard.logic.readings import concept_settings
 from icem_guard.logic.results import BookEntry, Counterfactual, Prediction
-from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
 from icem_guard.logic.texts import check_text
+from icem_guard.nn.heads import DEFAULT_HEAD, HeadName
+from icem_guard.nn.layers import load_layers
 from icem_guard.reading.annotators import Annotator, load_annotator
-from icem_guard.reading.encoders import DEFAULT_ENCODER
-from icem_guard.reading.evidence import find_evidence
-from icem_guard.reading.networks import load_networks
-from icem_guard.reading.reader import Reader, Reading
+from icem_guard.reading.encoders import DEFAULT_ENCODER, load_encoder
+from icem_guard.reading.reader import Reader
 from icem_guard.saved.export import write_export
 from icem_guard.saved.folders import read_model, write_model
 from icem_guard.saved.locations import locate
@@ -37,10 +37,10 @@ _TEXTS_AT_ONCE = 512
 class ICEM:
     """Make one with `load`, `train` or `from_task`. It never changes, and threads may share it."""
 
-    def __init__(self, parts: Parts, reader: Reader, policy: PolicySource | None, device: str) -> None:
-        self._parts, self._reader, self._device = parts, reader, device
-        self._policy = Policy() if policy is None else Policy.load(policy, parts.task)
-        self._decider = Decider(parts, self._policy)
+    def __init__(self, parts: Parts, reader: Reader, decider: Decider, device: str) -> None:
+        self._parts, self._device = parts, device
+        # For this package's own use: neither is part of the public interface.
+        self.reader, self.decider = reader, decider
 
     @classmethod
     def load(
@@ -74,7 +74,7 @@ class ICEM:
         data: DataSource,
         *,
         validation: "DataSource | None" = None,
-        head: Head = "rulebook",
+        head: HeadName = DEFAULT_HEAD,
         regime: Regime | None = None,
         encoder: str = DEFAULT_ENCODER,
         tune: bool | None = None,
@@ -142,9 +142,12 @@ class ICEM:
         device: str,
         export: Path | None = None,
     ) -> "ICEM":
-        network = parts.manifest.network
-        networks = load_networks(parts, network, device, export) if network else None
-        return cls(parts, Reader(parts, networks, annotator), policy, device)
+        encoder, concept_layer, head = None, None, None
+        if network := parts.manifest.network:
+            encoder = load_encoder(network.encoder, parts.group("adapter"), device, export)
+            concept_layer, head = load_layers(parts, network, device, export)
+        reader = Reader(parts, annotator, encoder, concept_layer)
+        return cls(parts, reader, Decider(parts, head, policy), device)
 
     @property
     def task(self) -> Task:
@@ -152,17 +155,17 @@ class ICEM:
 
     @property
     def policy(self) -> Policy:
-        return self._policy
+        return self.decider.policy
 
     @property
-    def head(self) -> Head | None:
+    def head(self) -> HeadName | None:
         """None for a model made by `from_task`."""
         network = self._parts.manifest.network
         return network.head if network else None
 
     @property
     def fingerprint(self) -> str:
-        return self._decider.fingerprint
+        return self.decider.fingerprint
 
     @property
     def scores(self) -> dict[str, float]:
@@ -171,11 +174,12 @@ class ICEM:
 
     def rules(self) -> list[BookEntry]:
         """The pinned rules in order, then the learned book, then what the policy bans from it."""
-        return self._decider.entries()
+        return self.decider.entries()
 
     def with_policy(self, policy: PolicySource | None) -> "ICEM":
         """The same weights under another policy. Nothing is loaded again."""
-        return type(self)(self._parts, self._reader, policy, self._device)
+        checked = None if policy is None else Policy.load(policy, self.task)
+        return type(self)(self._parts, self.reader, self.decider.under(checked), self._device)
 
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -195,29 +199,23 @@ class ICEM:
         evidence: bool = False,
     ) -> Prediction | list[Prediction]:
         """Decide on a text, or on each of several. `concepts` overrides what the model finds."""
-        changes = self._interventions(concepts)
+        settings = concept_settings(self.task, concepts)
         if (
             isinstance(text, str | bytes | Mapping)
             or not isinstance(text, Iterable)
             or hasattr(text, "columns")
         ):
-            return self._predict([check_text(text)], changes, evidence)[0]
+            return self._predict([check_text(text)], settings, evidence)[0]
         texts = [check_text(item, f"The text at index {index}") for index, item in enumerate(text)]
         chunks = chunked(texts, _TEXTS_AT_ONCE)
-        return [prediction for chunk in chunks for prediction in self._predict(chunk, changes, evidence)]
+        return [prediction for chunk in chunks for prediction in self._predict(chunk, settings, evidence)]
 
     def counterfactual(
         self, text: str, *, concepts: Mapping[str, float] | None = None
     ) -> Counterfactual | None:
         """The fewest concept changes that give another label, and that prediction. None if no change does."""
-        given = self._interventions(concepts)
-        reading = self._reader.read([check_text(text)])
-
-        def run(changes: Sequence[Mapping[str, float]]) -> list[Prediction]:
-            copies = Reading(*(field.repeat(len(changes), axis=0) for field in reading))
-            return self._decide(copies, [{**given, **change} for change in changes])
-
-        return find_counterfactual(run([{}])[0], run)
+        settings = concept_settings(self.task, concepts)
+        return find_counterfactual(self.decider, self.reader.read([check_text(text)]).with_concepts(settings))
 
     def learn(
         self,
@@ -233,67 +231,23 @@ class ICEM:
         from icem_guard.training.corrections import learn_corrections
 
         with bars_or(progress) as report:
-            parts = learn_corrections(self._parts, self._reader, examples, held_out, seed, report)
-        return self._assemble(parts, self._reader.annotator, self._policy, self._device)
+            parts = learn_corrections(self._parts, self.reader, examples, held_out, seed, report)
+        return self._assemble(parts, self.reader.annotator, self.policy, self._device)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model and its policy. Only a folder that is itself a saved model is replaced."""
-        write_model(self._parts, self._policy, Path(folder).expanduser())
+        write_model(self._parts, self.policy, Path(folder).expanduser())
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Save with ONNX graphs inside. That folder loads with no download, and predicts without torch."""
-        write_model(self._parts, self._policy, Path(folder).expanduser(), partial(write_export, self._parts))
+        write_model(self._parts, self.policy, Path(folder).expanduser(), partial(write_export, self._parts))
 
     def __repr__(self) -> str:
         return f"ICEM(task={self.task.name!r}, head={self.head!r}, fingerprint={self.fingerprint!r})"
 
-    def _predict(self, texts: list[str], changes: Mapping[str, float], evidence: bool) -> list[Prediction]:
-        reading = self._reader.read(texts)
-        predictions = self._decide(reading, [changes] * len(texts))
-        if not evidence:
-            return predictions
-        explained = []
-        for text, found, prediction in zip(texts, reading.scores, predictions, strict=True):
-            # A concept that is true only because a person said so has no evidence in the text.
-            true = {
-                name: column
-                for column, (name, score) in enumerate(prediction.concepts.items())
-                if min(score, found[column]) > TRUE_ABOVE
-            }
-            explained.append(
-                prediction.model_copy(update={"evidence": find_evidence(text, true, self._reader.scores)})
-            )
-        return explained
-
-    def _decide(self, reading: Reading, changes: Sequence[Mapping[str, float]]) -> list[Prediction]:
-        scores, columns = (
-            reading.scores.copy(),
-            {name: column for column, name in enumerate(self.task.concepts)},
-        )
-        for row, change in enumerate(changes):
-            for name, value in change.items():
-                scores[row, columns[name]] = value
-        outputs = self._reader.head_outputs(reading._replace(scores=scores))
-        return [
-            # A person who sets a concept has said that the text is about the task.
-            self._decider.decide(scores[row], outputs[row], bool(reading.on_topic[row] or change))
-            for row, change in enumerate(changes)
-        ]
-
-    def _interventions(self, concepts: Mapping[str, float] | None) -> dict[str, float]:
-        if concepts is None:
-            return {}
-        if not isinstance(concepts, Mapping):
-            raise ICEMError(
-                f"'concepts' must map names to True or False, not be a {type(concepts).__name__}."
-            )
-        changes: dict[str, float] = {}
-        for typed, value in concepts.items():
-            name = self.task.match_concept(str(typed))
-            if not isinstance(value, int | float | np.bool_ | np.number) or not 0 <= value <= 1:
-                raise ICEMError(
-                    f"The concept '{name}' was set to {value!r}. Use True, False, or a score from 0 to 1."
-                )
-            if changes.setdefault(name, float(value)) != float(value):
-                raise ICEMError(f"The concept '{name}' was set twice, to different values.")
-        return changes
+    def _predict(self, texts: list[str], settings: Array, evidence: bool) -> list[Prediction]:
+        reading = self.reader.read(texts)
+        predictions = self.decider.decide(reading.with_concepts(settings))
+        if evidence:
+            return list(map(self.reader.with_evidence, texts, reading.scores, predictions))
+        return predictions

@@ -16,10 +16,11 @@ from torch import Tensor, nn
 
 from benchmarks.paper.trials import DROPOUT, Outcome, Trial, fit, overridden
 from icem_guard.compute.arrays import Array, sigmoid
-from icem_guard.logic.calibration import fit_concept_scaling, rescale
+from icem_guard.logic.calibration import fit_concept_scaling
 from icem_guard.nn.concepts import ConceptLayer
-from icem_guard.nn.heads import Selector
-from icem_guard.training.finishing import fit_label_scaling, read_concepts, run_head
+from icem_guard.nn.head_network import HeadNetwork
+from icem_guard.nn.heads.rulebook import RulebookHead
+from icem_guard.training.finishing import fit_label_scaling, label_logits, read_concepts
 from icem_guard.training.loop import INTERVENTION_RATE
 from icem_guard.training.splits import label_weights
 
@@ -38,22 +39,22 @@ class HiddenLayer(ConceptLayer):
         return hidden, self.score(hidden)
 
 
-class FromHidden(Selector):
+class FromHidden(HeadNetwork):
     def __init__(self, concepts: int, labels: int) -> None:
-        super().__init__(concepts, labels)
-        self.prefer = nn.Linear(_HIDDEN, labels)
+        super().__init__(RulebookHead, concepts, labels)
+        self["prefer"] = nn.Linear(_HIDDEN, labels)
 
     def forward(self, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
-        return (self.prefer(pairs),)
+        return (self["prefer"](pairs),)
 
 
-class FromScores(Selector):
+class FromScores(HeadNetwork):
     def __init__(self, concepts: int, labels: int) -> None:
-        super().__init__(concepts, labels)
-        self.prefer = nn.Sequential(nn.Linear(concepts, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, labels))
+        super().__init__(RulebookHead, concepts, labels)
+        self["prefer"] = nn.Sequential(nn.Linear(concepts, _HIDDEN), nn.ReLU(), nn.Linear(_HIDDEN, labels))
 
     def forward(self, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
-        return (self.prefer(scores),)
+        return (self["prefer"](scores),)
 
 
 def end_to_end(trial: Trial, seed: int) -> dict[str, Outcome]:
@@ -63,15 +64,15 @@ def end_to_end(trial: Trial, seed: int) -> dict[str, Outcome]:
     return {"E2E": Outcome(outcome.validation_accuracy, outcome.labels)}
 
 
-def black_box(trial: Trial, layer: ConceptLayer, head: Selector) -> Outcome:
+def black_box(trial: Trial, layer: ConceptLayer, head: HeadNetwork) -> Outcome:
     """A network whose likeliest label is the answer. With concept embeddings, this is CEM."""
     (pairs, scores), (test_pairs, test_scores) = _read(trial, layer)
     labels, held_out = trial.targets.labels, trial.targets.held_out
-    logits = run_head(head, pairs[held_out], scores[held_out])[0]
+    logits = label_logits(head, pairs[held_out], scores[held_out])
     scaling = fit_label_scaling(logits, labels[held_out], label_weights(labels[~held_out], logits.shape[1]))
 
     def label(pairs: Array, scores: Array) -> Array:
-        return np.asarray(rescale(run_head(head, pairs, scores)[0], scaling).argmax(axis=1))
+        return np.asarray(scaling.rescale(label_logits(head, pairs, scores)).argmax(axis=1))
 
     return Outcome(
         (label(pairs, scores) == labels)[held_out].mean(),
@@ -118,8 +119,8 @@ def _predictors(concepts: int, seed: int) -> dict[str, list[Any]]:
 
 
 def _trained(
-    trial: Trial, make_head: Callable[[int, int], Selector], seed: int
-) -> tuple[ConceptLayer, Selector]:
+    trial: Trial, make_head: Callable[[int, int], HeadNetwork], seed: int
+) -> tuple[ConceptLayer, HeadNetwork]:
     task = trial.corpus.task
     torch.manual_seed(seed)
     layer, head = (
@@ -135,4 +136,4 @@ def _read(trial: Trial, layer: ConceptLayer) -> list[tuple[Array, Array]]:
     readings = [read_concepts(layer, *trial.embedded.select(rows)) for rows in (trial.seen, trial.tested)]
     held_out = trial.targets.held_out
     scaling = fit_concept_scaling(readings[0][1][held_out], trial.targets.concepts[held_out])
-    return [(pairs, sigmoid(rescale(logits, scaling))) for pairs, logits in readings]
+    return [(pairs, sigmoid(scaling.rescale(logits))) for pairs, logits in readings]

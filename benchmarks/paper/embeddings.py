@@ -16,7 +16,8 @@ from icem_guard.compute.progress import Bars
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import EncoderSpec, Weights, weights_digest
 from icem_guard.nn.concepts import ConceptLayer
-from icem_guard.nn.heads import Selector
+from icem_guard.nn.head_network import HeadNetwork
+from icem_guard.nn.heads.rulebook import RulebookHead
 from icem_guard.reading.encoders import load_encoder
 from icem_guard.reading.encoders.cache import embed_cached
 from icem_guard.reading.encoders.choice import choose_encoder
@@ -59,7 +60,7 @@ def tune(corpus: Corpus, encoder: str, epochs: int | None, device: str, folder: 
         layer = ConceptLayer(width, len(task.concepts), dropout=0.1).to(device)
         with torch.no_grad():
             layer.standardise_on(features(np.random.default_rng(0).permutation(rows)[:256])[0])
-        head = Selector(len(task.concepts), len(task.labels)).to(device)
+        head = HeadNetwork(RulebookHead, len(task.concepts), len(task.labels)).to(device)
         targets = Targets(corpus.labels[seen], examples.concepts, corpus.split[seen] == VALIDATION, False)
         trainer = Trainer(features, layer, head, targets, len(task.labels))
         trainer.fit(Schedule.suited_to(len(rows), True, epochs), 0, Bars())

@@ -14,7 +14,7 @@ from icem_guard.evaluation.interventions import Relabel
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import Rule
 from icem_guard.nn.concepts import ConceptLayer
-from icem_guard.nn.heads import HeadModule
+from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.training.features import FixedFeatures
 from icem_guard.training.loop import Schedule, Targets, Trainer
 
@@ -61,7 +61,7 @@ class Outcome(NamedTuple):
     on_topic: Array | None = None
 
 
-def fit(trial: Trial, layer: ConceptLayer, head: HeadModule, seed: int) -> None:
+def fit(trial: Trial, layer: ConceptLayer, head: HeadNetwork, seed: int) -> None:
     """The package's own loop and early stopping for every method, in fewer and larger steps."""
     features, rows = FixedFeatures(*trial.embedded.select(trial.seen), "cpu"), ~trial.targets.held_out
     layer.standardise_on(features(np.flatnonzero(rows))[0])

@@ -11,17 +11,15 @@ from typer import Option
 
 from icem_guard.cli import options
 from icem_guard.cli.streaming import Fields, Job, engine_from, run_job
-from icem_guard.compute.arrays import Array, logit, sigmoid
+from icem_guard.compute.arrays import Array, logit
 from icem_guard.compute.caches import digest
 from icem_guard.compute.progress import bars_or
 from icem_guard.errors import ICEMError
-from icem_guard.logic.calibration import fit_concept_scaling, rescale
-from icem_guard.logic.parts import Scaling
+from icem_guard.logic.calibration import Scaling, fit_concept_scaling
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.task import Task
+from icem_guard.logic.task import Task, statements_of
 from icem_guard.logic.texts import check_text
 from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, Annotator, cache, load_annotator
-from icem_guard.reading.reader import DECIMALS
 from icem_guard.tables import Table, cell_text, concept_values, open_table
 
 logger = logging.getLogger(__name__)
@@ -81,10 +79,6 @@ def annotate(
         logger.warning("%d rows could not be annotated. Each gives its reason, and has no scores.", failed)
 
 
-def _statements(task: Task) -> list[str]:
-    return [concept.statement for concept in task.concepts.values()]
-
-
 def _fit(task: Task, table: Table, text_column: str | None, annotator: Annotator) -> Scaling:
     column, known = table.text_column(task.input, text_column), concept_values(table, task)
     rows = [row for row in table if not np.isnan(known(row)).all()]
@@ -95,7 +89,7 @@ def _fit(task: Task, table: Table, text_column: str | None, annotator: Annotator
     ]
     truth = np.array([known(row) for row in rows])
     with bars_or(None) as progress:
-        scores, failures = cache.annotate(annotator, texts, _statements(task), ~np.isnan(truth), progress)
+        scores, failures = cache.annotate(annotator, texts, statements_of(task), ~np.isnan(truth), progress)
     for index, error in failures.items():
         raise ICEMError(f"{table.name}, row {rows[index].number}: {error}")
     return fit_concept_scaling(logit(scores), truth)
@@ -105,8 +99,8 @@ def _load(task: Task, name: str, device: str | None, scaling: Scaling) -> Callab
     annotator = load_annotator(name, device)
 
     def run(texts: list[str]) -> list[Fields]:
-        raw, failures = cache.annotate(annotator, texts, _statements(task))
-        scores = sigmoid(rescale(logit(raw), scaling)).round(DECIMALS).tolist()
+        raw, failures = cache.annotate(annotator, texts, statements_of(task))
+        scores = scaling.scores(logit(raw)).tolist()
         return [
             _refused(str(failures[row]))
             if row in failures

@@ -41,7 +41,7 @@ def predict(
     source = options.for_workers(model)
     job = Job(
         stage="Predicting",
-        rows_at_once=16 if loaded._parts.manifest.annotator else 256,
+        rows_at_once=16 if loaded.reader.annotator else 256,
         load=partial(_load, source, loaded.policy, device, evidence)
         if ray
         else lambda: partial(_decide, loaded, evidence),

@@ -56,8 +56,7 @@ def rules(
 
 
 def _print_book(model: ICEM) -> None:
-    if model.head in ("rule", "linear"):
-        written = "a rule" if model.head == "rule" else "an equation"
+    if written := model.decider.head and model.decider.head.writes:
         print(f"This model has no book: it writes {written} for each text. `--head rulebook` trains one.")
     if entries := model.rules():
         print("coverage  precision  source   rule")
@@ -65,6 +64,6 @@ def _print_book(model: ICEM) -> None:
         record = f"{percent(entry.coverage):>8}  {percent(entry.precision):>9}"
         print(printable(f"{record}  {entry.source:<7}  {entry.rule}"))
         print(printable(f"{'':30}{entry.words}"))
-    # The other heads give a label to every text that is on topic.
-    if model.head not in ("rule", "linear"):
+    # A head that writes its own rule gives a label to every text that is on topic.
+    if not written:
         print(printable(f"When no rule holds: {model.policy.otherwise or 'no decision'}."))

@@ -11,11 +11,14 @@ from icem_guard.cli.streaming import engine_from
 from icem_guard.cli.terminal import percent, print_changes
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
-from icem_guard.logic.parts import Head, Regime
+from icem_guard.logic.parts import Regime
 from icem_guard.logic.task import Task
 from icem_guard.model import ICEM
+from icem_guard.nn.heads import DEFAULT_HEAD, HEADS, HeadName
 from icem_guard.saved.folders import check_model_destination
 from icem_guard.tables import read_examples
+
+_HEADS = ", ".join(f"{head.title.lower()} ({name})" for name, head in HEADS.items())
 
 
 def train(
@@ -30,9 +33,7 @@ def train(
     start: Annotated[
         str | None, Option("--from", help="Continue this model on the corrected rows in --data.")
     ] = None,
-    head: Annotated[
-        Head | None, Option(help="A finite book of rules (the default), the paper's R-ICEM, or its L-ICEM.")
-    ] = None,
+    head: Annotated[HeadName | None, Option(help=f"Decide by: {_HEADS}. By default, {DEFAULT_HEAD}.")] = None,
     regime: Annotated[
         Regime | None, Option(help="Where concepts come from. By default it is chosen from the data.")
     ] = None,

@@ -3,12 +3,10 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from functools import partial
 from typing import get_args
 
 import numpy as np
 
-from icem_guard.compute.arrays import Array
 from icem_guard.compute.progress import Progress
 from icem_guard.evaluation.changes import compare_predictions
 from icem_guard.evaluation.concepts import measure_concepts, wrong_cells
@@ -17,14 +15,14 @@ from icem_guard.evaluation.interventions import (
     cause_of_error,
     corrected_labels,
     correction_curve,
+    relabeller,
 )
 from icem_guard.evaluation.labels import UNDECIDED, given_labels, measure_calibration, measure_labels
 from icem_guard.evaluation.results import Cause, Evaluation, Mistake
 from icem_guard.evaluation.rule_records import measure_rules
-from icem_guard.logic.parts import text_marks
+from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
 from icem_guard.model import ICEM
-from icem_guard.reading.reader import Reading
 from icem_guard.tables import Examples
 
 logger = logging.getLogger(__name__)
@@ -38,7 +36,7 @@ def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Prog
     task, texts, concepts = model.task, examples.texts, examples.concepts
     trained_on = _count_trained_on(model, texts)
     reading = _read(model, texts, "Evaluating", progress)
-    predictions = model._decide(reading, [{}] * len(texts))
+    predictions = model.decider.decide(reading)
     truth, given = (
         np.array([task.labels.index(label) for label in examples.labels]),
         given_labels(task, predictions),
@@ -46,7 +44,7 @@ def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Prog
     confidence, decided = np.array([made.confidence for made in predictions]), given != UNDECIDED
     calibration_error, calibration = measure_calibration(confidence[decided], (given == truth)[decided])
 
-    relabel, wrong = partial(_relabel, model, reading), wrong_cells(concepts, reading.scores)
+    relabel, wrong = relabeller(task, model.decider, reading), wrong_cells(concepts, reading.scores)
     corrected = corrected_labels(relabel, given, concepts, wrong)
     cace_rows = np.random.default_rng(0).permutation(len(texts))[:_MOST_CACE_ROWS]
     mistakes = [
@@ -94,7 +92,7 @@ def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Prog
 
 
 def _count_trained_on(model: ICEM, texts: list[str]) -> int:
-    count = int(np.isin(text_marks(texts), model._parts.weights.get("memory.texts", [])).sum())
+    count = model.reader.count_trained_on(texts)
     if count:
         logger.warning(
             "The model was trained or validated on %d of these %d texts, so its scores here are too high.",
@@ -108,23 +106,15 @@ def _read(model: ICEM, texts: Sequence[str], stage: str, progress: Progress) -> 
     chunks = []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         progress(stage, start, len(texts))
-        chunks.append(model._reader.read(texts[start : start + _TEXTS_AT_ONCE]))
+        chunks.append(model.reader.read(texts[start : start + _TEXTS_AT_ONCE]))
     progress(stage, len(texts), len(texts))
-    return Reading(*(np.concatenate(field) for field in zip(*chunks, strict=True)))
-
-
-def _relabel(model: ICEM, reading: Reading, rows: Array, settings: Array) -> Array:
-    changes = [
-        {name: value for name, value in zip(model.task.concepts, row, strict=True) if not np.isnan(value)}
-        for row in settings.tolist()
-    ]
-    return given_labels(model.task, model._decide(Reading(*(field[rows] for field in reading)), changes))
+    return Reading.joined(chunks)
 
 
 def _other_predictions(
     model: ICEM, reading: Reading, other: ICEM, texts: Sequence[str], progress: Progress
 ) -> list[Prediction]:
     # Under another policy the same weights read a text in the same way.
-    if other._reader is not model._reader:
+    if other.reader is not model.reader:
         reading = _read(other, texts, "Comparing", progress)
-    return other._decide(reading, [{}] * len(texts))
+    return other.decider.decide(reading)

@@ -6,13 +6,22 @@ from typing import TypeAlias
 import numpy as np
 
 from icem_guard.compute.arrays import Array
+from icem_guard.evaluation.labels import given_labels
 from icem_guard.evaluation.results import Cause, Correction
+from icem_guard.logic.decider import Decider
+from icem_guard.logic.readings import Reading
 from icem_guard.logic.task import Task
 
 # Gives the labels of these rows when their concepts are set so. NaN leaves a concept as it was found.
 Relabel: TypeAlias = Callable[[Array, Array], Array]
 
 PROBABILITIES = (0.0, 0.25, 0.5, 0.75, 1.0)
+
+
+def relabeller(task: Task, decider: Decider, reading: Reading) -> Relabel:
+    return lambda rows, settings: given_labels(
+        task, decider.decide(reading.select(rows).with_concepts(settings))
+    )
 
 
 def corrected_labels(relabel: Relabel, given: Array, concepts: Array, wrong: Array) -> list[Array]:

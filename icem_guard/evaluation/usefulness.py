@@ -8,7 +8,7 @@ from icem_guard.compute.arrays import Array
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.task import Task
+from icem_guard.logic.task import Task, statements_of
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables import Examples
@@ -30,7 +30,7 @@ def assess_concepts(
     from icem_guard.training.splits import stratified_order
 
     sample = examples.subset(stratified_order(np.array(examples.labels), 0)[:limit])
-    statements = [concept.statement for concept in task.concepts.values()]
+    statements = statements_of(task)
     scores, failures = annotate(annotator, sample.texts, statements, progress=progress)
     for row, error in failures.items():
         raise ICEMError(f'The annotator failed on "{sample.texts[row][:40]}…": {error}')

@@ -9,6 +9,7 @@ from icem_guard.compute.hub import fetch
 from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief
 from icem_guard.logic.results import Check
+from icem_guard.logic.task import Task
 from icem_guard.logic.wording import rule_in_words, spoken
 from icem_guard.reading.annotators.entailment import EntailmentModel
 from icem_guard.reading.passages import clause_spans
@@ -62,66 +63,56 @@ class Checker:
                 )
             ]
         try:
-            tests = [self._against_text(brief, explanation), *self._against_concepts(brief, explanation)]
+            tests = [
+                test(brief, explanation) for test in (self._consistent, self._states_rule, self._no_invention)
+            ]
         except ICEMError:
             tests = [Check(name="consistent", passed=False, detail="It is too long to test.")]
         return [Check(name="own_words", passed=True, detail="It is not a copy of the text or rule."), *tests]
 
-    def _against_text(self, brief: Brief, explanation: str) -> Check:
+    def _consistent(self, brief: Brief, explanation: str) -> Check:
         chance = self._chances([(brief.text, explanation)], "contradiction")[0]
-        return Check(
-            name="consistent",
-            passed=chance < _LIKELY,
-            detail=f"The chance that it contradicts the text is {chance:.0%}.",
-        )
+        detail = f"The chance that it contradicts the text is {chance:.0%}."
+        return Check(name="consistent", passed=chance < _LIKELY, detail=detail)
 
-    def _against_concepts(self, brief: Brief, explanation: str) -> list[Check]:
-        statements = {name: concept.statement for name, concept in brief.task.concepts.items()}
+    def _states_rule(self, brief: Brief, explanation: str) -> Check:
         needed = [reason.concept for reason in brief.quoted]
-        claims = _claims(explanation)
-        stated = self._chances([(claims or explanation, statements[name]) for name in needed], "entailment")
-        missing = [name for name, chance in zip(needed, stated, strict=True) if chance < _LIKELY]
-        invented = self._invented(brief, claims, statements)
-        return [
-            Check(
-                name="states_rule",
-                passed=not missing,
-                detail=f"It leaves out {', '.join(missing)}."
-                if missing
-                else "It states the rule's true concepts.",
-            ),
-            Check(
-                name="no_invention",
-                passed=not invented,
-                detail=f"It makes a claim about {', '.join(invented)} that the text does not."
-                if invented
-                else "It claims nothing about a concept on which the text is silent.",
-            ),
-        ]
+        stated = self._judged(brief.task, _claims(explanation) or explanation, needed, "entailment")
+        if missing := [name for name in needed if name not in stated]:
+            return Check(name="states_rule", passed=False, detail=f"It leaves out {', '.join(missing)}.")
+        return Check(name="states_rule", passed=True, detail="It states the rule's true concepts.")
 
-    def _invented(self, brief: Brief, claims: str, statements: dict[str, str]) -> list[str]:
+    def _no_invention(self, brief: Brief, explanation: str) -> Check:
+        if invented := self._invented(brief, _claims(explanation)):
+            detail = f"It makes a claim about {', '.join(invented)} that the text does not."
+        else:
+            detail = "It claims nothing about a concept on which the text is silent."
+        return Check(name="no_invention", passed=not invented, detail=detail)
+
+    def _invented(self, brief: Brief, claims: str) -> list[str]:
         """Concepts that it affirms, or cited ones that it denies, where the text does neither."""
-        absent = [name for name in statements if name not in (brief.prediction.evidence or {})]
+        absent = [name for name in brief.task.concepts if name not in (brief.prediction.evidence or {})]
         if not claims or not absent:
             return []
-        cited = [
-            reason.concept
-            for reason in brief.reasons
-            if reason.concept in absent
-            and not brief.task.concepts[reason.concept].when_false
-            # An entailment model often calls an unrelated statement a contradiction.
-            and (not brief.quoted or _touches_on(claims, reason.concept))
-        ]
+        affirmed = self._unfounded(brief, claims, self._may_affirm(claims, absent), "entailment")
+        denied = self._unfounded(brief, claims, _may_deny(brief, claims, absent), "contradiction")
+        return affirmed + denied
+
+    def _may_affirm(self, claims: str, absent: list[str]) -> list[str]:
         # The classifier is quick, so it picks the few that are worth the entailment model's time.
         found = self._find_concepts(claims)
-        affirmed = [name for name in absent if found[name] > _WORTH_A_LOOK]
-        invented = []
-        for names, outcome in ((affirmed, "entailment"), (cited, "contradiction")):
-            said = self._chances([(claims, statements[name]) for name in names], outcome)
-            suspects = [name for name, chance in zip(names, said, strict=True) if chance >= _LIKELY]
-            in_text = self._chances([(brief.text, statements[name]) for name in suspects], outcome)
-            invented += [name for name, chance in zip(suspects, in_text, strict=True) if chance < _LIKELY]
-        return invented
+        return [name for name in absent if found[name] > _WORTH_A_LOOK]
+
+    def _unfounded(self, brief: Brief, claims: str, concepts: list[str], outcome: str) -> list[str]:
+        """The concepts with this outcome by the claims, and not by the text."""
+        by_claims = self._judged(brief.task, claims, concepts, outcome)
+        by_text = self._judged(brief.task, brief.text, by_claims, outcome)
+        return [name for name in by_claims if name not in by_text]
+
+    def _judged(self, task: Task, passage: str, concepts: list[str], outcome: str) -> list[str]:
+        """The concepts whose statement the passage likely entails, or likely contradicts."""
+        chances = self._chances([(passage, task.concepts[name].statement) for name in concepts], outcome)
+        return [name for name, chance in zip(concepts, chances, strict=True) if chance >= _LIKELY]
 
     def _chances(self, pairs: Sequence[tuple[str, str]], outcome: str) -> list[float]:
         return list(self._model.judge(pairs)[:, self._model.outcomes.index(outcome)].tolist())
@@ -137,6 +128,14 @@ def _claims(explanation: str) -> str:
     clauses = [explanation[start:end] for start, end in clause_spans(explanation)]
     kept = [clause for clause in clauses if not _NO_CLAIM.search(clause)]
     return explanation if kept == clauses else ", ".join(kept)
+
+
+def _may_deny(brief: Brief, claims: str, absent: list[str]) -> list[str]:
+    """The rule's concepts whose absence means only silence."""
+    cited = [reason.concept for reason in brief.reasons]
+    silent = [name for name in cited if name in absent and not brief.task.concepts[name].when_false]
+    # An entailment model often calls an unrelated statement a contradiction.
+    return [name for name in silent if not brief.quoted or _touches_on(claims, name)]
 
 
 def _touches_on(claims: str, concept: str) -> bool:

@@ -12,7 +12,7 @@ from typing import Any, TypeAlias
 from filelock import FileLock
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.actions import action_name
+from icem_guard.guard.actions import Action, action_name
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.texts import check_text
 

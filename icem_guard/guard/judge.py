@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.actions import Ask, Block, Retry, Steer, strictness
+from icem_guard.guard.actions import Action, Ask, Block, Retry, Steer, strictness
 from icem_guard.guard.audit import Record, decision_fields, stamped, with_text
 from icem_guard.guard.phrases import finding, phrase, steering_note
 from icem_guard.guard.texts import Said, context_texts

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.actions import Retry
+from icem_guard.guard.actions import Action, Retry
 from icem_guard.logic.task import Task
 
 

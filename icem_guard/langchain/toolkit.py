@@ -129,7 +129,7 @@ class ICEMToolkit(BaseToolkit):
     def _rules(self) -> tuple[str, list[BookEntry]]:
         entries = self.model.rules()
         lines = [self._say("rule", rule=entry.rule, source=entry.source) for entry in entries]
-        if self.model.head in ("rule", "linear"):
+        if (head := self.model.decider.head) and head.writes:
             lines.append(self._say("no_rules"))
         if self.model.policy.otherwise:
             lines.append(self._say("otherwise", label=self.model.policy.otherwise))

@@ -1,13 +1,36 @@
 """Turns raw scores into probabilities that mean what they say."""
 
+from types import ModuleType
+from typing import TypeVar
+
 import numpy as np
+from pydantic import BaseModel
 
-from icem_guard.compute.arrays import Array, fit_logistic
-from icem_guard.logic.parts import Scaling
+from icem_guard.compute.arrays import Array, fit_logistic, sigmoid
+
+DECIMALS = 4
+
+Logits = TypeVar("Logits")
 
 
-def rescale(logits: Array, scaling: Scaling) -> Array:
-    return np.asarray(logits * np.array(scaling.scale) + np.array(scaling.shift))
+class Scaling(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
+    """logit × scale + shift, with one pair for each concept or label."""
+
+    scale: list[float]
+    shift: list[float]
+
+    @classmethod
+    def identity(cls, size: int) -> "Scaling":
+        return cls(scale=[1.0] * size, shift=[0.0] * size)
+
+    def rescale(self, logits: Logits, library: ModuleType = np) -> Logits:
+        """Training passes torch as the `library`, to keep its gradients."""
+        rescaled: Logits = logits * library.asarray(self.scale) + library.asarray(self.shift)
+        return rescaled
+
+    def scores(self, logits: Array) -> Array:
+        # Rounded here, so that the scores which decide are the very ones shown.
+        return sigmoid(self.rescale(logits)).round(DECIMALS)
 
 
 def fit_concept_scaling(logits: Array, truth: Array) -> Scaling:

@@ -1,20 +1,22 @@
 """The fewest concept changes that turn a label."""
 
-from collections.abc import Callable, Sequence
 from itertools import combinations
 from math import comb
 
+import numpy as np
+
 from icem_guard.errors import ICEMError
-from icem_guard.logic.results import Counterfactual, Prediction
+from icem_guard.logic.decider import Decider
+from icem_guard.logic.readings import Reading
+from icem_guard.logic.results import Counterfactual
 from icem_guard.logic.rules import TRUE_ABOVE
 
 _MOST_TRIED = 20_000
 
 
-def find_counterfactual(
-    original: Prediction, run: Callable[[Sequence[dict[str, bool]]], list[Prediction]]
-) -> Counterfactual | None:
+def find_counterfactual(decider: Decider, reading: Reading) -> Counterfactual | None:
     """Runs every set of flips, smallest first. Of the smallest that work, the most confident is returned."""
+    [original] = decider.decide(reading)
     flips = {name: score <= TRUE_ABOVE for name, score in original.concepts.items()}
     tried = 0
     for size in range(1, len(flips) + 1):
@@ -24,9 +26,11 @@ def find_counterfactual(
                 f"No change of up to {size - 1} concepts turns the label. Larger ones are too many to try."
             )
         changes = [dict(chosen) for chosen in combinations(flips.items(), size)]
+        settings = np.array([[change.get(name, np.nan) for name in flips] for change in changes], dtype=float)
+        changed = reading.select([0] * len(changes)).with_concepts(settings)
         turned = [
             Counterfactual(change, prediction)
-            for change, prediction in zip(changes, run(changes), strict=True)
+            for change, prediction in zip(changes, decider.decide(changed), strict=True)
             if prediction.label not in (None, original.label)
         ]
         if turned:

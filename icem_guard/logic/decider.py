@@ -1,55 +1,88 @@
-"""From concept scores and the head's output to a prediction, under a policy."""
+"""From a reading to predictions: pins first, then the topic test, then the head, then `otherwise`."""
 
 import hashlib
 import logging
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
-import numpy as np
-
-from icem_guard.compute.arrays import Array, logit, sigmoid, softmax
+from icem_guard.compute.arrays import Array, logit
 from icem_guard.errors import ICEMError
-from icem_guard.logic.calibration import rescale
-from icem_guard.logic.parts import Network, Parts
+from icem_guard.logic.calibration import DECIMALS
+from icem_guard.logic.parts import Parts
 from icem_guard.logic.policy import Policy
+from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import BookEntry, Equation, Prediction
 from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.logic.tally import Tally
 from icem_guard.logic.wording import rule_in_words
-from icem_guard.reading.reader import DECIMALS
 
 logger = logging.getLogger(__name__)
 
+# The rules that a head may choose from, most trusted first, each with its precision as log-odds.
+Book: TypeAlias = Mapping[Rule, float]
+
 
 class Choice(NamedTuple):
-    """What the trained head decides, before any policy."""
+    """What a head decides for one text, before any policy."""
 
     label: str
-    # What its confidence is made from; see `Network.confidence`.
-    signals: tuple[float, float, float, float]
-    rivals: list[Rule]
+    chance: float  # of the label, by the head's network
     rule: Rule | None = None
+    trust: float = 0.0
+    rivals: Sequence[Rule] = ()
     equation: Equation | None = None
+
+    @property
+    def signals(self) -> tuple[float, float, float, float]:
+        """What its confidence is made from; see `Network.confidence`."""
+        return float(logit(self.chance)), self.trust, float(bool(self.rivals)), 1.0
+
+
+class Chooser(Protocol):
+    """The learned part of deciding. `nn.heads` has one for each head."""
+
+    has_book: ClassVar[bool]
+    # What it writes anew for each text, in words, if anything.
+    writes: ClassVar[str | None]
+
+    def run(self, reading: Reading) -> Sequence[Sequence[Array]]:
+        """For each text, what `choose` needs beside its concepts."""
+
+    def choose(
+        self, concepts: Mapping[str, float], outputs: Sequence[Array], book: Book
+    ) -> Choice | None: ...
+
+    def confidence(self, choice: Choice) -> float: ...
 
 
 class Decider:
-    def __init__(self, parts: Parts, policy: Policy) -> None:
-        self._task, self._manifest, self._policy = parts.task, parts.manifest, policy
-        self.fingerprint = hashlib.sha256((parts.digest + policy.to_yaml()).encode()).hexdigest()[:16]
+    """With no head, only the policy decides."""
+
+    def __init__(self, parts: Parts, head: Chooser | None, policy: Policy | None = None) -> None:
+        self._parts, self._task = parts, parts.task
+        self.head, self.policy = head, policy or Policy()
+        self.fingerprint = hashlib.sha256((parts.digest + self.policy.to_yaml()).encode()).hexdigest()[:16]
         self._tally = Tally(parts.manifest.tally, parts.task)
-        self._pins = [Rule.parse(rule, parts.task) for rule in policy.pin]
-        self._bans = [Rule.parse(rule, parts.task) for rule in policy.ban]
-        network = parts.manifest.network
-        if self._bans and (network is None or network.head != "rulebook"):
+        self._pins, bans, learned = (
+            [Rule.parse(rule, parts.task) for rule in rules]
+            for rules in (self.policy.pin, self.policy.ban, parts.manifest.book)
+        )
+        if bans and not (head and head.has_book):
             raise ICEMError("A ban needs a rulebook, and this model has none. Pin a rule instead.")
-        book = [Rule.parse(rule, parts.task) for rule in parts.manifest.book]
-        for ban in self._bans:
-            if ban not in book:
+        for ban in bans:
+            if ban not in learned:
                 logger.warning('The ban on "%s" changes nothing: the book has no such rule.', ban)
-        self._banned = [rule for rule in book if rule in self._bans]
-        self._book = [rule for rule in book if rule not in self._bans]
-        self._trust = [float(logit(self._tally.record(rule).smoothed_precision)) for rule in self._book]
+        self._banned = [rule for rule in learned if rule in bans]
+        self._book = {
+            rule: float(logit(self._tally.record(rule).smoothed_precision))
+            for rule in learned
+            if rule not in bans
+        }
+
+    def under(self, policy: Policy | None) -> "Decider":
+        return Decider(self._parts, self.head, policy)
 
     def entries(self) -> list[BookEntry]:
         def entry(rule: Rule, source: Any) -> BookEntry:
@@ -66,15 +99,25 @@ class Decider:
         groups = {"pinned": self._pins, "learned": learned, "banned": self._banned}
         return [entry(rule, source) for source, rules in groups.items() for rule in rules]
 
-    def decide(self, scores: Array, outputs: Sequence[Array], on_topic: bool) -> Prediction:
-        concepts = dict(zip(self._task.concepts, scores.tolist(), strict=True))
+    def decide(self, reading: Reading) -> list[Prediction]:
+        outputs = self.head.run(reading) if self.head else [()] * len(reading.scores)
+        return list(map(self._decide, self._concepts(reading), reading.on_topic, outputs))
 
-        def prediction(label: str | None, confidence: float, **fields: Any) -> Prediction:
-            confidence = round(confidence, DECIMALS)
-            return Prediction(
-                label=label, confidence=confidence, concepts=concepts, fingerprint=self.fingerprint, **fields
-            )
+    def choices(self, reading: Reading) -> list[Choice | None]:
+        """What the head would choose for each text, were it on topic and no pin held."""
+        assert self.head is not None
+        texts = zip(self._concepts(reading), self.head.run(reading), strict=True)
+        return [self.head.choose(concepts, outputs, self._book) for concepts, outputs in texts]
 
+    def undecided(self, reason: str) -> Prediction:
+        """For a text that could not be read."""
+        return self._prediction({}, None, 0.0, reason=reason)
+
+    def _concepts(self, reading: Reading) -> list[dict[str, float]]:
+        return [dict(zip(self._task.concepts, row, strict=True)) for row in reading.scores.tolist()]
+
+    def _decide(self, concepts: dict[str, float], on_topic: bool, outputs: Sequence[Array]) -> Prediction:
+        prediction = partial(self._prediction, concepts)
         if pin := next((rule for rule in self._pins if rule.holds(concepts)), None):
             others = dict.fromkeys([*self._pins, *self._book])
             rivals = [rule for rule in others if rule.label != pin.label and rule.holds(concepts)]
@@ -84,76 +127,24 @@ class Decider:
             return prediction(
                 None, 0.0, reason="The text is off-topic: it is unlike those that the model learned from."
             )
-        network = self._manifest.network
-        if network and (choice := self.choose(network, concepts, outputs)):
-            confidence = float(sigmoid(np.dot(network.confidence, choice.signals)))
+        if self.head and (choice := self.head.choose(concepts, outputs, self._book)):
             shown = {"rule": choice.rule, "equation": choice.equation, "rivals": choice.rivals}
-            return prediction(choice.label, confidence, source="learned", **shown)
-        if self._policy.otherwise:
+            return prediction(choice.label, self.head.confidence(choice), source="learned", **shown)
+        if self.policy.otherwise:
             nearest = max((_chance(rule, concepts) for rule in [*self._pins, *self._book]), default=0.0)
             reason = "No rule holds, so the policy's 'otherwise' gives the label."
-            return prediction(self._policy.otherwise, 1 - nearest, source="otherwise", reason=reason)
+            return prediction(self.policy.otherwise, 1 - nearest, source="otherwise", reason=reason)
         found = ", ".join(name for name, score in concepts.items() if score > TRUE_ABOVE)
         detail = f"on the concepts found ({found})" if found else "because no concept was found in the text"
         return prediction(None, 0.0, reason=f"No rule holds {detail}.")
 
-    def choose(
-        self, network: Network, concepts: Mapping[str, float], outputs: Sequence[Array]
-    ) -> Choice | None:
-        chances = dict(
-            zip(self._task.labels, softmax(rescale(outputs[0], network.labels)).tolist(), strict=True)
+    def _prediction(
+        self, concepts: dict[str, float], label: str | None, confidence: float, **fields: Any
+    ) -> Prediction:
+        confidence = round(confidence, DECIMALS)
+        return Prediction(
+            label=label, confidence=confidence, concepts=concepts, fingerprint=self.fingerprint, **fields
         )
-        if network.head == "linear":
-            return self._by_equation(network, concepts, chances, outputs[1], outputs[2])
-        if network.head == "rule":
-            written = [self._written_rule(label, outputs[1], outputs[2]) for label in range(len(chances))]
-            # As in the paper, a label is given even when no label's rule quite holds.
-            held = [(rule, 0.0) for rule in written if rule.holds(concepts)]
-            candidates = held or [(rule, 0.0) for rule in written]
-        else:
-            candidates = held = [
-                pair for pair in zip(self._book, self._trust, strict=True) if pair[0].holds(concepts)
-            ]
-        if not candidates:
-            return None
-        # Of equals `max` keeps the first, and the book is in order of trust.
-        rule, trust = max(candidates, key=lambda pair: chances[pair[0].label])
-        rivals = [other for other, _ in held if other.label != rule.label]
-        return Choice(
-            rule.label, (float(logit(chances[rule.label])), trust, float(bool(rivals)), 1.0), rivals, rule
-        )
-
-    def _written_rule(self, label: int, polarity: Array, relevance: Array) -> Rule:
-        relevant = relevance[:, label] > TRUE_ABOVE
-        relevant[relevance[:, label].argmax()] = True
-        literals = {
-            name: bool(polarity[concept, label] > TRUE_ABOVE)
-            for concept, name in enumerate(self._task.concepts)
-            if relevant[concept]
-        }
-        return Rule(literals=literals, label=self._task.labels[label])
-
-    def _by_equation(
-        self,
-        network: Network,
-        concepts: Mapping[str, float],
-        chances: Mapping[str, float],
-        weights: Array,
-        bias: Array,
-    ) -> Choice:
-        label = max(chances, key=chances.__getitem__)
-        column = self._task.labels.index(label)
-        terms = {
-            name: round(float(weight), DECIMALS)
-            for name, weight in zip(concepts, weights[:, column], strict=True)
-        }
-        # Calibration moves each label's threshold. That is part of the score, so it joins the bias.
-        offset = round(
-            float(bias[column]) + network.labels.shift[column] / network.labels.scale[column], DECIMALS
-        )
-        score = offset + sum(weight * concepts[name] for name, weight in terms.items())
-        equation = Equation(label=label, weights=terms, bias=offset, score=score)
-        return Choice(label, (float(logit(chances[label])), 0.0, 0.0, 1.0), [], equation=equation)
 
 
 def _chance(rule: Rule, concepts: Mapping[str, float]) -> float:

@@ -10,12 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 
+from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.rules import SpelledRule
 from icem_guard.logic.task import Task
 
 FORMAT_VERSION = 1
 
-Head: TypeAlias = Literal["rulebook", "rule", "linear"]
 Regime: TypeAlias = Literal["supervised", "generative", "self-supervised"]
 Weights: TypeAlias = Mapping[str, NDArray[Any]]
 
@@ -39,19 +39,8 @@ class AnnotatorSpec(Part):
     revision: str | None = None
 
 
-class Scaling(Part):
-    """logit × scale + shift, with one pair for each concept or label."""
-
-    scale: list[float]
-    shift: list[float]
-
-    @classmethod
-    def identity(cls, size: int) -> "Scaling":
-        return cls(scale=[1.0] * size, shift=[0.0] * size)
-
-
 class Network(Part):
-    head: Head
+    head: str
     encoder: EncoderSpec
     labels: Scaling
     # Weights of the label's log-odds, the rule's precision as log-odds, being contested, and a constant.
@@ -83,6 +72,10 @@ class Parts:
     def digest(self) -> str:
         described = self.task.to_yaml() + self.manifest.model_dump_json(exclude_defaults=True)
         return hashlib.sha256((described + weights_digest(self.weights)).encode()).hexdigest()
+
+    def updated(self, **fields: object) -> "Parts":
+        """With these fields of the manifest replaced."""
+        return Parts(self.task, self.manifest.model_copy(update=fields), self.weights)
 
     def group(self, name: str) -> Weights:
         """The weights of one network: adapter, concepts, head or topic."""

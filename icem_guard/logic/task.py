@@ -88,6 +88,10 @@ class Task(Value):
         return self
 
 
+def statements_of(task: Task) -> list[str]:
+    return [concept.statement for concept in task.concepts.values()]
+
+
 def _read_concept(name: str, concept: Any) -> Any:
     try:
         if isinstance(concept, str):

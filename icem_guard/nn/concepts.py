@@ -2,8 +2,9 @@
 
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import binary_cross_entropy_with_logits
 
-EMBEDDING_SIZE = 32
+from icem_guard.nn.embeddings import EMBEDDING_SIZE
 
 
 class ConceptLayer(nn.Module):
@@ -31,17 +32,6 @@ class ConceptLayer(nn.Module):
         return pairs, self.score(pairs)[:, :, 0]  # (window, concept, true then false), (window, concept)
 
 
-def mix(pairs: Tensor, scores: Tensor) -> Tensor:
-    weight = scores.unsqueeze(-1)
-    true, false = pairs[:, :, :EMBEDDING_SIZE], pairs[:, :, EMBEDDING_SIZE:]
-    return weight * true + (1 - weight) * false  # (batch, concept, embedding)
-
-
-def pool_windows(pairs: Tensor, logits: Tensor, counts: list[int]) -> tuple[Tensor, Tensor]:
-    """A concept is true of a text if it is true of any window. The embeddings speak for all of them."""
-    if len(counts) == len(pairs):
-        return pairs, logits
-    return (
-        torch.stack([windows.mean(dim=0) for windows in pairs.split(counts)]),
-        torch.stack([windows.amax(dim=0) for windows in logits.split(counts)]),
-    )
+def summed_concept_loss(logits: Tensor, truth: Tensor) -> Tensor:
+    """The mean over texts, and the sum over concepts."""
+    return binary_cross_entropy_with_logits(logits, truth) * logits.shape[1]

@@ -1,67 +1,69 @@
-"""Reads texts: their concept scores, their concept embeddings, and whether they are on topic."""
+"""Reads texts: their concept scores, whether they are on topic, and their concept embeddings."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from icem_guard.compute.arrays import Array, logit, sigmoid
+from icem_guard.compute.arrays import Array, logit
+from icem_guard.compute.graphs import Graph
 from icem_guard.errors import ICEMError
-from icem_guard.logic.calibration import rescale
-from icem_guard.logic.parts import Parts
+from icem_guard.logic.parts import Parts, text_marks
+from icem_guard.logic.readings import Reading
+from icem_guard.logic.results import Prediction
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.task import statements_of
 from icem_guard.reading.annotators import Annotator
-from icem_guard.reading.networks import Networks
-
-DECIMALS = 4
-
-
-class Reading(NamedTuple):
-    scores: Array  # (text, concept), calibrated
-    pairs: Array  # (text, concept, embedding); empty for a model with no network
-    on_topic: Array  # (text,)
+from icem_guard.reading.encoders import Encoder
+from icem_guard.reading.evidence import find_evidence
+from icem_guard.reading.pooling import highest_window, pool_windows
 
 
-def is_on_topic(parts: Parts, vectors: Array, counts: Sequence[int]) -> Array:
-    """A text is on topic if any of its windows is."""
+def read_vectors(parts: Parts, concept_layer: Graph, vectors: Array, counts: Sequence[int]) -> Reading:
+    """From the encoder's vector of each window, and the number of windows in each text."""
+    embeddings, logits = pool_windows(*concept_layer(vectors), counts)
     # einsum, unlike @, wakes no BLAS threads to compete with the encoder's.
     margins = np.einsum("wd,d->w", vectors, parts.weights["topic.weights"]) + parts.weights["topic.bias"]
-    return np.asarray(np.maximum.reduceat(margins, np.cumsum(counts) - counts) >= 0)
+    return Reading(parts.manifest.concepts.scores(logits), highest_window(margins, counts) >= 0, embeddings)
 
 
 class Reader:
-    def __init__(self, parts: Parts, networks: Networks | None, annotator: Annotator | None) -> None:
-        self._parts, self.networks, self.annotator = parts, networks, annotator
+    """An annotator, if there is one, gives the scores. A model that was never trained has nothing else."""
+
+    def __init__(
+        self,
+        parts: Parts,
+        annotator: Annotator | None,
+        encoder: Encoder | None = None,
+        concept_layer: Graph | None = None,
+    ) -> None:
+        self._parts, self._concept_layer = parts, concept_layer
+        self.annotator, self.encoder = annotator, encoder
 
     def read(self, texts: Sequence[str]) -> Reading:
-        if self.networks is None:
-            return Reading(self.scores(texts), np.zeros((len(texts), 0)), np.ones(len(texts), dtype=bool))
-        encoder = self.networks.encoder
-        windows = encoder.windows(texts)
-        vectors, counts = encoder.embed(windows.tokens), windows.counts
-        pairs, logits = self.networks.concepts(vectors)
-        if len(counts) < len(vectors):
-            starts = np.cumsum(counts) - counts
-            pairs = np.add.reduceat(pairs, starts) / np.array(counts, dtype=np.float32)[:, None, None]
-            logits = np.maximum.reduceat(logits, starts)
-        scores = self.scores(texts) if self.annotator else self._calibrated(logits)
-        return Reading(scores, pairs, is_on_topic(self._parts, vectors, counts))
+        if self.encoder is None or self._concept_layer is None:
+            return Reading(self.scores(texts), np.ones(len(texts), dtype=bool), np.zeros((len(texts), 0)))
+        windows = self.encoder.windows(texts)
+        vectors = self.encoder.embed(windows.tokens)
+        reading = read_vectors(self._parts, self._concept_layer, vectors, windows.counts)
+        return reading._replace(scores=self.scores(texts)) if self.annotator else reading
 
     def scores(self, texts: Sequence[str]) -> Array:
         if self.annotator is None:
             return self.read(texts).scores
-        statements = [concept.statement for concept in self._parts.task.concepts.values()]
-        answers = self.annotator.score([(text, statements) for text in texts])
+        answers = self.annotator.score([(text, statements_of(self._parts.task)) for text in texts])
         for answer in answers:
             if isinstance(answer, ICEMError):
                 raise answer
-        return self._calibrated(logit(np.array(answers)))
+        return self._parts.manifest.concepts.scores(logit(np.array(answers)))
 
-    def head_outputs(self, reading: Reading) -> list[Sequence[Array]]:
-        """For each text, what the head makes of it."""
-        if self.networks is None:
-            return [()] * len(reading.scores)
-        return list(zip(*self.networks.head(reading.pairs, reading.scores.astype(np.float32)), strict=True))
+    def with_evidence(self, text: str, found: Array, prediction: Prediction) -> Prediction:
+        """`found` is the text's own scores: a concept that only a person made true has no evidence."""
+        true = {
+            name: column
+            for column, (name, score) in enumerate(prediction.concepts.items())
+            if min(score, found[column]) > TRUE_ABOVE
+        }
+        return prediction.model_copy(update={"evidence": find_evidence(text, true, self.scores)})
 
-    def _calibrated(self, logits: Array) -> Array:
-        # Rounded here, so that the scores which decide are the very ones shown.
-        return sigmoid(rescale(logits, self._parts.manifest.concepts)).round(DECIMALS)
+    def count_trained_on(self, texts: list[str]) -> int:
+        return int(np.isin(text_marks(texts), self._parts.weights.get("memory.texts", [])).sum())

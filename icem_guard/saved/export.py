@@ -5,8 +5,8 @@ from pathlib import Path
 
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import Parts
+from icem_guard.nn.layers import exported_layers
 from icem_guard.reading.encoders.sentence import exported_encoder
-from icem_guard.reading.networks import exported_layers
 
 
 def write_export(parts: Parts, folder: Path) -> None:

@@ -23,6 +23,7 @@ from icem_guard.errors import ICEMError, first_line, first_problem
 from icem_guard.logic.parts import FORMAT_VERSION, Manifest, Parts, weights_digest
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.task import Task
+from icem_guard.nn.heads import HEADS
 
 _WEIGHTS_FILE = "weights.safetensors"
 _EXPORT_FOLDER = "onnx"
@@ -60,6 +61,8 @@ def _read_parts(folder: Path) -> Parts:
         raise _damaged(folder, f"{MANIFEST_FILE}: {first_problem(error)}") from None
     except (ValueError, KeyError, TypeError):
         raise _damaged(folder, f"{MANIFEST_FILE} is not a model's manifest") from None
+    if manifest.network and manifest.network.head not in HEADS:
+        raise _damaged(folder, f"{MANIFEST_FILE} names the unknown head '{manifest.network.head}'")
     try:
         weights = load_arrays((folder / _WEIGHTS_FILE).read_bytes())
     except SafetensorError as error:
@@ -70,9 +73,7 @@ def _read_parts(folder: Path) -> Parts:
     for name, expected in _checks(parts).items():
         if not isinstance(checks, dict) or checks.get(name) != expected:
             raise _damaged(folder, f"its {name} are not the ones that were saved")
-    if len(manifest.concepts.scale) != len(manifest.concepts.shift) or len(manifest.concepts.scale) != len(
-        parts.task.concepts
-    ):
+    if not len(manifest.concepts.scale) == len(manifest.concepts.shift) == len(parts.task.concepts):
         raise _damaged(folder, f"{MANIFEST_FILE} does not fit {TASK_FILE}")
     return parts
 

@@ -1,7 +1,5 @@
 """What follows the loop: thresholds, confidence, and the scores on validation data."""
 
-from dataclasses import replace
-
 import numpy as np
 import torch
 from scipy.optimize import minimize
@@ -9,26 +7,32 @@ from sklearn.metrics import f1_score
 
 from icem_guard.compute.arrays import Array, fit_logistic, softmax
 from icem_guard.compute.graphs import torch_graph
+from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.decider import Decider
-from icem_guard.logic.parts import Network, Parts, Scaling, Weights
-from icem_guard.logic.policy import Policy
+from icem_guard.logic.parts import Network, Parts, Weights
+from icem_guard.logic.readings import Reading
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.nn.concepts import ConceptLayer, pool_windows
-from icem_guard.nn.heads import HeadModule
+from icem_guard.nn.concepts import ConceptLayer
+from icem_guard.nn.head_network import HeadNetwork
+from icem_guard.reading.pooling import pool_windows
 
 _RARE_SHARE = 0.1
 
 
 def read_concepts(layer: ConceptLayer, vectors: Array, counts: list[int]) -> tuple[Array, Array]:
     """Each text's concept embeddings and raw logits."""
-    with torch.no_grad():
-        pairs, logits = layer.cpu().eval()(torch.tensor(vectors))
-        pairs, logits = pool_windows(pairs, logits, counts)
-    return pairs.numpy(), logits.numpy()
+    pairs, logits = torch_graph(layer, "cpu")(vectors)
+    return pool_windows(pairs, logits, counts)
 
 
-def run_head(head: HeadModule, pairs: Array, scores: Array) -> list[Array]:
-    return torch_graph(head, "cpu")(pairs, scores.astype(np.float32))
+def label_logits(head: HeadNetwork, pairs: Array, scores: Array) -> Array:
+    return torch_graph(head, "cpu")(pairs, scores.astype(np.float32))[0]
+
+
+def decider_for(parts: Parts, head: HeadNetwork) -> Decider:
+    """Decides as the saved model will, with no policy and without exporting the head first."""
+    assert parts.manifest.network is not None
+    return Decider(parts, head.kind(parts.task, parts.manifest.network, torch_graph(head, "cpu")))
 
 
 def module_weights(**modules: torch.nn.Module) -> Weights:
@@ -59,32 +63,23 @@ def fit_label_scaling(logits: Array, labels: Array, training_weights: Array) -> 
 
 
 def with_confidence(
-    parts: Parts, network: Network, scores: Array, outputs: list[Array], labels: Array
+    parts: Parts, network: Network, head: HeadNetwork, reading: Reading, labels: Array
 ) -> Parts:
-    decider, task = Decider(parts, Policy()), parts.task
     signals, right = [], []
-    for row, label in enumerate(labels):
-        concepts = dict(zip(task.concepts, scores[row], strict=True))
-        if choice := decider.choose(network, concepts, [output[row] for output in outputs]):
+    for choice, label in zip(decider_for(parts, head).choices(reading), labels, strict=True):
+        if choice:
             signals.append(choice.signals)
-            right.append(choice.label == task.labels[label])
+            right.append(choice.label == parts.task.labels[label])
     fit = fit_logistic(
         np.reshape(signals, (-1, 4)), np.array(right, dtype=float), network.confidence, strength=4.0
     )
     # Chance on a few validation rows must not make a contested decision look the surer for it.
     confidence = (float(fit[0]), max(float(fit[1]), 0.0), min(float(fit[2]), 0.0), float(fit[3]))
-    fitted = network.model_copy(update={"confidence": confidence})
-    return replace(parts, manifest=parts.manifest.model_copy(update={"network": fitted}))
+    return parts.updated(network=network.model_copy(update={"confidence": confidence}))
 
 
-def with_scores(
-    parts: Parts, scores: Array, outputs: list[Array], on_topic: Array, labels: Array, truth: Array
-) -> Parts:
-    decider = Decider(parts, Policy())
-    predictions = [
-        decider.decide(scores[row], [output[row] for output in outputs], on_topic[row])
-        for row in range(len(labels))
-    ]
+def with_scores(parts: Parts, head: HeadNetwork, reading: Reading, labels: Array, truth: Array) -> Parts:
+    predictions = decider_for(parts, head).decide(reading)
     guesses = np.array([parts.task.labels.index(p.label) if p.label else -1 for p in predictions])
     measured = {
         "validation_rows": len(labels),
@@ -94,6 +89,5 @@ def with_scores(
         "contested": np.mean([bool(prediction.rivals) for prediction in predictions]),
     }
     if (known := ~np.isnan(truth)).any():
-        measured["concept_accuracy"] = ((scores > TRUE_ABOVE) == (truth > TRUE_ABOVE))[known].mean()
-    rounded = {name: round(float(value), 4) for name, value in measured.items()}
-    return replace(parts, manifest=parts.manifest.model_copy(update={"scores": rounded}))
+        measured["concept_accuracy"] = ((reading.scores > TRUE_ABOVE) == (truth > TRUE_ABOVE))[known].mean()
+    return parts.updated(scores={name: round(float(value), 4) for name, value in measured.items()})

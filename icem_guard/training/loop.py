@@ -12,8 +12,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.progress import Progress
-from icem_guard.nn.concepts import ConceptLayer, pool_windows
-from icem_guard.nn.heads import HeadModule
+from icem_guard.nn.concepts import ConceptLayer
+from icem_guard.nn.head_network import HeadNetwork
+from icem_guard.reading.pooling import pool_windows
 from icem_guard.training.features import TOKENS_WITH_GRADIENT, Features
 from icem_guard.training.splits import label_weights
 
@@ -51,7 +52,7 @@ class Targets:
 
 class Trainer:
     def __init__(
-        self, features: Features, layer: ConceptLayer, head: HeadModule, targets: Targets, labels: int
+        self, features: Features, layer: ConceptLayer, head: HeadNetwork, targets: Targets, labels: int
     ) -> None:
         self._features, self._layer, self._head, self._targets = features, layer, head, targets
         self._modules = nn.ModuleList([features.module, layer, head])
@@ -113,14 +114,14 @@ class Trainer:
     def _read(self, rows: Array) -> tuple[Tensor, Tensor]:
         vectors, counts = self._features(rows)
         pairs, logits = self._layer(vectors)
-        return pool_windows(pairs, logits, counts)
+        return pool_windows(pairs, logits, counts, torch)
 
     def _loss(self, rows: Array) -> Tensor:
         pairs, logits = self._read(rows)
         concepts, known, weights = self._concepts[rows], self._known[rows], self._weights[rows]
         rate = 1.0 if self._targets.concepts_given else INTERVENTION_RATE
         scores = torch.where(known & (torch.rand_like(logits) < rate), concepts, logits.sigmoid())
-        task_loss = (self._head.loss(self._head(pairs, scores), self._labels[rows]) * weights).mean()
+        task_loss = (self._head.kind.loss(self._head(pairs, scores), self._labels[rows]) * weights).mean()
         if self._targets.concepts_given:
             return task_loss
         errors = binary_cross_entropy_with_logits(logits, concepts, reduction="none") * weights[:, None]

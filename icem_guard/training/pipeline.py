@@ -8,37 +8,30 @@ import numpy as np
 import torch
 from pydantic import NonNegativeInt, PositiveInt
 
-from icem_guard.compute.arrays import Array, sigmoid
+from icem_guard.compute.arrays import Array
 from icem_guard.compute.devices import choose_device
+from icem_guard.compute.graphs import torch_graph
 from icem_guard.compute.progress import Progress
 from icem_guard.engines import Ray
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
-from icem_guard.logic.calibration import fit_concept_scaling, rescale
+from icem_guard.logic.calibration import Scaling, fit_concept_scaling
 from icem_guard.logic.documents import Value
-from icem_guard.logic.parts import (
-    EncoderSpec,
-    Head,
-    Manifest,
-    Network,
-    Parts,
-    Regime,
-    Scaling,
-    Weights,
-    text_marks,
-)
-from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts, Regime, Weights, text_marks
+from icem_guard.logic.readings import Reading
+from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.logic.tally import count_patterns
 from icem_guard.logic.task import Task
 from icem_guard.nn.concepts import ConceptLayer
-from icem_guard.nn.heads import HEADS, HeadModule
+from icem_guard.nn.head_network import HeadNetwork
+from icem_guard.nn.heads import HEADS, HeadName
 from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.reading.encoders import Encoder, load_encoder
 from icem_guard.reading.encoders.cache import embed_cached
 from icem_guard.reading.encoders.choice import check_encoder, choose_encoder
 from icem_guard.reading.encoders.windows import Windower, Windows
 from icem_guard.reading.passages import plain_tokenizer
-from icem_guard.reading.reader import DECIMALS, is_on_topic
+from icem_guard.reading.reader import read_vectors
 from icem_guard.tables import Examples
 from icem_guard.training import finishing
 from icem_guard.training.book import learn_book
@@ -56,7 +49,7 @@ _ROWS_TO_STANDARDISE = 256
 
 
 class Settings(Value):
-    head: Head
+    head: HeadName
     regime: Regime | None
     encoder: str
     tune: bool | None
@@ -72,7 +65,7 @@ class Fitted(NamedTuple):
     spec: EncoderSpec
     adapter: Weights
     layer: ConceptLayer
-    head: HeadModule
+    head: HeadNetwork
     vectors: Array
     counts: list[int]
     background: Array
@@ -149,7 +142,7 @@ def fit_networks(
         device
     )
     layer.standardise_on(sample)
-    head = HEADS[settings.head](len(task.concepts), len(task.labels)).to(device)
+    head = HeadNetwork(HEADS[settings.head], len(task.concepts), len(task.labels)).to(device)
     schedule = Schedule.suited_to(len(rows), tuning, settings.epochs)
     Trainer(features, layer, head, targets, len(task.labels)).fit(schedule, settings.seed, progress)
     adapter: Weights = {}
@@ -183,42 +176,53 @@ def _embedder(spec: EncoderSpec, adapter: Weights, encoder: Encoder | None = Non
 def finish(task: Task, texts: list[str], targets: Targets, fitted: Fitted, manifest: Manifest) -> Parts:
     """Calibrates the networks, learns the book and the topic test, and scores the whole."""
     assert manifest.network is not None
-    labels, held_out = targets.labels, targets.held_out
-    pairs, logits = finishing.read_concepts(fitted.layer, fitted.vectors, fitted.counts)
-    if targets.concepts_given:
-        scaling, scores = manifest.concepts, targets.concepts.astype(float)
-    else:
-        scaling = fit_concept_scaling(logits[held_out], targets.concepts[held_out])
-        scores = sigmoid(rescale(logits, scaling)).round(DECIMALS)
-    outputs = finishing.run_head(fitted.head, pairs, scores)
+    labels, held_out, head = targets.labels, targets.held_out, fitted.head
+    parts, reading = _read_calibrated(
+        Parts(task, manifest, _weights(texts, fitted, held_out)), fitted, targets
+    )
+    logits = finishing.label_logits(head, reading.embeddings, reading.scores)
     weights = label_weights(labels[~held_out], len(task.labels))
-    label_scaling = finishing.fit_label_scaling(outputs[0][held_out], labels[held_out], weights)
-    network = manifest.network.model_copy(update={"labels": label_scaling})
-    truths, book = scores > TRUE_ABOVE, []
-    if network.head == "rulebook":
-        book = learn_book(
-            task, Cases(truths, labels, rescale(outputs[0], label_scaling), weights[labels], held_out)
-        )
-        for label in sorted(set(task.labels) - {rule.label for rule in book}):
-            logger.warning(
-                "No learned rule concludes '%(label)s'. Add a concept that marks it, put 'otherwise: "
-                "%(label)s' in a policy, or train with --head linear.",
-                {"label": label},
-            )
+    scaling = finishing.fit_label_scaling(logits[held_out], labels[held_out], weights)
+    network, truths = manifest.network.model_copy(update={"labels": scaling}), reading.scores > TRUE_ABOVE
+    parts = parts.updated(network=network, tally=count_patterns(truths[held_out], labels[held_out], task))
+    if head.kind.has_book:
+        book = learn_book(task, Cases(truths, labels, scaling.rescale(logits), weights[labels], held_out))
+        _warn_of_labels_with_no_rule(task, book)
+        parts = parts.updated(book=book)
+    validation = reading.select(held_out)
+    parts = finishing.with_confidence(parts, network, head, validation, labels[held_out])
+    # Where the annotator's scores are the concepts, agreeing with them says nothing.
+    truth = targets.concepts[held_out] * (np.nan if targets.concepts_given else 1)
+    return finishing.with_scores(parts, head, validation, labels[held_out], truth)
+
+
+def _weights(texts: list[str], fitted: Fitted, held_out: Array) -> Weights:
     topic = fit_topic(fitted.vectors, fitted.counts, held_out, fitted.background)
-    arrays = {
+    return {
         **finishing.module_weights(concepts=fitted.layer, head=fitted.head),
         **{f"adapter.{name}": array for name, array in fitted.adapter.items()},
         **{f"topic.{name}": array for name, array in topic.items()},
         "memory.directions": summarise(fitted.layer, fitted.vectors),
         "memory.texts": np.unique(text_marks(texts)),
     }
-    tally = count_patterns(truths[held_out], labels[held_out], task)
-    learned = {"network": network, "concepts": scaling, "book": book, "tally": tally}
-    parts = Parts(task, manifest.model_copy(update=learned), arrays)
-    scores, outputs = scores[held_out], [output[held_out] for output in outputs]
-    parts = finishing.with_confidence(parts, network, scores, outputs, labels[held_out])
-    on_topic = is_on_topic(parts, fitted.vectors, fitted.counts)[held_out]
-    # Where the annotator's scores are the concepts, agreeing with them says nothing.
-    truth = targets.concepts[held_out] * (np.nan if targets.concepts_given else 1)
-    return finishing.with_scores(parts, scores, outputs, on_topic, labels[held_out], truth)
+
+
+def _read_calibrated(parts: Parts, fitted: Fitted, targets: Targets) -> tuple[Parts, Reading]:
+    """The parts with their concepts calibrated, and what they then read in the data."""
+    if not targets.concepts_given:
+        logits = finishing.read_concepts(fitted.layer, fitted.vectors, fitted.counts)[1]
+        held_out = targets.held_out
+        parts = parts.updated(concepts=fit_concept_scaling(logits[held_out], targets.concepts[held_out]))
+    reading = read_vectors(parts, torch_graph(fitted.layer, "cpu"), fitted.vectors, fitted.counts)
+    return parts, reading._replace(
+        scores=targets.concepts.astype(float)
+    ) if targets.concepts_given else reading
+
+
+def _warn_of_labels_with_no_rule(task: Task, book: list[Rule]) -> None:
+    for label in sorted(set(task.labels) - {rule.label for rule in book}):
+        logger.warning(
+            "No learned rule concludes '%(label)s'. Add a concept that marks it, put 'otherwise: "
+            "%(label)s' in a policy, or train with --head linear.",
+            {"label": label},
+        )

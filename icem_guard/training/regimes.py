@@ -8,9 +8,9 @@ import numpy as np
 from icem_guard.compute.arrays import Array, logit, sigmoid
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
-from icem_guard.logic.calibration import fit_concept_scaling, rescale
-from icem_guard.logic.parts import Regime, Scaling
-from icem_guard.logic.task import Task
+from icem_guard.logic.calibration import Scaling, fit_concept_scaling
+from icem_guard.logic.parts import Regime
+from icem_guard.logic.task import Task, statements_of
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables import Examples
@@ -51,19 +51,12 @@ def fill_concepts(
 ) -> tuple[Examples, Scaling]:
     """Fills empty cells with the annotator's scores, calibrated on the cells that a person filled."""
     known = ~np.isnan(examples.concepts)
-    order = stratified_order(np.array(examples.labels), seed)
-    to_fill = order[~known[order].all(axis=1)]
-    to_compare = order[known[order].any(axis=1)][: min(_ROWS_TO_CALIBRATE, (limit or len(order)) // 2)]
-    wanted = np.zeros_like(known)
-    wanted[to_compare] = True
-    room = len(to_fill) if limit is None else limit - len(to_compare)
-    wanted[to_fill[~np.isin(to_fill, to_compare)][:room]] = True
-    wanted[np.setdiff1d(order, to_compare)] &= ~known[np.setdiff1d(order, to_compare)]
-    if left_out := int((~wanted[to_fill].any(axis=1)).sum()):
+    wanted = cells_to_ask(known, stratified_order(np.array(examples.labels), seed), limit)
+    if left_out := int((~known.all(axis=1) & ~wanted.any(axis=1)).sum()):
         logger.info(
             "Annotating %d rows. The other %d get no concept labels.", wanted.any(axis=1).sum(), left_out
         )
-    statements = [concept.statement for concept in task.concepts.values()]
+    statements = statements_of(task)
     scores, failures = annotate(annotator, examples.texts, statements, wanted, progress)
     for row, error in failures.items():
         logger.warning(
@@ -72,5 +65,19 @@ def fill_concepts(
     if failures and np.isnan(scores).all():
         raise ICEMError(f"The annotator failed on every text. {next(iter(failures.values()))}")
     scaling = fit_concept_scaling(logit(scores), examples.concepts)
-    filled: Array = np.where(known, examples.concepts, sigmoid(rescale(logit(scores), scaling)))
+    filled: Array = np.where(known, examples.concepts, sigmoid(scaling.rescale(logit(scores))))
     return replace(examples, concepts=filled.astype(np.float32)), scaling
+
+
+def cells_to_ask(known: Array, order: Array, limit: int | None) -> Array:
+    """The cells that the annotator scores, in at most `limit` rows, which are taken in `order`."""
+    rows_with_answers = order[known[order].any(axis=1)]
+    rows_with_gaps = order[~known[order].all(axis=1)]
+    # Calibration may use half of the limit, and filling gets the rest.
+    rows_to_calibrate = rows_with_answers[: min(_ROWS_TO_CALIBRATE, (limit or len(order)) // 2)]
+    room_left = None if limit is None else limit - len(rows_to_calibrate)
+    rows_to_fill = rows_with_gaps[~np.isin(rows_with_gaps, rows_to_calibrate)][:room_left]
+    cells = np.zeros_like(known)
+    cells[rows_to_calibrate] = True
+    cells[rows_to_fill] = ~known[rows_to_fill]
+    return cells

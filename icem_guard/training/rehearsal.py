@@ -3,13 +3,18 @@
 A model keeps no text and no single text's vector: only the main directions in which the vectors varied.
 """
 
+from copy import deepcopy
+
 import numpy as np
 import torch
 from sklearn.utils.extmath import randomized_svd
 from torch import Tensor
+from torch.nn.functional import kl_div
 
 from icem_guard.compute.arrays import Array
-from icem_guard.nn.concepts import ConceptLayer
+from icem_guard.logic.parts import Parts
+from icem_guard.nn.concepts import ConceptLayer, summed_concept_loss
+from icem_guard.nn.head_network import HeadNetwork
 
 _DIRECTIONS = 32
 
@@ -22,5 +27,27 @@ def summarise(layer: ConceptLayer, vectors: Array) -> Array:
     return np.vstack([mean, directions * sizes[:, None] / np.sqrt(len(read)) * spread]).astype(np.float32)
 
 
-def stand_ins(summary: Tensor, count: int) -> Tensor:
-    return summary[0] + torch.randn(count, len(summary) - 1) @ summary[1:]
+class Rehearsal:
+    """Keeps a copy of the networks as they were, and measures how far they have drifted from it."""
+
+    def __init__(self, parts: Parts, layer: ConceptLayer, head: HeadNetwork) -> None:
+        self._layer, self._head = layer, head
+        self._old_layer, self._old_head = deepcopy(layer), deepcopy(head)
+        self._summary = torch.tensor(parts.weights["memory.directions"])
+        self._annotated = parts.manifest.annotator is not None
+
+    def drift(self, count: int) -> Tensor:
+        vectors = self._stand_ins(count)
+        with torch.no_grad():
+            old_pairs, old_logits = self._old_layer(vectors)
+            # A stand-in has no text for an annotator to read, so any answers will do.
+            scores = torch.rand_like(old_logits).round() if self._annotated else old_logits.sigmoid()
+            old_chances = self._old_head(old_pairs, scores)[0].softmax(dim=1)
+        pairs, logits = self._layer(vectors)
+        log_chances = self._head(pairs, scores)[0].log_softmax(dim=1)
+        label_drift = kl_div(log_chances, old_chances, reduction="batchmean")
+        return label_drift + summed_concept_loss(logits, old_logits.sigmoid())
+
+    def _stand_ins(self, count: int) -> Tensor:
+        mean, directions = self._summary[0], self._summary[1:]
+        return mean + torch.randn(count, len(directions)) @ directions

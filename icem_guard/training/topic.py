@@ -7,6 +7,7 @@ from sklearn.linear_model import LogisticRegression
 
 from icem_guard.compute.arrays import Array, fit_logistic
 from icem_guard.logic.parts import Weights
+from icem_guard.reading.pooling import highest_window
 
 # The share of validation texts that may be turned away.
 _FALSE_ALARMS = 0.01
@@ -34,7 +35,7 @@ def fit_topic(vectors: Array, counts: list[int], held_out: Array, background: Ar
     )
     weights = test.coef_[0] / spread
     bias = test.intercept_[0] - mean @ weights
-    margins = np.maximum.reduceat(vectors @ weights + bias, np.cumsum(counts) - counts)[held_out]
+    margins = highest_window(vectors @ weights + bias, counts)[held_out]
     # A text is off-topic only if it looks more like the background, and more so than nearly all known ones.
     threshold = min(0.0, float(np.quantile(margins, _FALSE_ALARMS, method="lower")) - 1e-3)
     return {"weights": weights.astype(np.float32), "bias": np.array([bias - threshold], dtype=np.float32)}

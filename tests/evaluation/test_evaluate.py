@@ -1,12 +1,10 @@
 import subprocess
 import sys
-from dataclasses import replace
 
 import pytest
 
-from icem_guard import ICEM, ICEMError
+from icem_guard import ICEMError
 from icem_guard.evaluation import Evaluation, compare_models, evaluate
-from icem_guard.logic.parts import text_marks
 
 OPPOSITE = {"pin": ["good_food => negative", "~good_food => positive"]}
 
@@ -51,11 +49,10 @@ def test_an_off_topic_text_is_an_error_of_its_own_kind(restaurant):
     assert found.error_causes["off_topic"] == 1
 
 
-def test_texts_that_were_trained_on_bring_a_warning(restaurant, reviews, caplog):
-    marks = {"memory.texts": text_marks([reviews[0]["text"].upper()])}
-    parts = replace(restaurant._parts, weights={**restaurant._parts.weights, **marks})
-    assert evaluate(ICEM(parts, restaurant._reader, None, "cpu"), reviews).trained_on == 1
-    assert "1 of these 6 texts" in caplog.text
+def test_texts_that_were_trained_on_bring_a_warning(tickets, caplog):
+    rows = [{"text": text, "label": "urgent"} for text in ("THE SERVER  IS DOWN.", "The lift is stuck.")]
+    assert evaluate(tickets, rows).trained_on == 1
+    assert "1 of these 2 texts" in caplog.text
 
 
 def test_comparing_lists_what_is_mended_and_what_regresses(by_food, reviews):
@@ -78,13 +75,9 @@ def test_comparing_without_labels_claims_no_accuracy(by_food, reviews):
     )
 
 
-def test_what_cannot_be_compared_is_refused(by_food, reviews):
-    task = by_food.task.model_copy(update={"labels": ("negative", "positive", "mixed")})
-    parts = replace(
-        by_food._parts, task=task, manifest=by_food._parts.manifest.model_copy(update={"tally": {}})
-    )
+def test_what_cannot_be_compared_is_refused(by_food, reviews, tickets):
     with pytest.raises(ICEMError, match="labels differ"):
-        evaluate(by_food, reviews, against=ICEM(parts, by_food._reader, None, "cpu"))
+        evaluate(by_food, reviews, against=tickets)
     with pytest.raises(ICEMError, match="1 texts but 2 labels"):
         compare_models(by_food, by_food, ["Fine."], ["positive", "negative"])
     with pytest.raises(ICEMError, match=r"ICEM\.load"):

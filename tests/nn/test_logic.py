@@ -3,7 +3,7 @@ import itertools
 import pytest
 import torch
 
-from icem_guard.nn.concepts import EMBEDDING_SIZE
+from icem_guard.nn.embeddings import EMBEDDING_SIZE
 from icem_guard.nn.heads import HEADS
 from icem_guard.nn.logic import iff, implies, rule_truth
 

@@ -15,6 +15,7 @@ from icem_guard.compute.hub import Pretrained, loading
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import AnnotatorSpec
 from icem_guard.reading.passages import plain_tokenizer, window_ranges
+from icem_guard.reading.pooling import highest_window
 
 if TYPE_CHECKING:
     import torch
@@ -60,18 +61,18 @@ class EntailmentModel:
         """For each text and statement, each outcome's probability in the window where it is highest."""
         passages = {text: self._windows(text) for text in {text for text, _ in pairs}}
         encodings: list[Any] = []
-        starts = []
         for text, statement in pairs:
             if len(self._tokenizer.encode(statement)) > _LONGEST_STATEMENT:
                 raise ICEMError(
                     f"'{statement[:40]}…' is too long to test: the limit is {_LONGEST_STATEMENT} tokens."
                 )
-            starts.append(len(encodings))
             encodings += [self._tokenizer.encode(passage, statement) for passage in passages[text]]
         if not encodings:
             return np.zeros((0, len(self.outcomes)))
         logits = in_batches(self._run, encodings, [len(encoding) for encoding in encodings], self._device)
-        return np.maximum.reduceat(softmax(np.stack(logits)), starts)
+        return np.asarray(
+            highest_window(softmax(np.stack(logits)), [len(passages[text]) for text, _ in pairs])
+        )
 
     def _windows(self, text: str) -> list[str]:
         offsets = self._tokenizer.encode(text, add_special_tokens=False).offsets

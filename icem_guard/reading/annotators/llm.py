@@ -14,9 +14,9 @@ from icem_guard.compute.resources import PROMPTS
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.llms.base import LLM, ReplyError, Request
 from icem_guard.llms.templates import load_prompt
-from icem_guard.logic.calibration import rescale
+from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.documents import read_yaml
-from icem_guard.logic.parts import AnnotatorSpec, Scaling
+from icem_guard.logic.parts import AnnotatorSpec
 
 if TYPE_CHECKING:
     from icem_guard.llms.local import LocalLLM
@@ -40,7 +40,7 @@ class LocalAnnotator:
         self.identity = digest(llm.identity, self._prompt.model_dump(), self._probes)
 
     def score(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float] | ICEMError]:
-        return [sigmoid(rescale(logit(row), self._leaning)).tolist() for row in self._raw_scores(questions)]
+        return [sigmoid(self._leaning.rescale(logit(row))).tolist() for row in self._raw_scores(questions)]
 
     @cached_property
     def _leaning(self) -> Scaling:

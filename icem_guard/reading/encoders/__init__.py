@@ -1,10 +1,13 @@
 """Text to vectors."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Protocol
 
 from icem_guard.compute.arrays import Array
 from icem_guard.logic.parts import EncoderSpec, Weights
+from icem_guard.reading.encoders.prompteol import PromptEOLEncoder
+from icem_guard.reading.encoders.sentence import SentenceEncoder
 from icem_guard.reading.encoders.windows import Windower
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -16,11 +19,9 @@ class Encoder(Protocol):
     def embed(self, windows: Sequence[list[int]]) -> Array: ...
 
 
-def load_encoder(spec: EncoderSpec, adapter: Weights, device: str) -> Encoder:
+def load_encoder(spec: EncoderSpec, adapter: Weights, device: str, export: Path | None = None) -> Encoder:
     if spec.kind == "prompteol":
-        from icem_guard.reading.encoders.prompteol import PromptEOLEncoder
-
         return PromptEOLEncoder(spec, device)
-    from icem_guard.reading.encoders.sentence import SentenceEncoder
-
-    return SentenceEncoder.load(spec, adapter, device)
+    return (
+        SentenceEncoder.from_export(spec, export) if export else SentenceEncoder.load(spec, adapter, device)
+    )

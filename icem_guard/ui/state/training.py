@@ -10,9 +10,9 @@ from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.generation.proposal import propose_task
 from icem_guard.logic.names import name_key
-from icem_guard.logic.parts import Head
-from icem_guard.logic.task import Concept, Task
+from icem_guard.logic.task import Concept, Task, statements_of
 from icem_guard.model import ICEM
+from icem_guard.nn.heads import HeadName
 from icem_guard.reading.annotators import load_annotator
 from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables.cells import trimmed
@@ -148,7 +148,7 @@ class Training:
         workshop = self._workshop
         groups = [[(text, label) for text in texts] for label, texts in self._texts_by_label().items()]
         rows = [row for row in chain.from_iterable(zip_longest(*groups)) if row][:PREVIEW_ROWS]
-        statements = [concept.statement for concept in task.concepts.values()]
+        statements = statements_of(task)
 
         def work(progress: Progress) -> Preview:
             progress("Loading the annotator", 0, 0)
@@ -164,7 +164,7 @@ class Training:
 
         self.preview = _replacing(self.preview, lambda: workshop.reading.submit(work))
 
-    def train(self, task: Task, head: Head, tune: bool | None) -> None:
+    def train(self, task: Task, head: HeadName, tune: bool | None) -> None:
         if self.job and self.job.active:
             raise ICEMError("A training is under way. Wait for it, or cancel it.")
         workshop, examples = self._workshop, self.labelled_sheet().examples(task)

@@ -7,9 +7,9 @@ from typing import Any
 import gradio as gr
 
 from icem_guard.errors import ICEMError
-from icem_guard.logic.parts import Head
 from icem_guard.logic.task import Task
 from icem_guard.model import ICEM
+from icem_guard.nn.heads import DEFAULT_HEAD, HEADS, HeadName
 from icem_guard.ui.jobs import Job
 from icem_guard.ui.markup import render
 from icem_guard.ui.state.training import concept_line, folder_name, with_lines
@@ -19,7 +19,7 @@ from icem_guard.ui.tabs.compare import CompareTab
 from icem_guard.ui.tabs.sheet_picker import SheetPicker
 from icem_guard.ui.wiring import Action, Updates, Wiring, beside, changed, panel
 
-_HEADS = [("A book of rules", "rulebook"), ("A rule for each text", "rule"), ("An equation", "linear")]
+_HEADS = [(head.title, name) for name, head in HEADS.items()]
 _EFFORTS = [("Thorough", "thorough"), ("Quick", "quick")]
 _CONCEPTS_HINT = "late: The parcel came late. => unhappy\npolite: The driver was polite. => happy"
 
@@ -66,7 +66,7 @@ class TrainTab:
                 self._name = gr.Textbox(
                     label="Name", placeholder="The file's name", max_lines=1, max_length=60
                 )
-                self._head = gr.Radio(_HEADS, value="rulebook", label="Decide by", scale=2, min_width=300)
+                self._head = gr.Radio(_HEADS, value=DEFAULT_HEAD, label="Decide by", scale=2, min_width=300)
                 self._effort = gr.Radio(_EFFORTS, value="thorough", label="Effort")
             with gr.Row(elem_classes="actions"):
                 self._train = gr.Button("Start training", variant="primary", size="md")
@@ -121,7 +121,7 @@ class TrainTab:
     def _start_preview(self, visitor: Visitor, *fields: str) -> None:
         visitor.training.try_concepts(self._task(visitor, *fields))
 
-    def _start(self, visitor: Visitor, head: Head, effort: str, *fields: str) -> None:
+    def _start(self, visitor: Visitor, head: HeadName, effort: str, *fields: str) -> None:
         visitor.training.train(self._task(visitor, *fields), head, False if effort == "quick" else None)
 
     def _use(self, visitor: Visitor, text: str) -> Updates:

@@ -1,0 +1,47 @@
+"""The seam between reading and deciding: a reader makes a Reading, and a decider sees nothing else."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from icem_guard.compute.arrays import Array
+from icem_guard.errors import ICEMError
+from icem_guard.logic.task import Task
+
+
+class Reading(NamedTuple):
+    scores: Array  # (text, concept), calibrated
+    on_topic: Array  # (text,)
+    # (text, concept, embedding). The one exception to deciding on scores alone: a head's network sees them.
+    embeddings: Array
+
+    @classmethod
+    def joined(cls, readings: Sequence["Reading"]) -> "Reading":
+        return cls(*map(np.concatenate, zip(*readings, strict=True)))
+
+    def select(self, rows: Array | list[int]) -> "Reading":
+        return Reading(*(field[rows] for field in self))
+
+    def with_concepts(self, settings: Array) -> "Reading":
+        """`settings` has a score for each concept, or for each text and concept. NaN leaves one as found."""
+        is_set = ~np.isnan(settings)
+        # A person who sets a concept has said that the text is about the task.
+        on_topic = self.on_topic | is_set.any(axis=-1)
+        return Reading(np.where(is_set, settings, self.scores), on_topic, self.embeddings)
+
+
+def concept_settings(task: Task, concepts: Mapping[str, float] | None) -> Array:
+    """What a person typed, as `Reading.with_concepts` takes it."""
+    if not isinstance(concepts, Mapping | None):
+        raise ICEMError(f"'concepts' must map names to True or False, not be a {type(concepts).__name__}.")
+    settings: dict[str, float] = {}
+    for typed, value in (concepts or {}).items():
+        name = task.match_concept(str(typed))
+        if not isinstance(value, int | float | np.bool_ | np.number) or not 0 <= value <= 1:
+            raise ICEMError(
+                f"The concept '{name}' was set to {value!r}. Use True, False, or a score from 0 to 1."
+            )
+        if settings.setdefault(name, float(value)) != float(value):
+            raise ICEMError(f"The concept '{name}' was set twice, to different values.")
+    return np.array([settings.get(name, np.nan) for name in task.concepts])

@@ -1,0 +1,67 @@
+"""What every head has. A head imports torch only to train, so that an exported one decides without it."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+import numpy as np
+
+from icem_guard.compute.arrays import Array, sigmoid, softmax
+from icem_guard.compute.graphs import Graph
+from icem_guard.logic.decider import Book, Choice
+from icem_guard.logic.parts import Network
+from icem_guard.logic.readings import Reading
+from icem_guard.logic.rules import Rule
+from icem_guard.logic.task import Task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from icem_guard.nn.head_network import HeadNetwork
+
+
+class Head(ABC):
+    """The static methods define and train a head's network. An instance decides with a trained one."""
+
+    title: ClassVar[str]  # as a person chooses it
+    has_book: ClassVar[bool] = False
+    writes: ClassVar[str | None] = None
+
+    def __init__(self, task: Task, network: Network, graph: Graph) -> None:
+        self.task, self.network, self._graph = task, network, graph
+
+    @staticmethod
+    @abstractmethod
+    def perceptrons(concepts: int) -> dict[str, int]:
+        """The name and input size of each. Every one has an output for each label."""
+
+    @staticmethod
+    @abstractmethod
+    def forward(perceptrons: HeadNetwork, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+        """Each label's logit, then whatever else `loss` and `choose` need."""
+
+    @staticmethod
+    @abstractmethod
+    def loss(outputs: tuple[Tensor, ...], labels: Tensor) -> Tensor:
+        """One for each text."""
+
+    @abstractmethod
+    def choose(self, concepts: Mapping[str, float], outputs: Sequence[Array], book: Book) -> Choice | None:
+        """Decides on one text, given its row of each of `forward`'s outputs."""
+
+    def run(self, reading: Reading) -> list[Sequence[Array]]:
+        return list(zip(*self._graph(reading.embeddings, reading.scores.astype(np.float32)), strict=True))
+
+    def confidence(self, choice: Choice) -> float:
+        return float(sigmoid(np.dot(self.network.confidence, choice.signals)))
+
+    def chances(self, logits: Array) -> dict[str, float]:
+        return dict(zip(self.task.labels, softmax(self.network.labels.rescale(logits)).tolist(), strict=True))
+
+    def likeliest(self, rules: Sequence[Rule], logits: Array) -> tuple[Rule, float]:
+        """The first rule for the likeliest of their labels, and that label's chance."""
+        chances = self.chances(logits)
+        rule = max(rules, key=lambda rule: chances[rule.label])
+        return rule, chances[rule.label]

@@ -1,0 +1,65 @@
+"""L-ICEM (equation 3): writes one linear equation over the concept scores for each label and text."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from icem_guard.compute.arrays import Array
+from icem_guard.logic.calibration import DECIMALS
+from icem_guard.logic.decider import Book, Choice
+from icem_guard.logic.results import Equation
+from icem_guard.nn.embeddings import EMBEDDING_SIZE, mix
+from icem_guard.nn.heads.base import Head
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from icem_guard.nn.head_network import HeadNetwork
+
+
+class LinearHead(Head):
+    title = "An equation"
+    writes = "an equation"
+
+    @staticmethod
+    def perceptrons(concepts: int) -> dict[str, int]:
+        return {"favour": EMBEDDING_SIZE, "oppose": EMBEDDING_SIZE, "bias": concepts * EMBEDDING_SIZE}
+
+    @staticmethod
+    def forward(perceptrons: HeadNetwork, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+        import torch
+
+        if perceptrons.training:
+            # Embeddings can carry the label by themselves, and then setting a concept changes nothing.
+            # Half of them are borrowed from another text, so the head must rely on the scores.
+            borrowed = torch.rand_like(scores).unsqueeze(-1) < 0.5
+            pairs = torch.where(borrowed, pairs.roll(1, dims=0), pairs)
+        embeddings = mix(pairs, scores)
+        weights = perceptrons["favour"](embeddings).sigmoid() - perceptrons["oppose"](embeddings).sigmoid()
+        bias = perceptrons["bias"](embeddings.flatten(1)).sigmoid()  # (batch, label)
+        return (weights * scores.unsqueeze(-1)).sum(dim=1) + bias, weights, bias
+
+    @staticmethod
+    def loss(outputs: tuple[Tensor, ...], labels: Tensor) -> Tensor:
+        from torch.nn.functional import cross_entropy
+
+        totals, weights, bias = outputs
+        # The bias sees everything. Unless it costs something, it decides and the terms explain nothing.
+        opacity = 0.3 * bias.square().mean(dim=1) + 0.02 * weights.abs().mean(dim=(1, 2))
+        return cross_entropy(2 * totals, labels, reduction="none") + opacity
+
+    def choose(self, concepts: Mapping[str, float], outputs: Sequence[Array], book: Book) -> Choice:
+        logits, weights, bias = outputs
+        chances, scaling = self.chances(logits), self.network.labels
+        label = max(chances, key=chances.__getitem__)
+        column = self.task.labels.index(label)
+        terms = {
+            name: round(weight, DECIMALS)
+            for name, weight in zip(concepts, weights[:, column].tolist(), strict=True)
+        }
+        # Calibration moves each label's threshold. That is part of the score, so it joins the bias.
+        offset = round(float(bias[column]) + scaling.shift[column] / scaling.scale[column], DECIMALS)
+        score = offset + sum(weight * concepts[name] for name, weight in terms.items())
+        equation = Equation(label=label, weights=terms, bias=offset, score=score)
+        return Choice(label, chances[label], equation=equation)
