@@ -18,7 +18,7 @@ from icem_guard.compute.progress import Bars
 from icem_guard.logic.calibration import fit_concept_scaling
 from icem_guard.reading.annotators import load_annotator
 from icem_guard.reading.annotators.cache import annotate
-from icem_guard.tables import Examples, read_examples
+from icem_guard.tables.labelled import Examples, read_examples
 from icem_guard.training.splits import stratified_order
 
 SMALL_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"

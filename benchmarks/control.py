@@ -16,11 +16,11 @@ from tqdm import tqdm
 from transformers import pipeline
 
 from icem_guard import ICEM, Prediction, Rule, Task
-from icem_guard.engines import chunked
+from icem_guard.compute.devices import chunked
 from icem_guard.generation.checks import is_copy
 from icem_guard.langchain import ICEMChain
 from icem_guard.logic.wording import rule_in_words
-from icem_guard.tables import read_examples
+from icem_guard.tables.labelled import read_examples
 
 JUDGE = "facebook/bart-large-mnli"
 

@@ -8,7 +8,8 @@ from pathlib import Path
 import typer
 
 from icem_guard import ICEM
-from icem_guard.tables import cell_text, open_table
+from icem_guard.tables.cells import cell_text
+from icem_guard.tables.sources import open_table
 
 
 def main(data: Path, split: str = "test") -> None:

@@ -26,7 +26,8 @@ from icem_guard.llms.templates import Prompt
 from icem_guard.logic.documents import read_yaml
 from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, load_annotator
 from icem_guard.reading.encoders import DEFAULT_ENCODER
-from icem_guard.tables import read_examples, write_table
+from icem_guard.tables.labelled import read_examples
+from icem_guard.tables.writing import write_table
 
 STATEMENTS = [concept.statement for concept in Task.load("restaurant-llm").concepts.values()]
 Work = Callable[[list[str]], object]

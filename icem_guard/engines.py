@@ -5,7 +5,6 @@ import os
 import pickle
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any, TypeVar
 
 from icem_guard.errors import ICEMError, first_line
@@ -20,12 +19,6 @@ class Ray:
 
     workers: int = 2
     address: str | None = None
-
-
-def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    while chunk := list(islice(remaining, size)):
-        yield chunk
 
 
 def map_chunks(
@@ -43,11 +36,8 @@ class _Actor:
         self._run: Callable[[Any], Any] | None = None
 
     def __call__(self, batch: Any) -> dict[str, list[bytes]]:
-        return {
-            "chunk": [
-                pickle.dumps(self._outcome(pickle.loads(chunk))) for chunk in batch["chunk"].to_pylist()
-            ]
-        }
+        chunks = map(pickle.loads, batch["chunk"].to_pylist())
+        return {"chunk": [pickle.dumps(self._outcome(chunk)) for chunk in chunks]}
 
     def _outcome(self, chunk: Any) -> Any:
         # Returned and not raised: Ray would retry it, then bury the message in a traceback.

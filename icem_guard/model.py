@@ -4,12 +4,12 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import overload
+from typing import TypeAlias, overload
 
 from icem_guard.compute.arrays import Array
-from icem_guard.compute.devices import choose_device
+from icem_guard.compute.devices import choose_device, chunked
 from icem_guard.compute.progress import Progress, bars_or
-from icem_guard.engines import Ray, chunked
+from icem_guard.engines import Ray
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
 from icem_guard.logic.calibration import Scaling
@@ -26,10 +26,9 @@ from icem_guard.nn.layers import load_layers
 from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.reading.encoders import DEFAULT_ENCODER, load_encoder
 from icem_guard.reading.reader import Reader
-from icem_guard.saved.export import write_export
 from icem_guard.saved.folders import read_model, write_model
 from icem_guard.saved.locations import locate
-from icem_guard.tables import DataSource, read_examples
+from icem_guard.tables.labelled import DataSource, read_examples
 
 _TEXTS_AT_ONCE = 512
 
@@ -95,7 +94,7 @@ class ICEM:
             read_examples, task=task, text_column=text_column, label_column=label_column, encoding=encoding
         )
         examples, held_out = read(data), None if validation is None else read(validation)
-        from icem_guard.training import Settings, train
+        from icem_guard.training.pipeline import Settings, train
 
         settings = Settings(
             head=head,
@@ -200,11 +199,8 @@ class ICEM:
     ) -> Prediction | list[Prediction]:
         """Decide on a text, or on each of several. `concepts` overrides what the model finds."""
         settings = concept_settings(self.task, concepts)
-        if (
-            isinstance(text, str | bytes | Mapping)
-            or not isinstance(text, Iterable)
-            or hasattr(text, "columns")
-        ):
+        is_table = isinstance(text, Mapping) or hasattr(text, "columns")
+        if is_table or isinstance(text, str | bytes) or not isinstance(text, Iterable):
             return self._predict([check_text(text)], settings, evidence)[0]
         texts = [check_text(item, f"The text at index {index}") for index, item in enumerate(text)]
         chunks = chunked(texts, _TEXTS_AT_ONCE)
@@ -240,7 +236,7 @@ class ICEM:
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Save with ONNX graphs inside. That folder loads with no download, and predicts without torch."""
-        write_model(self._parts, self.policy, Path(folder).expanduser(), partial(write_export, self._parts))
+        write_model(self._parts, self.policy, Path(folder).expanduser(), export=True)
 
     def __repr__(self) -> str:
         return f"ICEM(task={self.task.name!r}, head={self.head!r}, fingerprint={self.fingerprint!r})"
@@ -251,3 +247,10 @@ class ICEM:
         if evidence:
             return list(map(self.reader.with_evidence, texts, reading.scores, predictions))
         return predictions
+
+
+ModelSource: TypeAlias = ICEM | str | PathLike[str]
+
+
+def as_model(source: ModelSource) -> ICEM:
+    return source if isinstance(source, ICEM) else ICEM.load(source)

@@ -9,7 +9,7 @@ import numpy as np
 
 from icem_guard import Task
 from icem_guard.compute.arrays import Array
-from icem_guard.tables import Examples, read_examples
+from icem_guard.tables.labelled import Examples, read_examples
 from icem_guard.training.splits import label_indices, stratified_order
 
 TRAIN, VALIDATION, TEST = range(3)

@@ -12,6 +12,7 @@ from safetensors.numpy import load_file, save_file
 from benchmarks.paper.corpora import TEST, TRAIN, VALIDATION, Corpus
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.caches import digest
+from icem_guard.compute.files import replacing
 from icem_guard.compute.progress import Bars
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import EncoderSpec, Weights, weights_digest
@@ -22,7 +23,6 @@ from icem_guard.reading.encoders import load_encoder
 from icem_guard.reading.encoders.cache import embed_cached
 from icem_guard.reading.encoders.choice import choose_encoder
 from icem_guard.reading.encoders.windows import Windower
-from icem_guard.reading.passages import plain_tokenizer
 from icem_guard.training.features import TunedFeatures, embed_all
 from icem_guard.training.loop import Schedule, Targets, Trainer
 from icem_guard.training.topic import background_texts
@@ -55,7 +55,7 @@ def tune(corpus: Corpus, encoder: str, epochs: int | None, device: str, folder: 
         for part in module.modules():
             if isinstance(part, torch.nn.Dropout):
                 part.p = 0.0
-        windows = Windower(plain_tokenizer(module.tokenizer_json), spec)(examples.texts)
+        windows = Windower(module.tokenizer_json, spec)(examples.texts)
         features, rows = TunedFeatures(module, windows, device), np.flatnonzero(corpus.split == TRAIN)
         layer = ConceptLayer(width, len(task.concepts), dropout=0.1).to(device)
         with torch.no_grad():
@@ -91,8 +91,8 @@ def embed(corpus: Corpus, encoder: str, adapter: Weights, device: str, folder: P
 def _kept(path: Path, make: Callable[[], Weights]) -> Weights:
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_suffix(".draft")
         # safetensors writes an array's memory as it lies, which scrambles one in column order.
-        save_file({name: np.ascontiguousarray(array) for name, array in make().items()}, draft)
-        draft.replace(path)
+        arrays = {name: np.ascontiguousarray(array) for name, array in make().items()}
+        with replacing(path) as draft:
+            save_file(arrays, draft)
     return load_file(path)

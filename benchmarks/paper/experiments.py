@@ -20,6 +20,7 @@ from benchmarks.paper.trials import Outcome, Trial
 from icem_guard import ICEMError
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.caches import digest
+from icem_guard.compute.files import replacing
 from icem_guard.compute.progress import Bars
 from icem_guard.logic.parts import Weights
 from icem_guard.reading.annotators import load_annotator
@@ -82,9 +83,8 @@ def run_experiment(corpus: Corpus, experiment: Experiment, setup: Setup) -> list
 
 def write_json(path: Path, value: object) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(".draft")
-    draft.write_text(json.dumps(value), encoding="utf-8")
-    draft.replace(path)
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(value), encoding="utf-8")
 
 
 def _trials(corpus: Corpus, experiment: Experiment, setup: Setup) -> Iterator[tuple[Trial, Record, int]]:

@@ -18,9 +18,12 @@ from icem_guard.errors import ICEMError
 from icem_guard.logic.calibration import Scaling, fit_concept_scaling
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task, statements_of
-from icem_guard.logic.texts import check_text
+from icem_guard.logic.texts import each_checked
+from icem_guard.logic.wording import percent
 from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, Annotator, cache, load_annotator
-from icem_guard.tables import Table, cell_text, concept_values, open_table
+from icem_guard.tables.labelled import concept_values, open_texts, row_texts
+from icem_guard.tables.results import ResultColumns
+from icem_guard.tables.table import Table
 
 logger = logging.getLogger(__name__)
 
@@ -43,24 +46,21 @@ def annotate(
 ) -> None:
     """Score a task's concepts in every text, with no training. Answers are cached."""
     ray, loaded = engine_from(engine, workers, ray_address), Task.load(task)
-    read = partial(
-        open_table, expect=[text_column] if text_column else [loaded.input, "text"], encoding=encoding
-    )
-    table = read(file)
-    column, known = table.text_column(loaded.input, text_column), concept_values(table, loaded)
+    table, column = open_texts(file, loaded, text_column, encoding)
+    known = concept_values(table, loaded)
     for row in table:
         known(row)  # A bad cell should stop the run now, not after an hour.
     name = options.for_workers(annotator or DEFAULT_ANNOTATOR)
     scaling = Scaling.identity(len(loaded.concepts))
     if calibrate:
-        scaling = _fit(loaded, read(calibrate), text_column, load_annotator(name, device))
+        scaling = _fit(
+            loaded, *open_texts(calibrate, loaded, text_column, encoding), load_annotator(name, device)
+        )
     job = Job(
         stage="Annotating",
         rows_at_once=32,
         load=partial(_load, loaded, name, device, scaling),
-        refused=_refused,
-        concepts=list(loaded.concepts),
-        columns=["reason"],
+        columns=ResultColumns(["reason"], loaded.concepts),
         identity={
             "task": digest(loaded.to_yaml()),
             "annotator": name,
@@ -79,15 +79,12 @@ def annotate(
         logger.warning("%d rows could not be annotated. Each gives its reason, and has no scores.", failed)
 
 
-def _fit(task: Task, table: Table, text_column: str | None, annotator: Annotator) -> Scaling:
-    column, known = table.text_column(task.input, text_column), concept_values(table, task)
+def _fit(task: Task, table: Table, column: str, annotator: Annotator) -> Scaling:
+    known = concept_values(table, task)
     rows = [row for row in table if not np.isnan(known(row)).all()]
     if not rows:
         raise ICEMError(f"{table.name} has no concept labels to calibrate on.")
-    texts = [
-        check_text(cell_text(row.cells[column]), f"{table.name}, row {row.number}: the text") for row in rows
-    ]
-    truth = np.array([known(row) for row in rows])
+    texts, truth = row_texts(table, rows, column), np.array([known(row) for row in rows])
     with bars_or(None) as progress:
         scores, failures = cache.annotate(annotator, texts, statements_of(task), ~np.isnan(truth), progress)
     for index, error in failures.items():
@@ -98,21 +95,16 @@ def _fit(task: Task, table: Table, text_column: str | None, annotator: Annotator
 def _load(task: Task, name: str, device: str | None, scaling: Scaling) -> Callable[[list[str]], list[Fields]]:
     annotator = load_annotator(name, device)
 
-    def run(texts: list[str]) -> list[Fields]:
+    def score(texts: list[str]) -> list[list[float] | ICEMError]:
         raw, failures = cache.annotate(annotator, texts, statements_of(task))
-        scores = scaling.scores(logit(raw)).tolist()
-        return [
-            _refused(str(failures[row]))
-            if row in failures
-            else {"concepts": dict(zip(task.concepts, scores[row], strict=True)), "reason": None}
-            for row in range(len(texts))
-        ]
+        return [failures.get(row, scores) for row, scores in enumerate(scaling.scores(logit(raw)).tolist())]
 
-    return run
+    def fields(scores: list[float] | ICEMError) -> Fields:
+        if isinstance(scores, ICEMError):
+            return {"concepts": {}, "reason": str(scores)}
+        return {"concepts": dict(zip(task.concepts, scores, strict=True)), "reason": None}
 
-
-def _refused(reason: str) -> Fields:
-    return {"concepts": {}, "reason": reason}
+    return lambda texts: list(map(fields, each_checked(score, texts)))
 
 
 def _report_agreement(names: Sequence[str], counts: Array) -> None:
@@ -121,10 +113,5 @@ def _report_agreement(names: Sequence[str], counts: Array) -> None:
     for name, cells in [*zip(names, counts, strict=True), ("all", counts.sum(axis=0))]:
         if total := cells.sum():
             f1 = 2 * cells[1, 1] / max(total - cells[0, 0] + cells[1, 1], 1)
-            logger.info(
-                "  %-24s accuracy %.1f%%, F1 %.1f%%, on %d labels",
-                name,
-                100 * cells.trace() / total,
-                100 * f1,
-                total,
-            )
+            accuracy = percent(cells.trace() / total)
+            logger.info("  %-24s accuracy %s, F1 %s, on %d labels", name, accuracy, percent(f1), total)

@@ -2,30 +2,25 @@
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Exit, Option, echo
 
-from icem_guard.cli.options import (
-    DeviceOption,
-    EncodingOption,
-    LabelColumnOption,
-    ModelArgument,
-    PolicyOption,
-    TextColumnOption,
-)
+from icem_guard import evaluation
+from icem_guard.cli import options
 from icem_guard.errors import ICEMError
+from icem_guard.evaluation.results import Evaluation
+from icem_guard.evaluation.summary import summary
 from icem_guard.logic.task import Task
-
-if TYPE_CHECKING:
-    from icem_guard.evaluation import Evaluation
+from icem_guard.model import ICEM
+from icem_guard.tables.labelled import read_examples
 
 # Apart from the statuses for bad input, so that a pipeline can tell a weak model from a broken run.
 _BELOW_MINIMUM = 3
 
 
 def evaluate(
-    model: ModelArgument,
+    model: options.ModelArgument,
     data: Annotated[Path, Option(help="Labelled texts that the model was not trained on.")],
     as_json: Annotated[
         bool, Option("--json", help="Print one JSON object, with scores as fractions.")
@@ -41,17 +36,13 @@ def evaluate(
     against: Annotated[
         str | None, Option(help="Another model, or a policy file: list the decisions that it changes.")
     ] = None,
-    policy: PolicyOption = None,
-    text_column: TextColumnOption = None,
-    label_column: LabelColumnOption = None,
-    encoding: EncodingOption = None,
-    device: DeviceOption = None,
+    policy: options.PolicyOption = None,
+    text_column: options.TextColumnOption = None,
+    label_column: options.LabelColumnOption = None,
+    encoding: options.EncodingOption = None,
+    device: options.DeviceOption = None,
 ) -> None:
     """Score a model on labelled texts, and say whether its errors come from concepts or rules."""
-    from icem_guard import ICEM, evaluation
-    from icem_guard.evaluation.summary import summary
-    from icem_guard.tables import read_examples
-
     least_accuracy = 0.0 if min_accuracy is None else _fraction(min_accuracy, "--min-accuracy")
     loaded = ICEM.load(model, policy, device=device)
     least_recalls = [_least_recall(typed, loaded.task) for typed in min_recall or []]
@@ -89,7 +80,7 @@ def _least_recall(typed: str, task: Task) -> tuple[str, float]:
     return task.match_label(label, "in --min-recall"), _fraction(value, "--min-recall")
 
 
-def _shortfalls(found: "Evaluation", accuracy: float, recalls: list[tuple[str, float]]) -> list[str]:
+def _shortfalls(found: Evaluation, accuracy: float, recalls: list[tuple[str, float]]) -> list[str]:
     checks = [("Accuracy", found.accuracy, accuracy)]
     checks += [(f"Recall of '{label}'", found.labels[label].recall or 0.0, least) for label, least in recalls]
     return [

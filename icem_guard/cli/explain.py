@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from icem_guard.cli import options
-from icem_guard.cli.terminal import printable
 from icem_guard.logic.results import Verdict
 from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.logic.texts import check_text
+from icem_guard.logic.wording import printable
 from icem_guard.model import ICEM
 
 

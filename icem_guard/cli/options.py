@@ -14,43 +14,32 @@ TaskArgument = Annotated[str, Argument(help="A task file, or a shipped task's na
 FileArgument = Annotated[Path, Argument(help="Texts in CSV, TSV, XLSX, JSON Lines or Parquet.")]
 
 PolicyOption = Annotated[
-    Path | None, Option("--policy", help="A YAML file that pins and bans rules. It replaces a saved policy.")
+    Path | None, Option(help="A YAML file that pins and bans rules. It replaces a saved policy.")
 ]
 DeviceOption = Annotated[
-    str | None, Option("--device", help="cpu, cuda, cuda:1 or mps. By default, the best one there is.")
+    str | None, Option(help="cpu, cuda, cuda:1 or mps. By default, the best one there is.")
 ]
 TextColumnOption = Annotated[
-    str | None, Option("--text-column", help="The column of texts, if not the task's input or 'text'.")
+    str | None, Option(help="The column of texts, if not the task's input or 'text'.")
 ]
-LabelColumnOption = Annotated[
-    str | None, Option("--label-column", help="The column of labels, if not 'label'.")
-]
-EncodingOption = Annotated[
-    str | None, Option("--encoding", help="The file's encoding, such as cp1252, if not UTF-8.")
-]
+LabelColumnOption = Annotated[str | None, Option(help="The column of labels, if not 'label'.")]
+EncodingOption = Annotated[str | None, Option(help="The file's encoding, such as cp1252, if not UTF-8.")]
 AnnotatorOption = Annotated[
     str | None,
-    Option(
-        "--annotator",
-        help="An entailment model (by default, DeBERTa), a local LLM, a .gguf file or provider:model.",
-    ),
+    Option(help="An entailment model (by default, DeBERTa), a local LLM, a .gguf file or provider:model."),
 ]
 LLMOption = Annotated[
     str | None,
-    Option(
-        "--llm", help="A Hugging Face id, a .gguf file or provider:model. By default, SmolLM2-360M-Instruct."
-    ),
+    Option(help="A Hugging Face id, a .gguf file or provider:model. By default, SmolLM2-360M-Instruct."),
 ]
-OutOption = Annotated[
-    Path | None, Option("--out", help="Write a table here, in place of JSON Lines on stdout.")
-]
+OutOption = Annotated[Path | None, Option(help="Write a table here, in place of JSON Lines on stdout.")]
 ResumeOption = Annotated[bool, Option("--resume", help="Continue a killed run that was writing --out.")]
 EngineOption = Annotated[
-    Literal["local", "ray"], Option("--engine", help="Run in this process, or in Ray actors (the ray extra).")
+    Literal["local", "ray"], Option(help="Run in this process, or in Ray actors (the ray extra).")
 ]
-WorkersOption = Annotated[int, Option("--workers", min=1, help="How many Ray actors to run.")]
+WorkersOption = Annotated[int, Option(min=1, help="How many Ray actors to run.")]
 RayAddressOption = Annotated[
-    str | None, Option("--ray-address", help="A Ray cluster to join. By default a local one is started.")
+    str | None, Option(help="A Ray cluster to join. By default a local one is started.")
 ]
 
 

@@ -9,11 +9,11 @@ from typer import Option
 
 from icem_guard.cli import options
 from icem_guard.cli.streaming import Fields, Job, engine_from, run_job
-from icem_guard.errors import ICEMError
+from icem_guard.evaluation.batches import PREDICTION_COLUMNS, predict_each
 from icem_guard.logic.policy import Policy
-from icem_guard.logic.results import Prediction
 from icem_guard.model import ICEM
-from icem_guard.tables import open_table
+from icem_guard.tables.labelled import open_texts
+from icem_guard.tables.results import ResultColumns
 
 
 def predict(
@@ -35,22 +35,16 @@ def predict(
     """Decide on every text in a file. A row that cannot be decided says why."""
     ray = engine_from(engine, workers, ray_address)
     loaded = ICEM.load(model, policy, device=device)
-    table = open_table(
-        file, expect=[text_column] if text_column else [loaded.task.input, "text"], encoding=encoding
-    )
-    source = options.for_workers(model)
+    table, column = open_texts(file, loaded.task, text_column, encoding)
+    on_ray = partial(_load, options.for_workers(model), loaded.policy, device, evidence)
+    fields = [*PREDICTION_COLUMNS, "evidence"] if evidence else PREDICTION_COLUMNS
     job = Job(
         stage="Predicting",
         rows_at_once=16 if loaded.reader.annotator else 256,
-        load=partial(_load, source, loaded.policy, device, evidence)
-        if ray
-        else lambda: partial(_decide, loaded, evidence),
-        refused=partial(_undecided, loaded.fingerprint),
-        concepts=list(loaded.task.concepts),
-        columns=["label", "rule", "confidence", "reason", *(["evidence"] if evidence else [])],
+        load=on_ray if ray else lambda: partial(_decide, loaded, evidence),
+        columns=ResultColumns(fields, loaded.task.concepts),
         identity={"model or policy": loaded.fingerprint},
     )
-    column = table.text_column(loaded.task.input, text_column)
     deque(run_job(job, table, file, column, out, resume, ray), maxlen=0)
 
 
@@ -61,16 +55,4 @@ def _load(
 
 
 def _decide(model: ICEM, evidence: bool, texts: list[str]) -> list[Fields]:
-    try:
-        return [prediction.model_dump(mode="json") for prediction in model.predict(texts, evidence=evidence)]
-    except ICEMError as error:
-        # An annotator can fail on one text, and that should cost only its own row.
-        if len(texts) == 1:
-            return [_undecided(model.fingerprint, str(error))]
-        return [fields for text in texts for fields in _decide(model, evidence, [text])]
-
-
-def _undecided(fingerprint: str, reason: str) -> Fields:
-    return Prediction(
-        label=None, confidence=0, concepts={}, reason=reason, fingerprint=fingerprint
-    ).model_dump(mode="json")
+    return [made.model_dump(mode="json") for made in predict_each(model, texts, evidence=evidence)]

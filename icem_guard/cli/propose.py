@@ -7,12 +7,13 @@ from typing import Annotated
 from typer import Argument, Option
 
 from icem_guard.cli import options
+from icem_guard.compute.files import file_errors
 from icem_guard.compute.progress import bars_or
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.usefulness import assess_concepts
 from icem_guard.logic.task import Concept, Task
 from icem_guard.reading.annotators import load_annotator
-from icem_guard.tables import read_examples
+from icem_guard.tables.labelled import read_examples
 
 logger = logging.getLogger(__name__)
 
@@ -52,10 +53,8 @@ def propose(
     if out is None:
         print(task.to_yaml(), end="", flush=True)
     else:
-        try:
+        with file_errors(f"write {out}"):
             out.write_text(task.to_yaml(), encoding="utf-8")
-        except OSError as error:
-            raise ICEMError(f"Cannot write {out}: {error.strerror}.") from None
         logger.info("Wrote %s. Read it and edit it before you train.", out)
     if examples:
         with bars_or(None) as progress:

@@ -7,6 +7,8 @@ from typing import Annotated
 from typer import Argument
 
 from icem_guard.cli.options import ModelArgument, PolicyOption
+from icem_guard.guard.replay import replay_log
+from icem_guard.model import ICEM
 
 
 def replay(
@@ -15,9 +17,6 @@ def replay(
     policy: PolicyOption = None,
 ) -> None:
     """List, as JSON Lines, the logged decisions that this model and policy would change."""
-    from icem_guard.guard.replay import replay_log
-    from icem_guard.model import ICEM
-
     replayed, changed = replay_log(ICEM.load(model, policy), log)
     for change in changed:
         print(change.model_dump_json(ensure_ascii=True))

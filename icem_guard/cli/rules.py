@@ -6,13 +6,13 @@ from typing import Annotated
 from typer import Option
 
 from icem_guard.cli import options
-from icem_guard.cli.terminal import percent, print_changes, printable
+from icem_guard.cli.terminal import print_changes
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
 from icem_guard.logic.policy import Policy
-from icem_guard.logic.texts import check_text
+from icem_guard.logic.wording import percent, printable
 from icem_guard.model import ICEM
-from icem_guard.tables import cell_text, open_table, read_examples
+from icem_guard.tables.labelled import open_texts, read_examples, row_texts
 
 
 def rules(
@@ -37,20 +37,14 @@ def rules(
     _print_book(loaded)
     if data:
         task = loaded.task
-        table = open_table(
-            data, expect=[text_column] if text_column else [task.input, "text"], encoding=encoding
-        )
+        table, column = open_texts(data, task, text_column, encoding)
         if label_column or table.find_column("label"):
             examples = read_examples(
                 data, task, text_column=text_column, label_column=label_column, encoding=encoding
             )
             texts, labels = examples.texts, examples.labels
         else:
-            column, labels = table.text_column(task.input, text_column), None
-            texts = [
-                check_text(cell_text(row.cells[column]), f"{data}, row {row.number}: the text")
-                for row in table
-            ]
+            texts, labels = row_texts(table, table, column), None
         print("\nWith the policy, against none:")
         print_changes(compare_models(loaded.with_policy(None), loaded, texts, labels))
 
@@ -61,8 +55,8 @@ def _print_book(model: ICEM) -> None:
     if entries := model.rules():
         print("coverage  precision  source   rule")
     for entry in entries:
-        record = f"{percent(entry.coverage):>8}  {percent(entry.precision):>9}"
-        print(printable(f"{record}  {entry.source:<7}  {entry.rule}"))
+        coverage, precision = (percent(share, blank="-") for share in (entry.coverage, entry.precision))
+        print(printable(f"{coverage:>8}  {precision:>9}  {entry.source:<7}  {entry.rule}"))
         print(printable(f"{'':30}{entry.words}"))
     # A head that writes its own rule gives a label to every text that is on topic.
     if not written:

@@ -3,19 +3,11 @@
 from collections.abc import Sequence
 
 from icem_guard.evaluation import Change, Changes
-from icem_guard.logic.results import Prediction
+from icem_guard.evaluation.findings import NO_DECISION
+from icem_guard.logic.wording import percent, printable
 
 _CHANGES_SHOWN = 50
 _TEXT_SHOWN = 70
-
-
-def printable(text: str) -> str:
-    """Users' text on one line, with no control character left to drive the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def percent(share: float | None) -> str:
-    return "-" if share is None else f"{share:.1%}"
 
 
 def print_changes(changes: Changes) -> None:
@@ -35,10 +27,7 @@ def _print_rows(title: str, rows: Sequence[Change]) -> None:
     print(f"{title}: {len(rows):,}")
     for row in rows[:_CHANGES_SHOWN]:
         text = row.text if len(row.text) <= _TEXT_SHOWN else f"{row.text[:_TEXT_SHOWN]}…"
-        print(printable(f"  text {row.index + 1}: {_label(row.before)} -> {_label(row.after)}  {text}"))
+        before, after = row.before.label or NO_DECISION, row.after.label or NO_DECISION
+        print(printable(f"  text {row.index + 1}: {before} -> {after}  {text}"))
     if len(rows) > _CHANGES_SHOWN:
         print(f"  and {len(rows) - _CHANGES_SHOWN:,} more; `evaluate --against … --json` lists them all")
-
-
-def _label(prediction: Prediction) -> str:
-    return prediction.label or "no decision"

@@ -8,15 +8,16 @@ from typer import Argument, Option
 
 from icem_guard.cli import options
 from icem_guard.cli.streaming import engine_from
-from icem_guard.cli.terminal import percent, print_changes
+from icem_guard.cli.terminal import print_changes
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
 from icem_guard.logic.parts import Regime
 from icem_guard.logic.task import Task
+from icem_guard.logic.wording import percent
 from icem_guard.model import ICEM
 from icem_guard.nn.heads import DEFAULT_HEAD, HEADS, HeadName
 from icem_guard.saved.folders import check_model_destination
-from icem_guard.tables import read_examples
+from icem_guard.tables.labelled import read_examples
 
 _HEADS = ", ".join(f"{head.title.lower()} ({name})" for name, head in HEADS.items())
 

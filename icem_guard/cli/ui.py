@@ -16,15 +16,14 @@ def ui(
     annotator: options.AnnotatorOption = None,
     device: options.DeviceOption = None,
     host: Annotated[
-        str, Option("--host", help="The address to listen on. 0.0.0.0 lets other machines in.")
+        str, Option(help="The address to listen on. 0.0.0.0 lets other machines in.")
     ] = "127.0.0.1",
     port: Annotated[
         int | None,
-        Option("--port", envvar="GRADIO_SERVER_PORT", min=1, max=65535, help="By default, 7860 or the next."),
+        Option(envvar="GRADIO_SERVER_PORT", min=1, max=65535, help="By default, 7860 or the next."),
     ] = None,
     login: Annotated[
-        str | None,
-        Option("--login", envvar="ICEM_LOGIN", metavar="NAME:PASSWORD", help="Ask for this login."),
+        str | None, Option(envvar="ICEM_LOGIN", metavar="NAME:PASSWORD", help="Ask for this login.")
     ] = None,
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:

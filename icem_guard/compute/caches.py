@@ -5,14 +5,16 @@ import json
 import os
 import shutil
 import sqlite3
-import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
+import diskcache
 from filelock import FileLock
 from platformdirs import user_cache_path
 
+from icem_guard.compute.files import replacing
 from icem_guard.errors import ICEMError
 
 _FOLDERS_KEPT = 12
@@ -34,33 +36,34 @@ def _cache_root() -> Iterator[Path]:
         ) from error
 
 
-class Store:
-    """Bytes by key. SQLite makes each write atomic, and safe beside other processes."""
+class _NoPickles(diskcache.Disk):  # type: ignore[misc]
+    def fetch(self, mode: int, *entry: Any) -> Any:
+        # We store only bytes, and another's pickle could run code. diskcache takes this error for a miss.
+        if mode == diskcache.core.MODE_PICKLE:
+            raise OSError
+        return super().fetch(mode, *entry)
 
-    def __init__(self, name: str) -> None:
-        self.name = name
 
-    def get(self, keys: Sequence[str]) -> dict[str, bytes]:
-        with self._open() as database:
-            rows = database.execute(
-                "SELECT key, value FROM entries WHERE key IN (SELECT value FROM json_each(?))",
-                [json.dumps(list(keys))],
-            )
-            return dict(rows.fetchall())
+@contextmanager
+def open_store(name: str) -> Iterator[diskcache.Cache]:
+    """Bytes by key. Each write is atomic, and safe beside other processes."""
+    with (
+        _cache_root() as root,
+        diskcache.Cache(root / name, disk=_NoPickles, eviction_policy="none") as store,
+    ):
+        if (earlier := root / f"{name}.sqlite").exists():
+            _take_over(earlier, store)
+        yield store
 
-    def put(self, entries: Mapping[str, bytes]) -> None:
-        with self._open() as database:
-            database.executemany("INSERT OR REPLACE INTO entries VALUES (?, ?)", entries.items())
 
-    @contextmanager
-    def _open(self) -> Iterator[sqlite3.Connection]:
-        with (
-            _cache_root() as root,
-            closing(sqlite3.connect(root / f"{self.name}.sqlite", timeout=60)) as database,
-            database,
-        ):
-            database.execute("CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, value BLOB)")
-            yield database
+def _take_over(earlier: Path, store: diskcache.Cache) -> None:
+    """Release 0.1 kept each store in a file of its own, and a hosted annotator's answers were paid for."""
+    with store.transact(retry=True):
+        if earlier.exists():
+            with closing(sqlite3.connect(earlier)) as database:
+                for key, value in database.execute("SELECT key, value FROM entries"):
+                    store[key] = value
+            earlier.unlink()
 
 
 def cached_folder(kind: str, key: str, build: Callable[[Path], None]) -> Path:
@@ -72,18 +75,16 @@ def cached_folder(kind: str, key: str, build: Callable[[Path], None]) -> Path:
             shelf.mkdir(exist_ok=True)
             with FileLock(root / f"{kind}.lock"):
                 if not folder.is_dir():
-                    _build(folder, build)
+                    with replacing(folder) as draft:
+                        draft.mkdir()
+                        build(draft)
+                    _drop_least_used(shelf)
         if os.access(folder, os.W_OK):
             folder.touch()
         return folder
 
 
-def _build(folder: Path, build: Callable[[Path], None]) -> None:
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        draft = Path(scratch) / "draft"
-        draft.mkdir()
-        build(draft)
-        draft.rename(folder)
-    by_age = sorted(folder.parent.iterdir(), key=lambda path: path.stat().st_mtime, reverse=True)
+def _drop_least_used(shelf: Path) -> None:
+    by_age = sorted(shelf.iterdir(), key=lambda path: path.stat().st_mtime, reverse=True)
     for stale in by_age[_FOLDERS_KEPT:]:
         shutil.rmtree(stale, ignore_errors=True)

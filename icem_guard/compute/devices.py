@@ -1,6 +1,7 @@
 """Where models run, and how much they are given at once."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -46,6 +47,12 @@ def tunes_in_bf16(device: str) -> bool:
 def token_budget(device: str) -> int:
     # On a CPU a small batch stays in the processor's cache; a GPU needs a large one to be busy.
     return 512 if device == "cpu" else 16_384
+
+
+def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while chunk := list(islice(remaining, size)):
+        yield chunk
 
 
 def batches_by_length(lengths: Sequence[int], budget: int) -> Iterator[list[int]]:

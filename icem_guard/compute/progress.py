@@ -1,13 +1,19 @@
 """How long jobs say where they are."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from tqdm import tqdm
 
 # Called with the stage, the steps done and the steps in all. Raising from it cancels the job.
 Progress: TypeAlias = Callable[[str, int, int], None]
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+_QUICK_STEP_SECONDS = 0.5
+_LARGEST_STEP = 128
 
 
 class Bars:
@@ -34,3 +40,18 @@ class Bars:
 
 def bars_or(progress: Progress | None) -> AbstractContextManager[Progress]:
     return closing(Bars()) if progress is None else nullcontext(progress)
+
+
+def in_steps(
+    run: Callable[[Sequence[Item]], Iterable[Outcome]], items: Sequence[Item], progress: Progress, stage: str
+) -> Iterator[Outcome]:
+    """Runs the items in steps small enough to watch and to cancel."""
+    done, size = 0, 4
+    while done < len(items):
+        progress(stage, done, len(items))
+        began, step = time.monotonic(), items[done : done + size]
+        yield from run(step)
+        done += len(step)
+        # Models differ a hundredfold in speed, so the step grows only while it stays quick.
+        if time.monotonic() - began < _QUICK_STEP_SECONDS:
+            size = min(size * 2, _LARGEST_STEP)

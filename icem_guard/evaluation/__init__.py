@@ -8,7 +8,7 @@ from icem_guard.errors import ICEMError
 from icem_guard.evaluation.changes import Change, Changes, check_comparable, compare_models
 from icem_guard.evaluation.results import Evaluation
 from icem_guard.model import ICEM
-from icem_guard.tables import DataSource, read_examples
+from icem_guard.tables.labelled import DataSource, read_examples
 
 __all__ = ["Change", "Changes", "Evaluation", "compare_models", "evaluate"]
 

@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
+from heapq import nlargest
 from typing import get_args
 
 import numpy as np
@@ -21,9 +22,8 @@ from icem_guard.evaluation.labels import UNDECIDED, given_labels, measure_calibr
 from icem_guard.evaluation.results import Cause, Evaluation, Mistake
 from icem_guard.evaluation.rule_records import measure_rules
 from icem_guard.logic.readings import Reading
-from icem_guard.logic.results import Prediction
 from icem_guard.model import ICEM
-from icem_guard.tables import Examples
+from icem_guard.tables.labelled import Examples
 
 logger = logging.getLogger(__name__)
 
@@ -34,13 +34,13 @@ _ERRORS_LISTED = 20
 
 def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Progress) -> Evaluation:
     task, texts, concepts = model.task, examples.texts, examples.concepts
-    trained_on = _count_trained_on(model, texts)
+    if trained_on := model.reader.count_trained_on(texts):
+        seen = f"{trained_on} of these {len(texts)} texts"
+        logger.warning("The model was trained or validated on %s, so its scores here are too high.", seen)
     reading = _read(model, texts, "Evaluating", progress)
     predictions = model.decider.decide(reading)
-    truth, given = (
-        np.array([task.labels.index(label) for label in examples.labels]),
-        given_labels(task, predictions),
-    )
+    truth = np.array([task.labels.index(label) for label in examples.labels])
+    given = given_labels(task, predictions)
     confidence, decided = np.array([made.confidence for made in predictions]), given != UNDECIDED
     calibration_error, calibration = measure_calibration(confidence[decided], (given == truth)[decided])
 
@@ -66,40 +66,27 @@ def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Prog
 
     changes = None
     if against is not None:
-        changes = compare_predictions(
-            predictions, _other_predictions(model, reading, against, texts, progress), texts, examples.labels
-        )
+        # Under another policy the same weights read a text in the same way.
+        theirs = reading if against.reader is model.reader else _read(against, texts, "Comparing", progress)
+        changes = compare_predictions(predictions, against.decider.decide(theirs), texts, examples.labels)
     book = [entry.rule for entry in model.rules() if entry.source != "banned"]
     return Evaluation(
         task=task.name,
         fingerprint=model.fingerprint,
         rows=len(texts),
         trained_on=trained_on,
-        **measure_labels(task, truth, given)._asdict(),
+        **dict(measure_labels(task, truth, given)),
         calibration_error=calibration_error,
         calibration=calibration,
-        **measure_concepts(task, concepts, reading.scores)._asdict(),
+        **dict(measure_concepts(task, concepts, reading.scores)),
         corrections=[] if np.isnan(concepts).all() else correction_curve(truth, corrected),
         cace=causal_effects(task, relabel, cace_rows),
         cace_rows=len(cace_rows),
-        **measure_rules(task, truth, predictions, book)._asdict(),
+        **dict(measure_rules(task, truth, predictions, book)),
         error_causes={cause: causes[cause] for cause in get_args(Cause)},
-        confident_errors=sorted(mistakes, key=lambda mistake: -mistake.prediction.confidence)[
-            :_ERRORS_LISTED
-        ],
+        confident_errors=nlargest(_ERRORS_LISTED, mistakes, key=lambda made: made.prediction.confidence),
         changes=changes,
     )
-
-
-def _count_trained_on(model: ICEM, texts: list[str]) -> int:
-    count = model.reader.count_trained_on(texts)
-    if count:
-        logger.warning(
-            "The model was trained or validated on %d of these %d texts, so its scores here are too high.",
-            count,
-            len(texts),
-        )
-    return count
 
 
 def _read(model: ICEM, texts: Sequence[str], stage: str, progress: Progress) -> Reading:
@@ -109,12 +96,3 @@ def _read(model: ICEM, texts: Sequence[str], stage: str, progress: Progress) -> 
         chunks.append(model.reader.read(texts[start : start + _TEXTS_AT_ONCE]))
     progress(stage, len(texts), len(texts))
     return Reading.joined(chunks)
-
-
-def _other_predictions(
-    model: ICEM, reading: Reading, other: ICEM, texts: Sequence[str], progress: Progress
-) -> list[Prediction]:
-    # Under another policy the same weights read a text in the same way.
-    if other.reader is not model.reader:
-        reading = _read(other, texts, "Comparing", progress)
-    return other.decider.decide(reading)

@@ -1,22 +1,13 @@
 """Scores of the concepts found, on the cells where the data has a value."""
 
-from typing import NamedTuple
-
 import numpy as np
 from sklearn.metrics import accuracy_score, f1_score
 
 from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.labels import measure_calibration
-from icem_guard.evaluation.results import ConceptScores
+from icem_guard.evaluation.results import ConceptMeasures, ConceptScores
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
-
-
-class ConceptMeasures(NamedTuple):
-    concept_accuracy: float | None
-    concept_macro_f1: float | None
-    concept_calibration_error: float | None
-    concepts: dict[str, ConceptScores]
 
 
 def wrong_cells(truth: Array, scores: Array) -> Array:
@@ -26,7 +17,7 @@ def wrong_cells(truth: Array, scores: Array) -> Array:
 def measure_concepts(task: Task, truth: Array, scores: Array) -> ConceptMeasures:
     known, true, found = ~np.isnan(truth), truth > TRUE_ABOVE, scores > TRUE_ABOVE
     if not known.any():
-        return ConceptMeasures(None, None, None, {})
+        return ConceptMeasures(concepts={})
     concepts = {
         name: _concept_scores(true[rows, column], found[rows, column])
         for column, (name, rows) in enumerate(zip(task.concepts, known.T, strict=True))

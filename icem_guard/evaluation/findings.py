@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from icem_guard.evaluation.results import Evaluation, Interval
+from icem_guard.logic.wording import percent
 
 NO_DECISION = "no decision"
 _RULES_LISTED = 40
@@ -14,12 +15,12 @@ class Grid(NamedTuple):
     rows: list[list[str]]
 
 
-def percent(share: float | None) -> str:
-    return "–" if share is None else f"{share:.1%}"
+def _row(name: str, count: int, *shares: float | None) -> list[str]:
+    return [name, f"{count:,}", *map(percent, shares)]
 
 
 def _between(interval: Interval | None) -> str:
-    return "–" if interval is None else f"{interval[0]:.1%} to {interval[1]:.1%}"
+    return "–" if interval is None else f"{percent(interval[0])} to {percent(interval[1])}"
 
 
 def headline(found: Evaluation) -> Grid:
@@ -37,26 +38,18 @@ def headline(found: Evaluation) -> Grid:
         macro_f1 = f"macro F1 {percent(found.concept_macro_f1)}"
         rows.append(["Concept accuracy", percent(found.concept_accuracy), macro_f1])
     if found.rule_holds is not None:
+        weak = percent(found.weak_rule_decisions)
         rows += [
             ["Rule shown holds", percent(found.rule_holds), "on the concepts shown"],
             ["Rule precision", percent(found.rule_precision), "the mean, for the rule shown"],
-            [
-                "Weak rules",
-                percent(found.weak_rule_decisions),
-                "decisions on a rule with precision under 50%",
-            ],
+            ["Weak rules", weak, "decisions on a rule with precision under 50%"],
         ]
     return Grid(f"{found.task}, on {found.rows:,} texts", [], rows)
 
 
 def label_grid(found: Evaluation) -> Grid:
     rows = [
-        [
-            name,
-            f"{label.rows:,}",
-            *map(percent, (label.precision, label.recall, label.f1)),
-            _between(label.recall_interval),
-        ]
+        [*_row(name, label.rows, label.precision, label.recall, label.f1), _between(label.recall_interval)]
         for name, label in found.labels.items()
     ]
     return Grid("Labels", ["label", "texts", "precision", "recall", "F1", "recall, 95% interval"], rows)
@@ -72,11 +65,7 @@ def confusion_grid(found: Evaluation) -> Grid:
 
 def concept_grid(found: Evaluation) -> Grid:
     rows = [
-        [
-            name,
-            f"{scores.rows:,}",
-            *map(percent, (scores.accuracy, scores.majority_accuracy, scores.macro_f1)),
-        ]
+        _row(name, scores.rows, scores.accuracy, scores.majority_accuracy, scores.macro_f1)
         for name, scores in found.concepts.items()
     ]
     return Grid("Concepts", ["concept", "texts", "accuracy", "majority", "macro F1"], rows)
@@ -95,10 +84,8 @@ def effect_grid(found: Evaluation) -> Grid:
 
 
 def rule_grid(found: Evaluation) -> Grid:
-    rows = [
-        [str(rule.rule), f"{rule.decisions:,}", percent(rule.coverage), percent(rule.precision)]
-        for rule in found.rules[:_RULES_LISTED]
-    ]
+    listed = found.rules[:_RULES_LISTED]
+    rows = [_row(str(rule.rule), rule.decisions, rule.coverage, rule.precision) for rule in listed]
     title = (
         "Rules" if len(rows) == len(found.rules) else f"The {len(rows)} most used of {len(found.rules)} rules"
     )

@@ -1,31 +1,18 @@
 """Scores of the labels given. A label is its index in the task, and no decision is `UNDECIDED`."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
 
 from icem_guard.compute.arrays import Array
-from icem_guard.evaluation.results import CalibrationBin, Interval, LabelScores
+from icem_guard.evaluation.results import CalibrationBin, Interval, LabelMeasures, LabelScores
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.task import Task
 
 UNDECIDED = -1
 _RESAMPLES = 1_000
 _BINS = 10
-
-
-class LabelMeasures(NamedTuple):
-    accuracy: float
-    accuracy_interval: Interval
-    decided_accuracy: float | None
-    majority_accuracy: float
-    macro_f1: float
-    macro_f1_interval: Interval
-    undecided: float
-    labels: dict[str, LabelScores]
-    confusion: list[list[int]]
 
 
 def given_labels(task: Task, predictions: Sequence[Prediction]) -> Array:

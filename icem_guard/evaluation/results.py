@@ -58,15 +58,7 @@ class Mistake(Result):
     wrong_concepts: list[str]
 
 
-class Evaluation(Result):
-    """docs/evaluation.md defines each field."""
-
-    format_version: int = 1
-    task: str
-    fingerprint: str
-    rows: int
-    trained_on: int
-
+class LabelMeasures(Result):
     accuracy: float
     accuracy_interval: Interval
     decided_accuracy: float | None
@@ -74,27 +66,43 @@ class Evaluation(Result):
     macro_f1: float
     macro_f1_interval: Interval
     undecided: float
-    contested: float
     labels: dict[str, LabelScores]
     # Rows are true labels. Columns are the labels given, then no decision.
     confusion: list[list[int]]
-    calibration_error: float | None
-    calibration: list[CalibrationBin]
 
-    concept_accuracy: float | None
-    concept_macro_f1: float | None
-    concept_calibration_error: float | None
+
+class ConceptMeasures(Result):
+    concept_accuracy: float | None = None
+    concept_macro_f1: float | None = None
+    concept_calibration_error: float | None = None
     concepts: dict[str, ConceptScores]
-    corrections: list[Correction]
-    # By concept, then by label.
-    cace: dict[str, dict[str, float]]
-    cace_rows: int
 
-    rule_holds: float | None
-    rule_precision: float | None
-    weak_rule_decisions: float | None
+
+class RuleMeasures(Result):
+    contested: float
+    rule_holds: float | None = None
+    rule_precision: float | None = None
+    weak_rule_decisions: float | None = None
     rules: list[RuleScores]
 
+
+class _Versioned(Result):
+    format_version: int = 1
+
+
+# The last base's fields come first.
+class Evaluation(RuleMeasures, ConceptMeasures, LabelMeasures, _Versioned):
+    """docs/evaluation.md defines each field."""
+
+    task: str
+    fingerprint: str
+    rows: int
+    trained_on: int
+    calibration_error: float | None
+    calibration: list[CalibrationBin]
+    corrections: list[Correction]
+    cace: dict[str, dict[str, float]]  # by concept, then by label
+    cace_rows: int
     error_causes: dict[Cause, int]
     confident_errors: list[Mistake]
     changes: Changes | None = None

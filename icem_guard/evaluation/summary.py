@@ -4,6 +4,7 @@ from icem_guard.evaluation import findings
 from icem_guard.evaluation.changes import Change
 from icem_guard.evaluation.findings import NO_DECISION, Grid
 from icem_guard.evaluation.results import Evaluation
+from icem_guard.logic.wording import printable
 
 _TEXT_WIDTH = 70
 
@@ -22,7 +23,7 @@ def summary(found: Evaluation) -> str:
     sections.append(["Where the errors come from", *(f"  {line}" for line in findings.diagnosis(found))])
     if found.changes is not None:
         sections.append([findings.comparison(found) or "", *map(_change, found.changes.changed)])
-    return "\n\n".join("\n".join(map(_printable, lines)) for lines in sections)
+    return "\n\n".join("\n".join(printable(line, "�") for line in lines) for lines in sections)
 
 
 def _aligned(grid: Grid) -> list[str]:
@@ -36,8 +37,3 @@ def _change(change: Change) -> str:
     text = " ".join(change.text.split())
     text = text if len(text) <= _TEXT_WIDTH else text[: _TEXT_WIDTH - 1] + "…"
     return f"  text {change.index + 1}: {before} -> {after} (true: {change.truth})  {text}"
-
-
-def _printable(line: str) -> str:
-    # An escape sequence in a user's text would be obeyed by the terminal.
-    return "".join(character if character.isprintable() else "�" for character in line)

@@ -11,7 +11,7 @@ from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task, statements_of
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.cache import annotate
-from icem_guard.tables import Examples
+from icem_guard.tables.labelled import Examples
 
 _LEAST_INFORMATION = 0.02
 _SAME_TEXTS = 0.85

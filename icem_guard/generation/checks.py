@@ -55,13 +55,9 @@ class Checker:
 
     def check(self, brief: Brief, explanation: str) -> list[Check]:
         rule = [str(brief.rule), rule_in_words(brief.task, brief.rule)] if brief.rule else []
-        own = len(explanation.split()) >= _FEWEST_WORDS and not is_copy(explanation, [brief.text, *rule])
-        if not own:
-            return [
-                Check(
-                    name="own_words", passed=False, detail="It is too short, or a copy of the text or rule."
-                )
-            ]
+        if len(explanation.split()) < _FEWEST_WORDS or is_copy(explanation, [brief.text, *rule]):
+            detail = "It is too short, or a copy of the text or rule."
+            return [Check(name="own_words", passed=False, detail=detail)]
         try:
             tests = [
                 test(brief, explanation) for test in (self._consistent, self._states_rule, self._no_invention)

@@ -38,10 +38,8 @@ class Prompter:
         self._explain, self._extra = load_prompt("explain"), load_prompt("extra")
         if template is not None:
             user = {"user": _checked_template(template, task)}
-            self._explain, self._extra = (
-                self._explain.model_copy(update=user),
-                self._extra.model_copy(update=user),
-            )
+            self._explain = self._explain.model_copy(update=user)
+            self._extra = self._extra.model_copy(update=user)
 
     def explanation(self, brief: Brief) -> list[Message]:
         return self._explain.messages(**self._slots(brief))

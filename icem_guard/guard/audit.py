@@ -17,23 +17,16 @@ from icem_guard.logic.results import Prediction
 from icem_guard.logic.texts import check_text
 
 AUDIT_VERSION = 1
-_PREDICTION_FIELDS = {
-    "label",
-    "rule",
-    "source",
-    "equation",
-    "concepts",
-    "confidence",
-    "reason",
-    "fingerprint",
-}
 
 Record: TypeAlias = dict[str, Any]
 AuditTarget: TypeAlias = str | os.PathLike[str] | Callable[[Record], object]
 
 
 def decision_fields(prediction: Prediction, action: Action | None) -> Record:
-    return {**prediction.model_dump(mode="json", include=_PREDICTION_FIELDS), "action": action_name(action)}
+    return {
+        **prediction.model_dump(mode="json", exclude={"rivals", "evidence"}),
+        "action": action_name(action),
+    }
 
 
 def with_text(record: Record, text: str) -> Record:

@@ -2,12 +2,13 @@
 
 import logging
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from icem_guard.compute.devices import chunked
+from icem_guard.compute.files import file_errors
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.guard.audit import AUDIT_VERSION
 from icem_guard.logic.results import Prediction, Result
@@ -50,8 +51,7 @@ class _Versioned(BaseModel):
 def replay_log(model: ICEM, log: Path) -> Replay:
     """The decisions of `model`'s task in the log to which `model` gives another label."""
     replayed, textless, changed, others = 0, 0, [], set()
-    records = _decisions(log)
-    while chunk := list(islice(records, _RECORDS_AT_ONCE)):
+    for chunk in chunked(_decisions(log), _RECORDS_AT_ONCE):
         others |= {record.task for _, record in chunk} - {model.task.name}
         own = [(line, record) for line, record in chunk if record.task == model.task.name]
         readable = [(line, record, record.text) for line, record in own if record.text]
@@ -74,15 +74,12 @@ def replay_log(model: ICEM, log: Path) -> Replay:
 
 
 def _decisions(log: Path) -> Iterator[tuple[int, Logged]]:
-    try:
-        with log.open("rb") as lines:
-            for number, line in enumerate(lines, 1):
-                record = _read(line, f"{log}, line {number}") if line.strip() else None
-                # A person's answer follows the line of the decision that asked for it.
-                if record and record.action not in ("approve", "reject", "respond"):
-                    yield number, record
-    except OSError as error:
-        raise ICEMError(f"Cannot read {log}: {error.strerror}.") from None
+    with file_errors(f"read {log}"), log.open("rb") as lines:
+        for number, line in enumerate(lines, 1):
+            record = _read(line, f"{log}, line {number}") if line.strip() else None
+            # A person's answer follows the line of the decision that asked for it.
+            if record and record.action not in ("approve", "reject", "respond"):
+                yield number, record
 
 
 def _read(line: bytes, place: str) -> Logged | None:

@@ -21,10 +21,9 @@ from pydantic import PrivateAttr
 from icem_guard.errors import ICEMError
 from icem_guard.guard.texts import call_text, nested_text
 from icem_guard.langchain.messages import message_text
-from icem_guard.langchain.sources import ModelSource, as_model
 from icem_guard.logic.names import find_name
 from icem_guard.logic.results import Prediction
-from icem_guard.model import ICEM
+from icem_guard.model import ICEM, ModelSource, as_model
 
 # Callers compare with a half or take the likeliest option, and either must agree with the rule that decided.
 _LEAST_CHANCE = 0.51

@@ -11,12 +11,12 @@ from icem_guard.guard.actions import Action, Ask, Retry, action_name
 from icem_guard.guard.audit import AuditTarget, open_audit
 from icem_guard.guard.judge import Stage, StageGuard
 from icem_guard.guard.options import checked_action, read_actions, read_sticky
-from icem_guard.langchain.sources import ModelSource, as_model
 from icem_guard.langchain.stages.base import Hooks
 from icem_guard.langchain.stages.inputs import InputHooks
 from icem_guard.langchain.stages.replies import ReplyHooks
 from icem_guard.langchain.stages.tools import ToolCallHooks, ToolResultHooks
 from icem_guard.logic.names import suggestion
+from icem_guard.model import ModelSource, as_model
 
 _HOOKS: dict[str, type[Hooks]] = {
     "input": InputHooks,

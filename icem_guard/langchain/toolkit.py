@@ -11,7 +11,6 @@ from pydantic import ConfigDict, Field, PrivateAttr, create_model
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.guard.phrases import finding
 from icem_guard.langchain.chain import ICEMChain
-from icem_guard.langchain.sources import ModelSource, as_model
 from icem_guard.langchain.streams import unstreamed
 from icem_guard.llms import LLMSource
 from icem_guard.llms.templates import load_prompt
@@ -19,7 +18,7 @@ from icem_guard.logic.results import BookEntry, Counterfactual, Prediction, Verd
 from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.logic.texts import check_text
 from icem_guard.logic.wording import spoken
-from icem_guard.model import ICEM
+from icem_guard.model import ICEM, ModelSource, as_model
 
 _LONGEST_TASK_NAME = 48  # Providers allow a tool's name 64 characters.
 

@@ -35,11 +35,9 @@ def load_llm(source: LLMSource, device: str | None = None) -> LLM:
 
         return ChatLLM(source)
     name = fspath(source)
-    return (
-        load_gguf(name, device)
-        if names_gguf(name)
-        else load_transformers(name, None, choose_device(device)).llm
-    )
+    if names_gguf(name):
+        return load_gguf(name, device)
+    return load_transformers(name, None, choose_device(device)).llm
 
 
 def load_gguf(name: str, device: str | None) -> "LocalLLM":

@@ -94,17 +94,11 @@ class ChatLLM:
             return str(self._chat.invoke(messages).text)
         result: Any = structured.invoke(messages)
         # LangChain's parser completes JSON that was cut short, so a cut must be caught here.
-        metadata = result["raw"].response_metadata
-        if {metadata.get(key) for key in ("finish_reason", "stop_reason", "done_reason")} & {
-            "length",
-            "max_tokens",
-        }:
+        raw, parsed = result["raw"], result["parsed"]
+        reasons = {raw.response_metadata.get(key) for key in ("finish_reason", "stop_reason", "done_reason")}
+        if reasons & {"length", "max_tokens"}:
             raise ReplyError("The reply was cut short by the model's token limit.")
-        return (
-            str(result["raw"].text)
-            if result["parsed"] is None
-            else json.dumps(result["parsed"], ensure_ascii=False)
-        )
+        return str(raw.text) if parsed is None else json.dumps(parsed, ensure_ascii=False)
 
 
 def _connect(name: str) -> BaseChatModel:

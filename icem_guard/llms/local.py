@@ -63,10 +63,7 @@ class LocalLLM:
     def generate(
         self, requests: Sequence[Request], on_text: Callable[[int, str], None] | None = None
     ) -> list[str | ICEMError]:
-        too_long = ICEMError(
-            f"The prompt does not fit the {self.engine.context:,} tokens that {self.name} reads."
-        )
-        replies: list[str | ICEMError] = [too_long] * len(requests)
+        replies: list[str | ICEMError] = [self._too_long()] * len(requests)
         prompts = {
             index: self._split(request.messages)
             for index, request in enumerate(requests)
@@ -84,9 +81,7 @@ class LocalLLM:
         pattern = "|".join(map(re.escape, options))
         prompts = dict(enumerate(map(self._split, conversations)))
         if any(len(shared) + len(rest) >= self.engine.context for shared, rest in prompts.values()):
-            raise ICEMError(
-                f"The prompt does not fit the {self.engine.context:,} tokens that {self.name} reads."
-            )
+            raise self._too_long()
         allowed = (
             self._constraints.mask(pattern)(0, torch.zeros(max(self._bytes) + 1)).isfinite().nonzero()[:, 0]
         )
@@ -124,6 +119,11 @@ class LocalLLM:
             if not writing:
                 return [reply.outcome() for reply in replies]
             logits = advance(writing, [replies[row].last_token for row in writing])
+
+    def _too_long(self) -> ICEMError:
+        return ICEMError(
+            f"The prompt does not fit the {self.engine.context:,} tokens that {self.name} reads."
+        )
 
     def _tokenize(self, messages: Sequence[Message]) -> list[int]:
         turns = [{"role": role, "content": self._defuse(content)} for role, content in messages]

@@ -75,25 +75,17 @@ class Decider:
             if ban not in learned:
                 logger.warning('The ban on "%s" changes nothing: the book has no such rule.', ban)
         self._banned = [rule for rule in learned if rule in bans]
-        self._book = {
-            rule: float(logit(self._tally.record(rule).smoothed_precision))
-            for rule in learned
-            if rule not in bans
-        }
+        allowed = [rule for rule in learned if rule not in bans]
+        self._book = {rule: float(logit(self._tally.record(rule).smoothed_precision)) for rule in allowed}
 
     def under(self, policy: Policy | None) -> "Decider":
         return Decider(self._parts, self.head, policy)
 
     def entries(self) -> list[BookEntry]:
         def entry(rule: Rule, source: Any) -> BookEntry:
-            record = self._tally.record(rule)
-            return BookEntry(
-                rule=rule,
-                words=rule_in_words(self._task, rule),
-                source=source,
-                coverage=record.holds / record.texts if record.texts else None,
-                precision=record.right / record.holds if record.holds else None,
-            )
+            coverage, precision, _ = self._tally.record(rule)
+            words = rule_in_words(self._task, rule)
+            return BookEntry(rule=rule, words=words, source=source, coverage=coverage, precision=precision)
 
         learned = [rule for rule in self._book if rule not in self._pins]
         groups = {"pinned": self._pins, "learned": learned, "banned": self._banned}

@@ -11,13 +11,11 @@ from icem_guard.logic.task import Task
 
 
 class Record(NamedTuple):
-    texts: int
-    holds: int
-    right: int
+    """Shares of the counted texts. Each is None where there is nothing to take a share of."""
 
-    @property
-    def smoothed_precision(self) -> float:
-        return (self.right + 1) / (self.holds + 2)
+    coverage: float | None
+    precision: float | None
+    smoothed_precision: float
 
 
 def count_patterns(truths: Array, labels: Array, task: Task) -> dict[str, list[int]]:
@@ -42,8 +40,11 @@ class Tally:
 
     def record(self, rule: Rule) -> Record:
         held = self._counts[holds_on(rule, self._truths, self._task)]
-        right = held[:, self._task.labels.index(rule.label)].sum()
-        return Record(int(self._counts.sum()), int(held.sum()), int(right))
+        texts, holds = int(self._counts.sum()), int(held.sum())
+        right = int(held[:, self._task.labels.index(rule.label)].sum())
+        return Record(
+            holds / texts if texts else None, right / holds if holds else None, (right + 1) / (holds + 2)
+        )
 
     def rows(self) -> tuple[Array, Array]:
         """The truth values and the label of each counted text."""

@@ -1,4 +1,4 @@
-"""Rules and literals in plain words."""
+"""Rules, literals and shares in plain words."""
 
 from icem_guard.logic.rules import Rule
 from icem_guard.logic.task import Task
@@ -29,3 +29,12 @@ def literal_in_words(task: Task, name: str, value: bool) -> str:
 def rule_in_words(task: Task, rule: Rule) -> str:
     conditions = " and ".join(literal_in_words(task, *literal) for literal in rule.literals.items())
     return f"If {conditions}, the label is {spoken(rule.label)}."
+
+
+def percent(share: float | None, decimals: int = 1, blank: str = "–") -> str:
+    return blank if share is None else f"{share:.{decimals}%}"
+
+
+def printable(text: str, blot: str = " ") -> str:
+    """Users' text on one line, with no control character left to drive a terminal."""
+    return "".join(character if character.isprintable() else blot for character in text)

@@ -1,6 +1,7 @@
 """Finds the span of a text that makes each true concept true."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -41,6 +42,19 @@ def find_evidence(
                 evidence[name] = span
                 del candidates[name]
     return evidence
+
+
+def evidence_pieces(text: str, evidence: Mapping[str, Span]) -> list[tuple[str, list[str], list[str]]]:
+    """The whole text in order: each piece, the concepts it is evidence for, and those that end with it."""
+    cuts = sorted({0, len(text), *(edge for span in evidence.values() for edge in span)})
+    return [
+        (
+            text[start:end],
+            [name for name, (first, last) in evidence.items() if first <= start and end <= last],
+            [name for name, (_, last) in evidence.items() if last == end],
+        )
+        for start, end in pairwise(cuts)
+    ]
 
 
 def _growing_spans(clauses: Sequence[Span], scores: Array) -> list[Span]:

@@ -13,7 +13,7 @@ from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import statements_of
 from icem_guard.reading.annotators import Annotator
-from icem_guard.reading.encoders import Encoder
+from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.evidence import find_evidence
 from icem_guard.reading.pooling import highest_window, pool_windows
 

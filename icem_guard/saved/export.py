@@ -16,8 +16,5 @@ def write_export(parts: Parts, folder: Path) -> None:
             "This model needs an LLM or an annotator for each prediction, so it cannot be exported. "
             "Train a supervised or generative one on a sentence encoder."
         )
-    for source in (
-        exported_encoder(network.encoder, parts.group("adapter")),
-        exported_layers(parts, network),
-    ):
-        shutil.copytree(source, folder, dirs_exist_ok=True)
+    shutil.copytree(exported_encoder(network.encoder, parts.group("adapter")), folder)
+    shutil.copytree(exported_layers(parts, network), folder, dirs_exist_ok=True)

@@ -3,8 +3,6 @@
 import json
 import os
 import shutil
-import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,16 +12,14 @@ from safetensors import SafetensorError
 from safetensors.numpy import load as load_arrays
 from safetensors.numpy import save as save_arrays
 
-from icem_guard.compute.resources import (
-    MANIFEST_FILE,
-    POLICY_FILE,
-    TASK_FILE,
-)
+from icem_guard.compute.files import replacing
+from icem_guard.compute.resources import MANIFEST_FILE, POLICY_FILE, TASK_FILE
 from icem_guard.errors import ICEMError, first_line, first_problem
 from icem_guard.logic.parts import FORMAT_VERSION, Manifest, Parts, weights_digest
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.task import Task
 from icem_guard.nn.heads import HEADS
+from icem_guard.saved.export import write_export
 
 _WEIGHTS_FILE = "weights.safetensors"
 _EXPORT_FOLDER = "onnx"
@@ -92,11 +88,8 @@ def _damaged(folder: Path, cause: str) -> ICEMError:
 
 
 def check_model_destination(folder: Path) -> None:
-    if (
-        folder.exists()
-        and not (folder / MANIFEST_FILE).is_file()
-        and (folder.is_file() or any(folder.iterdir()))
-    ):
+    occupied = folder.exists() and (folder.is_file() or any(folder.iterdir()))
+    if occupied and not (folder / MANIFEST_FILE).is_file():
         raise ICEMError(
             f"{folder} exists and is not a saved model, so it will not be replaced. Choose another folder."
         )
@@ -105,30 +98,26 @@ def check_model_destination(folder: Path) -> None:
         raise ICEMError(f"Cannot save to {folder}: {parent} is not a folder that you can write to.")
 
 
-def write_model(
-    parts: Parts, policy: Policy, folder: Path, export: Callable[[Path], None] | None = None
-) -> None:
-    """Builds the folder beside its place and renames it in, so a failure leaves the earlier model whole."""
+def write_model(parts: Parts, policy: Policy, folder: Path, *, export: bool = False) -> None:
+    """A failure leaves the earlier model whole."""
     check_model_destination(folder)
-    target = folder.resolve()
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}-") as scratch:
-            draft = Path(scratch) / "new"
-            if target.exists():
-                # A card or notes that the owner keeps beside the model stay.
-                shutil.copytree(
-                    target,
-                    draft,
-                    symlinks=True,
-                    ignore=lambda at, _: _OUR_FILES if Path(at) == target else (),
-                )
+        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
+        with replacing(folder) as draft:
+            if folder.exists():
+                _copy_owners_files(folder, draft)
             _fill(draft, parts, policy)
             if export:
-                export(draft / _EXPORT_FOLDER)
-            _swap(draft, target, Path(scratch) / "old")
+                write_export(parts, draft / _EXPORT_FOLDER)
     except OSError as error:
         raise ICEMError(f"Cannot save to {folder}: {error.strerror or error}. Nothing was changed.") from None
+
+
+def _copy_owners_files(folder: Path, draft: Path) -> None:
+    """A card or notes that the owner keeps beside the model stay."""
+    shutil.copytree(
+        folder, draft, symlinks=True, ignore=lambda at, _: _OUR_FILES if Path(at) == folder else ()
+    )
 
 
 def _fill(folder: Path, parts: Parts, policy: Policy) -> None:
@@ -141,14 +130,3 @@ def _fill(folder: Path, parts: Parts, policy: Policy) -> None:
     (folder / _WEIGHTS_FILE).write_bytes(save_arrays(arrays))
     if policy != Policy():
         (folder / POLICY_FILE).write_text(policy.to_yaml(), encoding="utf-8")
-
-
-def _swap(draft: Path, target: Path, aside: Path) -> None:
-    try:
-        if target.exists():
-            target.rename(aside)
-        draft.rename(target)
-    except BaseException:
-        if aside.exists() and not target.exists():
-            aside.rename(target)
-        raise

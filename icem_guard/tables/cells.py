@@ -17,7 +17,7 @@ def plain(value: Any) -> Any:
     if isinstance(value, str | bytes):
         return _whole_text(value)
     if isinstance(value, float):
-        return _finite(float(value))
+        return None if math.isnan(value) else str(value) if math.isinf(value) else float(value)
     # These are recognised by name so that pandas and numpy need not be imported.
     if type(value).__name__ in ("NAType", "NaTType"):
         return None
@@ -49,9 +49,7 @@ def plain_cells(cells: Mapping[str, Any], table: str, row: int) -> dict[str, Any
 
 def cell_text(value: Any) -> str:
     """A cell as text: "" for an empty one, and "3" for the 3.0 that a spreadsheet stores."""
-    if type(value) is str:
-        return value
-    value = plain(value)
+    value = value if type(value) is str else plain(value)
     if value is None:
         return ""
     if isinstance(value, str):
@@ -74,12 +72,6 @@ def shortened(text: str) -> str:
     """Enough of a cell to recognise it in a one-line message."""
     line = " ".join(text.split())
     return line if len(line) <= 60 else f"{line[:57]}..."
-
-
-def _finite(number: float) -> float | str | None:
-    if math.isnan(number):
-        return None
-    return str(number) if math.isinf(number) else number
 
 
 def _whole_text(value: str | bytes) -> str:

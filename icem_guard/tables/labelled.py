@@ -3,16 +3,20 @@
 import logging
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import TypeAlias
 
+import numpy as np
+
+from icem_guard.compute.arrays import Array
 from icem_guard.errors import ICEMError
 from icem_guard.logic.names import find_name, name_key, suggestion
 from icem_guard.logic.task import Task
-from icem_guard.logic.texts import MAX_CHARACTERS
+from icem_guard.logic.texts import MAX_CHARACTERS, check_text
 from icem_guard.tables.cells import cell_text, is_empty, shortened, trimmed
-from icem_guard.tables.examples import Examples
-from icem_guard.tables.sources import DataSource, open_table
+from icem_guard.tables.sources import TableSource, open_table
 from icem_guard.tables.table import Row, Table
 
 logger = logging.getLogger(__name__)
@@ -20,6 +24,28 @@ logger = logging.getLogger(__name__)
 _TRUTH = {"1": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "false": 0.0, "": math.nan}
 # Programs save 1 as 1.0, 1,00 or 1.00E+00. Exactly three zeros could be thousands.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?![.,]000$)([.,]0+)?([eE][-+]?0+)?")
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Labelled texts, checked against a task and ready to train or evaluate on."""
+
+    texts: list[str]
+    labels: list[str]  # in the task's spelling
+    concepts: Array  # (row, the task's concepts in order), with NaN where nobody gave a value
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    def subset(self, rows: Array) -> "Examples":
+        """The rows at these positions, or those that a boolean mask marks."""
+        chosen = np.arange(len(self))[rows]
+        return Examples(
+            [self.texts[row] for row in chosen], [self.labels[row] for row in chosen], self.concepts[chosen]
+        )
+
+
+DataSource: TypeAlias = "TableSource | Examples"
 
 
 def read_examples(
@@ -32,12 +58,10 @@ def read_examples(
 ) -> Examples:
     if isinstance(source, Examples):
         return source
-    import numpy as np
-
     text_names = [task.input, "text"] if text_column is None else [text_column]
     expect = [*text_names, label_column or "label", *task.concepts]
     table = open_table(source, expect=expect, encoding=encoding)
-    text_column = table.text_column(task.input, text_column)
+    text_column = table.choose_column(text_column, text_names, "--text-column")
     label_column = table.choose_column(label_column, ["label"], "--label-column")
     if text_column == label_column:
         raise ICEMError(f"{table.name}: column '{text_column}' cannot hold both the texts and the labels.")
@@ -52,6 +76,21 @@ def read_examples(
     return Examples(texts, labels, np.array(concepts, dtype=np.float32))
 
 
+def open_texts(
+    source: TableSource, task: Task, column: str | None, encoding: str | None
+) -> tuple[Table, str]:
+    """A table that need have no labels, and its column of texts."""
+    usual = [task.input, "text"]
+    table = open_table(source, expect=[column] if column else usual, encoding=encoding)
+    return table, table.choose_column(column, usual, "--text-column")
+
+
+def row_texts(table: Table, rows: Iterable[Row], column: str) -> list[str]:
+    return [
+        check_text(cell_text(row.cells[column]), f"{table.name}, row {row.number}: the text") for row in rows
+    ]
+
+
 def concept_values(table: Table, task: Task) -> Callable[[Row], list[float]]:
     """A reader of one row's concepts, in the task's order: 1, 0, or NaN where there is no value."""
     columns = {concept: table.find_column(concept) for concept in task.concepts}
@@ -59,12 +98,8 @@ def concept_values(table: Table, task: Task) -> Callable[[Row], list[float]]:
     missing = {name_key(concept): concept for concept, column in columns.items() if column is None}
     for key, column in spare.items():
         for near in get_close_matches(key, missing, n=1, cutoff=0.8):
-            logger.warning(
-                "%s: column '%s' is not read as a concept. Did you mean '%s'?",
-                table.name,
-                column,
-                missing[near],
-            )
+            advice = f"Did you mean '{missing[near]}'?"
+            logger.warning("%s: column '%s' is not read as a concept. %s", table.name, column, advice)
     return lambda row: [math.nan if name is None else _truth(table, row, name) for name in columns.values()]
 
 

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,38 +12,32 @@ from icem_guard.tables.cells import plain_cells, trimmed
 from icem_guard.tables.table import Row, Table, require_distinct
 from icem_guard.tables.text_files import text_lines
 
-Records = Callable[[], Iterable[tuple[int, Mapping[Any, Any]]]]
+Record = Mapping[Any, Any]
 
 _BATCH_ROWS = 1024
 
 
 def open_json_lines(path: Path, encoding: str | None) -> Table:
-    def records() -> Iterator[tuple[int, Mapping[str, Any]]]:
+    def records() -> Iterator[Record]:
         for number, line in enumerate(text_lines(path, encoding), 1):
-            if line.strip():
-                yield number, _json_object(line, f"{path}, row {number}")
+            yield _json_object(line, f"{path}, row {number}") if line.strip() else {}
 
     return _table(str(path), records)
 
 
 def open_parquet(path: Path) -> Table:
-    def records() -> Iterator[Mapping[str, Any]]:
+    def records() -> Iterator[Record]:
         with _parquet_file(path) as file:
             for batch in file.iter_batches(_BATCH_ROWS):
                 yield from batch.to_pylist()
 
     with _parquet_file(path) as file:
-        keys = file.schema_arrow.names
-    return _table(str(path), lambda: enumerate(records(), 1), keys)
+        return _table(str(path), records, file.schema_arrow.names)
 
 
 def open_frame(frame: Any) -> Table:
-    def records() -> Iterator[Mapping[Any, Any]]:
-        for values in frame.itertuples(index=False, name=None):
-            yield dict(zip(keys, values, strict=True))
-
-    keys = list(frame.columns)
-    return _table("The DataFrame", lambda: enumerate(records(), 1), keys)
+    keys, rows = list(frame.columns), partial(frame.itertuples, index=False, name=None)
+    return _table("The DataFrame", lambda: (dict(zip(keys, row, strict=True)) for row in rows()), keys)
 
 
 def open_dataset(dataset: Any) -> Table:
@@ -52,11 +47,11 @@ def open_dataset(dataset: Any) -> Table:
         key: dict(enumerate(feature.names)) for key, feature in features if hasattr(feature, "int2str")
     }
 
-    def records() -> Iterator[Mapping[str, Any]]:
+    def records() -> Iterator[Record]:
         for record in dataset.with_format(None):
             yield record | {key: names.get(record[key]) for key, names in classes.items()}
 
-    return _table("The dataset", lambda: enumerate(records(), 1), dataset.column_names)
+    return _table("The dataset", records, dataset.column_names)
 
 
 def open_dicts(dicts: Iterable[Any]) -> Table:
@@ -68,20 +63,20 @@ def open_dicts(dicts: Iterable[Any]) -> Table:
                 f"The data, row {number}: a row is a dict such as {{'text': ..., 'label': ...}}, "
                 f"not {type(record).__name__}."
             )
-    return _table("The data", lambda: enumerate(records, 1))
+    return _table("The data", lambda: records)
 
 
-def _table(name: str, records: Records, keys: Iterable[Any] | None = None) -> Table:
+def _table(name: str, records: Callable[[], Iterable[Record]], keys: Iterable[Any] | None = None) -> Table:
     """Without `keys`, the columns are those of all the rows, since a key may first appear in the last."""
     if keys is None:
-        keys = dict.fromkeys(key for _, record in records() for key in record)
+        keys = dict.fromkeys(key for record in records() for key in record)
     columns = [(key, trimmed(key)) for key in keys]
     if not columns:
         raise ICEMError(f"{name} is empty.")
     require_distinct((column for _, column in columns), name)
 
     def rows() -> Iterator[Row]:
-        for number, record in records():
+        for number, record in enumerate(records(), 1):
             yield Row(number, plain_cells({column: record.get(key) for key, column in columns}, name, number))
 
     return Table(name, [column for _, column in columns], rows)

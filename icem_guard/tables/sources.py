@@ -5,9 +5,9 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from icem_guard.compute.files import file_errors
 from icem_guard.errors import ICEMError
 from icem_guard.tables.delimited import open_delimited
-from icem_guard.tables.examples import Examples
 from icem_guard.tables.records import open_dataset, open_dicts, open_frame, open_json_lines, open_parquet
 from icem_guard.tables.table import Table
 from icem_guard.tables.workbook import open_workbook
@@ -16,20 +16,17 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 # A `datasets.Dataset` is an iterable of dicts.
-DataSource: TypeAlias = "str | PathLike[str] | DataFrame | Iterable[Mapping[str, Any]] | Examples"
+TableSource: TypeAlias = "str | PathLike[str] | DataFrame | Iterable[Mapping[str, Any]]"
 
 
-def open_table(source: DataSource, *, expect: Sequence[str] = (), encoding: str | None = None) -> Table:
-    """Open a table without reading all its rows. An `Examples` gives its texts and labels.
+def open_table(source: TableSource, *, expect: Sequence[str] = (), encoding: str | None = None) -> Table:
+    """Open a table without reading all its rows.
 
     `expect` has names that the header may hold; they settle the separator, the title rows and the sheet.
     Where none is found, the table's shape decides, and the caller reports the column that it misses.
     """
     if isinstance(source, str | PathLike):
         return _open_file(Path(source), expect, encoding)
-    if isinstance(source, Examples):
-        pairs = zip(source.texts, source.labels, strict=True)
-        return open_dicts({"text": text, "label": label} for text, label in pairs)
     if hasattr(source, "itertuples"):
         return open_frame(source)
     if isinstance(source, Mapping):
@@ -47,10 +44,8 @@ def open_table(source: DataSource, *, expect: Sequence[str] = (), encoding: str 
 
 
 def _open_file(path: Path, expect: Sequence[str], encoding: str | None) -> Table:
-    try:
+    with file_errors(f"read {path}"):
         path.stat()
-    except OSError as error:
-        raise ICEMError(f"Cannot read {path}: {error.strerror}.") from None
     if not path.is_file():
         raise ICEMError(f"{path} is a folder or a pipe. Name a data file.")
     match path.suffix.lower():

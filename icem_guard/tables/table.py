@@ -1,8 +1,8 @@
 """A table, whatever it was read from: named columns, and rows that are read when asked for."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from icem_guard.errors import ICEMError
 from icem_guard.logic.names import name_key
@@ -11,8 +11,7 @@ from icem_guard.tables.cells import is_empty, shortened
 _COLUMNS_SHOWN = 20
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     """`number` is the row that the user sees in a spreadsheet. `cells` has every column, in JSON's types."""
 
     number: int
@@ -33,9 +32,6 @@ class Table:
     def count(self) -> int:
         """The number of rows. It reads them all, so it also finds a fault before long work starts."""
         return sum(1 for _ in self)
-
-    def text_column(self, task_input: str, named: str | None = None) -> str:
-        return self.choose_column(named, [task_input, "text"], "--text-column")
 
     def choose_column(self, named: str | None, usual: Sequence[str], option: str) -> str:
         """The column that the user `named` through `option`, or else the one that has a `usual` name."""
@@ -72,8 +68,6 @@ class Table:
 
 
 def require_distinct(columns: Iterable[str], where: str) -> None:
-    seen = set()
-    for column in columns:
-        if column in seen:
+    for column, count in Counter(columns).items():
+        if count > 1:
             raise ICEMError(f"{where}: two columns are named '{shortened(column)}'. Rename one.")
-        seen.add(column)

@@ -3,14 +3,14 @@
 import csv
 import json
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
+from icem_guard.compute.devices import chunked
+from icem_guard.compute.files import check_writable, file_errors, replacing
 from icem_guard.errors import ICEMError
 from icem_guard.tables.cells import cell_text, plain_cells
 from icem_guard.tables.table import require_distinct
@@ -32,17 +32,9 @@ _FORMULA_AFTER_SEPARATOR = re.compile(r"[,;\t] *[-=+@]")
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
     """Write these columns of each row. The file appears whole or not at all."""
     check_destination(path, columns)
-    target = path.resolve()
     cells = (writable_cells(path, columns, row, number) for number, row in enumerate(rows, 2))
-    try:
-        with TemporaryDirectory(prefix=".icem-", dir=target.parent) as folder:
-            draft = Path(folder, "draft")
-            _WRITERS[path.suffix.lower()](draft, columns, cells)
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        raise ICEMError(f"Cannot write {path}: {error.strerror or error}.") from None
+    with file_errors(f"write {path}"), replacing(path) as draft:
+        _WRITERS[path.suffix.lower()](draft, columns, cells)
 
 
 def check_destination(path: Path, columns: Sequence[str]) -> None:
@@ -50,12 +42,9 @@ def check_destination(path: Path, columns: Sequence[str]) -> None:
         raise ICEMError(
             f"Cannot tell which format to write {path} in. End its name in {', '.join(_WRITERS)}."
         )
-    if not path.parent.is_dir():
-        raise ICEMError(f"Cannot write {path}: there is no folder {path.parent}.")
-    if path.exists() and not path.is_file():
-        raise ICEMError(f"Cannot write {path}: it is a folder or a pipe. Name a file.")
+    check_writable(path)
     require_distinct(columns, str(path))
-    if _is_xlsx(path) and len(columns) > XLSX_MAX_COLUMNS:
+    if path.suffix.lower() == ".xlsx" and len(columns) > XLSX_MAX_COLUMNS:
         raise _too_big_for_excel(f"{path} would have {len(columns):,} columns", XLSX_MAX_COLUMNS)
     writable_cells(path, columns, {column: column for column in columns}, 1)
 
@@ -63,7 +52,7 @@ def check_destination(path: Path, columns: Sequence[str]) -> None:
 def writable_cells(path: Path, columns: Sequence[str], row: Mapping[str, Any], number: int) -> Cells:
     """The row in JSON's types, or an error if the format of `path` cannot hold it as row `number`."""
     cells = plain_cells({column: row.get(column) for column in columns}, str(path), number)
-    if _is_xlsx(path):
+    if path.suffix.lower() == ".xlsx":
         if number > XLSX_MAX_ROWS:
             raise _too_big_for_excel(f"{path} would have {number:,} rows or more", XLSX_MAX_ROWS)
         for column, value in cells.items():
@@ -73,10 +62,6 @@ def writable_cells(path: Path, columns: Sequence[str], row: Mapping[str, Any], n
                 problem = f"{path}, row {number}: column '{column}' holds {length:,} characters"
                 raise _too_big_for_excel(problem, XLSX_MAX_CHARACTERS)
     return cells
-
-
-def _is_xlsx(path: Path) -> bool:
-    return path.suffix.lower() == ".xlsx"
 
 
 def _too_big_for_excel(problem: str, limit: int) -> ICEMError:
@@ -145,7 +130,7 @@ def _write_parquet(draft: Path, columns: Sequence[str], rows: Iterator[Cells]) -
         schema = pa.schema(types.items())
         waiting.seek(0)
         with pq.ParquetWriter(draft, schema) as writer:
-            while batch := [json.loads(line) for line in islice(waiting, _PARQUET_BATCH_ROWS)]:
+            for batch in chunked(map(json.loads, waiting), _PARQUET_BATCH_ROWS):
                 for row in batch:
                     row.update({name: cell_text(row[name]) for name in as_text if row[name] is not None})
                 writer.write_table(pa.Table.from_pylist(batch, schema))

@@ -19,10 +19,10 @@ from icem_guard.logic.tally import Tally, count_patterns
 from icem_guard.nn.concepts import ConceptLayer, summed_concept_loss
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.layers import torch_layers
-from icem_guard.reading.encoders import Encoder
+from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.pooling import pool_windows
 from icem_guard.reading.reader import Reader, read_vectors
-from icem_guard.tables.examples import Examples
+from icem_guard.tables.labelled import Examples
 from icem_guard.training import finishing
 from icem_guard.training.book import learn_book
 from icem_guard.training.candidates import Cases

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from icem_guard.compute.arrays import Array
-from icem_guard.compute.devices import batches_by_length, pad, token_budget, tunes_in_bf16
+from icem_guard.compute.devices import batches_by_length, chunked, pad, token_budget, tunes_in_bf16
 from icem_guard.compute.progress import Progress
-from icem_guard.engines import Ray, chunked, map_chunks
+from icem_guard.engines import Ray, map_chunks
 from icem_guard.reading.encoders.transformer import SentenceModule
 from icem_guard.reading.encoders.windows import Windows
 
@@ -21,14 +20,6 @@ TOKENS_WITH_GRADIENT = 2_400
 
 
 Embed = Callable[[Sequence[list[int]]], Array]
-
-
-class Features(Protocol):
-    module: nn.Module  # what there is to tune
-    sizes: Array  # each text's tokens
-
-    def __call__(self, rows: Array) -> tuple[Tensor, list[int]]:
-        """The vectors of these texts' windows, and how many each text has."""
 
 
 def embed_all(embed: Embed, windows: Windows, progress: Progress) -> Array:
@@ -48,8 +39,8 @@ def embed_with(load: Callable[[], Embed], windows: Windows, engine: Ray | None, 
 
 class FixedFeatures:
     def __init__(self, vectors: Array, counts: list[int], device: str) -> None:
-        self.module: nn.Module = nn.Identity()
-        self.sizes: Array = np.zeros(len(counts))
+        self.module: nn.Module = nn.Identity()  # what there is to tune
+        self.sizes: Array = np.zeros(len(counts))  # each text's tokens that a step must encode
         self._vectors = torch.tensor(vectors, device=device).split(counts)
 
     def __call__(self, rows: Array) -> tuple[Tensor, list[int]]:
@@ -83,3 +74,7 @@ class TunedFeatures:
         with torch.autocast(tokens.device.type, torch.bfloat16) if self._in_bf16 else nullcontext():
             vectors: Tensor = self.module(tokens, mask)[0]
         return vectors
+
+
+# Called with some texts, either gives their windows' vectors and how many windows each text has.
+Features = FixedFeatures | TunedFeatures

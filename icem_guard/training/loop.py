@@ -89,11 +89,8 @@ class Trainer:
             error = self._validation_error()
             logger.debug("Epoch %d: validation error %.4f", epoch + 1, error)
             if error < best_error:
-                best, best_error, best_epoch = (
-                    [parameter.detach().clone() for parameter in parameters],
-                    error,
-                    epoch,
-                )
+                best = [parameter.detach().clone() for parameter in parameters]
+                best_error, best_epoch = error, epoch
             elif epoch - best_epoch >= schedule.patience:
                 break
         progress("Training", step, step)

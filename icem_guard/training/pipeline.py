@@ -26,17 +26,17 @@ from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.heads import HEADS, HeadName
 from icem_guard.reading.annotators import Annotator, load_annotator
-from icem_guard.reading.encoders import Encoder, load_encoder
+from icem_guard.reading.encoders import load_encoder
+from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.encoders.cache import embed_cached
 from icem_guard.reading.encoders.choice import check_encoder, choose_encoder
 from icem_guard.reading.encoders.windows import Windower, Windows
-from icem_guard.reading.passages import plain_tokenizer
 from icem_guard.reading.reader import read_vectors
-from icem_guard.tables import Examples
+from icem_guard.tables.labelled import Examples
 from icem_guard.training import finishing
 from icem_guard.training.book import learn_book
 from icem_guard.training.candidates import Cases
-from icem_guard.training.features import Embed, Features, FixedFeatures, TunedFeatures, embed_all, embed_with
+from icem_guard.training.features import Embed, Features, FixedFeatures, TunedFeatures, embed_with
 from icem_guard.training.loop import Schedule, Targets, Trainer
 from icem_guard.training.regimes import choose_regime, fill_concepts
 from icem_guard.training.rehearsal import summarise
@@ -127,21 +127,25 @@ def fit_networks(
     spec, width, module = choose_encoder(settings.encoder, texts, device)
     tuning = module is not None and (not targets.concepts_given if settings.tune is None else settings.tune)
     rows = np.flatnonzero(~targets.held_out)
+
+    def embed(encoder: Encoder, adapter: Weights, windows: Windows, engine: Ray | None) -> Array:
+        # A Ray worker loads an encoder of its own.
+        load = partial(_embedder, spec, adapter, None if engine else encoder)
+        return embed_with(load, windows, engine, progress)
+
     features: Features
     if module is not None and tuning:
-        windows = Windower(plain_tokenizer(module.tokenizer_json), spec)(texts)
+        windows = Windower(module.tokenizer_json, spec)(texts)
         features = TunedFeatures(module, windows, device)
     else:
         encoder = load_encoder(spec, {}, device)
         windows = encoder.windows(texts)
-        vectors = _embed_data(encoder, spec, {}, windows, settings.engine, progress)
+        vectors = embed(encoder, {}, windows, settings.engine)
         features = FixedFeatures(vectors, windows.counts, device)
     with torch.no_grad():
         sample = features(np.random.default_rng(0).permutation(rows)[:_ROWS_TO_STANDARDISE])[0]
-    layer = ConceptLayer(width or sample.shape[1], len(task.concepts), dropout=0.1 if tuning else 0.3).to(
-        device
-    )
-    layer.standardise_on(sample)
+    layer = ConceptLayer(width or sample.shape[1], len(task.concepts), dropout=0.1 if tuning else 0.3)
+    layer.to(device).standardise_on(sample)
     head = HeadNetwork(HEADS[settings.head], len(task.concepts), len(task.labels)).to(device)
     schedule = Schedule.suited_to(len(rows), tuning, settings.epochs)
     Trainer(features, layer, head, targets, len(task.labels)).fit(schedule, settings.seed, progress)
@@ -149,25 +153,12 @@ def fit_networks(
     if module is not None and tuning:
         adapter = module.adapter_weights()
         encoder = load_encoder(spec, adapter, device)
-        vectors = _embed_data(encoder, spec, adapter, windows, settings.engine, progress)
-    background = _embed_data(encoder, spec, adapter, encoder.windows(background_texts()), None, progress)
+        vectors = embed(encoder, adapter, windows, settings.engine)
+    background = embed(encoder, adapter, encoder.windows(background_texts()), None)
     return Fitted(spec, adapter, layer, head, vectors, windows.counts, background)
 
 
-def _embed_data(
-    encoder: Encoder,
-    spec: EncoderSpec,
-    adapter: Weights,
-    windows: Windows,
-    engine: Ray | None,
-    progress: Progress,
-) -> Array:
-    if engine is None:
-        return embed_all(_embedder(spec, adapter, encoder), windows, progress)
-    return embed_with(partial(_embedder, spec, adapter), windows, engine, progress)
-
-
-def _embedder(spec: EncoderSpec, adapter: Weights, encoder: Encoder | None = None) -> Embed:
+def _embedder(spec: EncoderSpec, adapter: Weights, encoder: Encoder | None) -> Embed:
     encoder = encoder or load_encoder(spec, adapter, choose_device())
     # A tuned encoder's vectors serve only this run, so they are not worth keeping.
     return encoder.embed if adapter else partial(embed_cached, spec, encoder.embed)

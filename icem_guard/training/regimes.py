@@ -13,7 +13,7 @@ from icem_guard.logic.parts import Regime
 from icem_guard.logic.task import Task, statements_of
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.cache import annotate
-from icem_guard.tables import Examples
+from icem_guard.tables.labelled import Examples
 from icem_guard.training.splits import stratified_order
 
 logger = logging.getLogger(__name__)

@@ -7,7 +7,7 @@ import numpy as np
 from icem_guard.compute.arrays import Array
 from icem_guard.errors import ICEMError
 from icem_guard.logic.task import Task
-from icem_guard.tables import Examples
+from icem_guard.tables.labelled import Examples
 
 _VALIDATION_SHARE = 0.2
 _MOST_VALIDATION_ROWS = 1_000

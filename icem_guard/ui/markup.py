@@ -1,17 +1,16 @@
 """HTML for the page. Every value passes through Jinja's escaping, so users' text stays text."""
 
 import re
-from collections.abc import Mapping
 from difflib import SequenceMatcher
-from itertools import pairwise
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from icem_guard.logic.results import Span
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.wording import rule_in_words, spoken
+from icem_guard.logic.wording import percent, rule_in_words, spoken
+from icem_guard.reading.evidence import evidence_pieces
 
 TEMPLATES = Path(__file__).parent / "templates"
 
@@ -24,19 +23,6 @@ def render(template: str, part: str, **values: Any) -> str:
     return str(getattr(_environment.get_template(f"{template}.html").module, part)(**values)).strip()
 
 
-def evidence_pieces(text: str, evidence: Mapping[str, Span]) -> list[tuple[str, bool, list[str]]]:
-    """The whole text in order: each piece, whether it is evidence, and the concepts that end with it."""
-    cuts = sorted({0, len(text), *(edge for span in evidence.values() for edge in span)})
-    return [
-        (
-            text[start:end],
-            any(first <= start and end <= last for first, last in evidence.values()),
-            [name for name, span in evidence.items() if span[1] == end],
-        )
-        for start, end in pairwise(cuts)
-    ]
-
-
 def changed_pieces(text: str, other: str) -> list[tuple[str, bool]]:
     """`text` in order, each piece with whether `other` lacks it."""
     words, other_words = (re.findall(r"\s*\S+\s*", whole) for whole in (text, other))
@@ -45,10 +31,6 @@ def changed_pieces(text: str, other: str) -> list[tuple[str, bool]]:
     if matcher.ratio() < _WORTH_MARKING:
         return [(text, False)]
     return [("".join(words[j:k]), tag != "equal") for tag, _, _, j, k in matcher.get_opcodes() if j < k]
-
-
-def _percent(share: float | None, decimals: int = 0) -> str:
-    return "–" if share is None else f"{share:.{decimals}%}"
 
 
 def _duration(seconds: float) -> str:
@@ -66,7 +48,12 @@ _environment = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_environment.filters |= {"percent": _percent, "duration": _duration, "spoken": spoken, "counted": _counted}
+_environment.filters |= {
+    "percent": partial(percent, decimals=0),
+    "duration": _duration,
+    "spoken": spoken,
+    "counted": _counted,
+}
 _environment.globals |= {
     "TRUE_ABOVE": TRUE_ABOVE,
     "rule_in_words": rule_in_words,

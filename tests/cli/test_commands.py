@@ -6,7 +6,7 @@ import pytest
 
 from icem_guard import ICEM, Task
 from icem_guard.cli import main
-from icem_guard.tables import write_table
+from icem_guard.tables.writing import write_table
 from tests.support import MIXED_REVIEW, SMALL_LLM, SMALL_NLI, TICKETS, needs_module, ticket_rows
 
 
@@ -63,8 +63,8 @@ def test_an_output_table_has_the_users_columns_first_and_no_formula(run, tmp_pat
 def test_a_killed_prediction_resumes_with_no_row_lost_or_repeated(run, tmp_path, monkeypatch):
     write_table(tmp_path / "many.csv", ["id", "text"], ({"id": row, "text": "Tasty."} for row in range(300)))
     (tmp_path / "policy.yaml").write_text("otherwise: negative")
-    module = importlib.import_module("icem_guard.cli.predict")
-    decide = module._decide
+    predict = importlib.import_module("icem_guard.cli.predict")
+    decide = predict._decide
 
     def killed_on_the_last_chunk(model, evidence, texts):
         if len(texts) < 256:
@@ -73,7 +73,7 @@ def test_a_killed_prediction_resumes_with_no_row_lost_or_repeated(run, tmp_path,
 
     command = ["predict", "restaurant", "many.csv", "--out", "out.csv"]
     with monkeypatch.context() as patch:
-        patch.setattr(module, "_decide", killed_on_the_last_chunk)
+        patch.setattr(predict, "_decide", killed_on_the_last_chunk)
         run(*command, status=130)
     assert "model or policy changed" in run(*command, "--resume", "--policy", "policy.yaml", status=1).err
     assert "after 256 rows" in run(*command, "--resume").err

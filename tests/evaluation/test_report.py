@@ -4,7 +4,6 @@ import pytest
 
 from icem_guard import ICEMError
 from icem_guard.evaluation import evaluate
-from icem_guard.evaluation.report import marked_pieces
 from icem_guard.evaluation.summary import summary
 
 MARKUP = "The food was delicious. <script>alert(1)</script> {{ 7 * 7 }} \x1b[2J"
@@ -33,13 +32,3 @@ def test_a_page_is_written_when_nothing_is_wrong(by_food, reviews, tmp_path):
 def test_a_bad_destination_is_refused_before_the_data_is_read(by_food, tmp_path, name, cause):
     with pytest.raises(ICEMError, match=cause):
         evaluate(by_food, tmp_path / "absent.csv", report=tmp_path / name)
-
-
-def test_overlapping_evidence_keeps_every_character_once():
-    assert marked_pieces("abcdef", {"x": (1, 4), "y": (3, 5)}) == [
-        ("a", []),
-        ("bc", ["x"]),
-        ("d", ["x", "y"]),
-        ("e", ["y"]),
-        ("f", []),
-    ]

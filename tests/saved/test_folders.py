@@ -49,7 +49,7 @@ def test_a_folder_that_is_not_a_model_is_never_replaced(restaurant, tmp_path):
     assert (tmp_path / "thesis.txt").read_text() == "years of work"
 
 
-@pytest.mark.parametrize("step", ["write_bytes", "rename"])
+@pytest.mark.parametrize("step", ["write_bytes", "replace"])
 def test_a_failed_save_leaves_the_earlier_model_whole(restaurant, folder, monkeypatch, step):
     before, working = {file.name: file.read_bytes() for file in folder.iterdir()}, getattr(Path, step)
 

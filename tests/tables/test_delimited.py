@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.tables import open_table
+from icem_guard.tables.sources import open_table
 
 EXPECT = ["text", "label"]
 ROWS = [{"id": "007", "text": "Café; good, cheap", "label": "a"}, {"id": "8", "text": "NA", "label": "b"}]

@@ -7,7 +7,8 @@ from numpy.testing import assert_array_equal
 
 from icem_guard import ICEMError, Task
 from icem_guard.logic.texts import MAX_CHARACTERS
-from icem_guard.tables import concept_values, open_table, read_examples
+from icem_guard.tables.labelled import concept_values, read_examples
+from icem_guard.tables.sources import open_table
 
 TYPED = " Message ,LABEL,Asks Refund\nNA, very_urgent ,Yes\n007,ROUTINE,0.0\nHello,routine,\n"
 

@@ -7,7 +7,9 @@ import pandas as pd
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.tables import Row, cell_text, open_table
+from icem_guard.tables.cells import cell_text
+from icem_guard.tables.sources import open_table
+from icem_guard.tables.table import Row
 
 
 def test_json_lines_keep_their_types_and_a_late_key(saved):

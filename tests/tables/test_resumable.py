@@ -3,7 +3,8 @@ from pathlib import Path
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.tables import ResumableOutput, open_table
+from icem_guard.tables.resumable import ResumableOutput
+from icem_guard.tables.sources import open_table
 
 ROWS = [{"text": text, "icem_label": text.upper()} for text in "abc"]
 SAVED_JOURNAL = Path(__file__).with_name("journal_v1.jsonl").read_bytes()

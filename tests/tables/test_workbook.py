@@ -4,7 +4,8 @@ import pytest
 import xlsxwriter
 
 from icem_guard import ICEMError
-from icem_guard.tables import Row, open_table
+from icem_guard.tables.sources import open_table
+from icem_guard.tables.table import Row
 
 TABLE = [["text", "label"], ["Hello", "a"]]
 

@@ -6,7 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.tables import cell_text, open_table, write_table
+from icem_guard.tables.cells import cell_text
+from icem_guard.tables.sources import open_table
+from icem_guard.tables.writing import write_table
 
 SUFFIXES = [".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"]
 FORMULAS = ["=1+1", "+SUM(A1)", "-2+3", "@SUM(A1)", " =1+1", "\t=1+1", "\n=1+1", "＝1+1", "- a list"]

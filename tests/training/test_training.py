@@ -86,7 +86,7 @@ def test_one_llm_embeds_by_prompteol(small_llm, monkeypatch):
     )
     model = ICEM.train(TICKETS, ROWS, encoder=f"prompteol:{SMALL_LLM}", epochs=25, device="cpu")
     assert accuracy(model) >= 0.9
-    assert model.reader.encoder._engine is small_llm.engine
+    assert model.reader.encoder.run == small_llm.engine.final_states
 
 
 def test_corrections_are_learned_without_forgetting(tickets):

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from icem_guard import ICEM
-from icem_guard.tables import read_examples
+from icem_guard.tables.labelled import read_examples
 from tests.support import MIXED_REVIEW
 from tests.ui.driving import write_reviews
 

@@ -17,9 +17,7 @@ from icem_guard.logic.rules import Rule
 from icem_guard.logic.task import Task
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
-    from icem_guard.nn.head_network import HeadNetwork
+    from torch import Tensor, nn
 
 
 class Head(ABC):
@@ -39,7 +37,7 @@ class Head(ABC):
 
     @staticmethod
     @abstractmethod
-    def forward(perceptrons: HeadNetwork, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+    def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
         """Each label's logit, then whatever else `loss` and `choose` need."""
 
     @staticmethod

@@ -13,9 +13,7 @@ from icem_guard.nn.embeddings import EMBEDDING_SIZE, mix
 from icem_guard.nn.heads.base import Head
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
-    from icem_guard.nn.head_network import HeadNetwork
+    from torch import Tensor, nn
 
 
 class LinearHead(Head):
@@ -27,7 +25,7 @@ class LinearHead(Head):
         return {"favour": EMBEDDING_SIZE, "oppose": EMBEDDING_SIZE, "bias": concepts * EMBEDDING_SIZE}
 
     @staticmethod
-    def forward(perceptrons: HeadNetwork, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+    def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
         import torch
 
         if perceptrons.training:

@@ -12,9 +12,7 @@ from icem_guard.nn.embeddings import EMBEDDING_SIZE, mix
 from icem_guard.nn.heads.base import Head
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
-    from icem_guard.nn.head_network import HeadNetwork
+    from torch import Tensor, nn
 
 
 class RuleHead(Head):
@@ -26,7 +24,7 @@ class RuleHead(Head):
         return {"polarity": EMBEDDING_SIZE, "relevance": EMBEDDING_SIZE}
 
     @staticmethod
-    def forward(perceptrons: HeadNetwork, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+    def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
         import torch
 
         from icem_guard.nn.logic import rule_truth

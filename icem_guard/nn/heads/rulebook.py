@@ -11,9 +11,7 @@ from icem_guard.nn.embeddings import EMBEDDING_SIZE, mix
 from icem_guard.nn.heads.base import Head
 
 if TYPE_CHECKING:
-    from torch import Tensor
-
-    from icem_guard.nn.head_network import HeadNetwork
+    from torch import Tensor, nn
 
 
 class RulebookHead(Head):
@@ -27,7 +25,7 @@ class RulebookHead(Head):
         return {"prefer": concepts * EMBEDDING_SIZE}
 
     @staticmethod
-    def forward(perceptrons: HeadNetwork, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+    def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
         return (perceptrons["prefer"](mix(pairs, scores).flatten(1)),)
 
     @staticmethod

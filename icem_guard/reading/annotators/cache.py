@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from icem_guard.compute.arrays import Array
-from icem_guard.compute.caches import Store, digest
+from icem_guard.compute.caches import digest, open_store
+from icem_guard.compute.devices import chunked
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.reading.annotators import Annotator
@@ -28,44 +29,36 @@ def annotate(
     progress: Progress | None = None,
 ) -> Annotations:
     """Scores the `wanted` cells, by default all, and asks the annotator only for those not on disk."""
-    store = Store("annotations")
     result = Annotations(np.full((len(texts), len(statements)), np.nan), {})
-    keys = {
-        (row, column): digest(annotator.identity, text, statement)
-        for row, text in enumerate(texts)
-        for column, statement in enumerate(statements)
-        if wanted is None or wanted[row, column]
-    }
-    found = store.get(list(keys.values()))
+    cells = np.ones(result.scores.shape, dtype=bool) if wanted is None else wanted
+
+    def key(row: int, column: int) -> str:
+        return digest(annotator.identity, texts[row], statements[column])
+
     missing: dict[int, list[int]] = {}
-    for (row, column), key in keys.items():
-        if key in found:
-            result.scores[row, column] = float(found[key])
-        else:
-            missing.setdefault(row, []).append(column)
-    rows = list(missing)
-    for start in range(0, len(rows), _TEXTS_PER_SAVE):
-        if progress:
-            progress("Annotating", start, len(rows))
-        chunk = rows[start : start + _TEXTS_PER_SAVE]
-        answers = annotator.score(
-            [(texts[row], [statements[column] for column in missing[row]]) for row in chunk]
-        )
-        fresh: dict[str, bytes] = {}
-        for row, answer in zip(chunk, answers, strict=True):
-            if isinstance(answer, ICEMError):
-                result.failures[row] = answer
+    with open_store("annotations") as store:
+        for row, column in np.argwhere(cells).tolist():
+            if kept := store.get(key(row, column)):
+                result.scores[row, column] = float(kept)
             else:
-                result.scores[row, missing[row]] = answer
-                fresh |= {
-                    keys[row, column]: repr(score).encode()
-                    for column, score in zip(missing[row], answer, strict=True)
-                }
-        store.put(fresh)
-        if len(chunk) == _TEXTS_PER_SAVE and not fresh:
+                missing.setdefault(row, []).append(column)
+    for saves, rows in enumerate(chunked(missing, _TEXTS_PER_SAVE)):
+        if progress:
+            progress("Annotating", saves * _TEXTS_PER_SAVE, len(missing))
+        answers = annotator.score(
+            [(texts[row], [statements[column] for column in missing[row]]) for row in rows]
+        )
+        with open_store("annotations") as store:
+            for row, answer in zip(rows, answers, strict=True):
+                if isinstance(answer, ICEMError):
+                    result.failures[row] = answer
+                    continue
+                for column, score in zip(missing[row], answer, strict=True):
+                    result.scores[row, column], store[key(row, column)] = score, repr(score).encode()
+        if sum(row in result.failures for row in rows) == _TEXTS_PER_SAVE:
             raise ICEMError(
-                f"The annotator failed on {len(chunk)} texts in a row. {result.failures[chunk[-1]]}"
+                f"The annotator failed on {len(rows)} texts in a row. {result.failures[rows[-1]]}"
             )
-    if progress and rows:
-        progress("Annotating", len(rows), len(rows))
+    if progress and missing:
+        progress("Annotating", len(missing), len(missing))
     return result

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from icem_guard.compute.arrays import Array
-from icem_guard.compute.caches import Store, digest
+from icem_guard.compute.caches import digest, open_store
 from icem_guard.compute.graphs import GRAPH_VERSION
 from icem_guard.compute.hub import fetch
 from icem_guard.logic.parts import EncoderSpec
@@ -14,14 +14,13 @@ from icem_guard.logic.parts import EncoderSpec
 def embed_cached(
     spec: EncoderSpec, embed: Callable[[Sequence[list[int]]], Array], windows: Sequence[list[int]]
 ) -> Array:
-    store = Store("embeddings")
     identity = fetch(spec.id, spec.revision).identity
     keys = [digest(GRAPH_VERSION, spec.kind, identity, window) for window in windows]
-    found = store.get(keys)
-    missing = {key: window for key, window in zip(keys, windows, strict=True) if key not in found}
-    if missing:
+    with open_store("embeddings") as store:
+        found = {key: store.get(key) for key in keys}
+    if missing := {key: window for key, window in zip(keys, windows, strict=True) if found[key] is None}:
         vectors = embed(list(missing.values())).astype(np.float32)
-        fresh = {key: vector.tobytes() for key, vector in zip(missing, vectors, strict=True)}
-        store.put(fresh)
-        found |= fresh
+        with open_store("embeddings") as store:
+            for key, vector in zip(missing, vectors, strict=True):
+                store[key] = found[key] = vector.tobytes()
     return np.stack([np.frombuffer(found[key], dtype=np.float32) for key in keys])

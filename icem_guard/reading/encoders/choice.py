@@ -1,7 +1,7 @@
 """Describes the encoder that a user named, with a window that suits the training texts."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from icem_guard.compute.hub import fetch
 from icem_guard.errors import ICEMError
 from icem_guard.llms import load_transformers
 from icem_guard.llms.templates import load_prompt
+from icem_guard.logic.decider import Choice
 from icem_guard.logic.parts import EncoderSpec
 from icem_guard.reading.encoders.transformer import SentenceModule
 from icem_guard.reading.passages import plain_tokenizer
@@ -19,12 +20,6 @@ _LONGEST_WINDOW = 256
 _ROOM_FOR_PREFIX = 16
 
 
-class Choice(NamedTuple):
-    spec: EncoderSpec
-    width: int | None  # how much of each vector the concept layer reads; None for all of it
-    tunable: SentenceModule | None
-
-
 def check_encoder(name: str, tune: bool | None) -> None:
     """Finds a wrong name now, and not after minutes of annotation."""
     if tune and name.startswith(_PROMPTEOL):
@@ -32,27 +27,22 @@ def check_encoder(name: str, tune: bool | None) -> None:
     fetch(name.removeprefix(_PROMPTEOL))
 
 
-def choose_encoder(name: str, texts: Sequence[str], device: str) -> Choice:
+def choose_encoder(
+    name: str, texts: Sequence[str], device: str
+) -> tuple[EncoderSpec, int | None, SentenceModule | None]:
+    """With the spec: how much of a vector the concept layer reads if not all, and what can be tuned."""
     source = fetch(name.removeprefix(_PROMPTEOL))
+    describe = partial(EncoderSpec, id=source.id, revision=source.revision)
     if name.startswith(_PROMPTEOL):
         engine = load_transformers(source.id, source.revision, device)
         prefix, suffix = load_prompt("prompteol").user.split("{text}")
         window = _window(engine.tokenizer.backend_tokenizer.to_str(), texts, engine.context)
-        spec = EncoderSpec(
-            kind="prompteol",
-            id=source.id,
-            revision=source.revision,
-            window=window,
-            prefix=prefix,
-            suffix=suffix,
-        )
-        return Choice(spec, None, None)
+        return describe(kind="prompteol", window=window, prefix=prefix, suffix=suffix), None, None
     module = SentenceModule(source)
     window = _window(module.tokenizer_json, texts, module.max_tokens)
-    spec = EncoderSpec(
-        kind="sentence", id=source.id, revision=source.revision, window=window, prefix=module.prefix.rstrip()
+    return Choice(
+        describe(kind="sentence", window=window, prefix=module.prefix.rstrip()), module.width, module
     )
-    return Choice(spec, module.width, module)
 
 
 def _window(tokenizer_json: str, texts: Sequence[str], max_tokens: int) -> int:

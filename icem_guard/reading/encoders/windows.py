@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from tokenizers import Tokenizer
-
 from icem_guard.logic.parts import EncoderSpec
-from icem_guard.reading.passages import window_ranges
+from icem_guard.reading.passages import plain_tokenizer, window_ranges
 
 
 class Windows(NamedTuple):
@@ -15,7 +13,8 @@ class Windows(NamedTuple):
 
 
 class Windower:
-    def __init__(self, tokenizer: Tokenizer, spec: EncoderSpec) -> None:
+    def __init__(self, tokenizer_json: str, spec: EncoderSpec) -> None:
+        tokenizer = plain_tokenizer(tokenizer_json)
         self.tokenizer, self.size = tokenizer, spec.window
         sample = tokenizer.encode("a")
         marks = sample.special_tokens_mask

@@ -1,24 +1,25 @@
 """A file's decisions, the filters on them, and a person's corrections."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from icem_guard.compute.progress import Progress
+from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.errors import ICEMError
+from icem_guard.evaluation.batches import PREDICTION_COLUMNS, predict_each
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
 from icem_guard.model import ICEM
-from icem_guard.tables import write_table
+from icem_guard.tables.results import ResultColumns
+from icem_guard.tables.writing import write_table
 from icem_guard.ui.jobs import Job, Lane
-from icem_guard.ui.state.reading import decide_each
 from icem_guard.ui.state.uploads import Sheet
 
 LOW_CONFIDENCE = 0.7
 ROWS_A_PAGE = 15
 FLAGS = ("low confidence", "contested", "undecided", "corrected")
-_FIELDS = ("label", "rule", "confidence", "reason")
 
 
 @dataclass
@@ -53,7 +54,7 @@ class Run:
         self.rules: list[str] = []
 
         def work(progress: Progress) -> None:
-            for prediction in decide_each(model, self.texts, progress, "Deciding"):
+            for prediction in in_steps(partial(predict_each, model), self.texts, progress, "Deciding"):
                 self.rules.append(str(prediction.rule or ""))
                 self.predictions.append(prediction)
 
@@ -122,13 +123,8 @@ class Batch:
         """The user's columns, then those that `icem-guard predict --out` adds. Undone rows say so."""
         if self.run is None or not (predictions := list(self.run.predictions)):
             raise ICEMError("There are no results yet. Run the model on a file first.")
-        sheet = self.run.sheet
-        concepts = {
-            name: f"icem_concept_{name}" if name.casefold() in _FIELDS else f"icem_{name}"
-            for name in self._task.concepts
-        }
-        ours = [*(f"icem_{name}" for name in _FIELDS), *concepts.values()]
-        if taken := [column for column in sheet.columns if column in ours]:
+        sheet, ours = self.run.sheet, ResultColumns(PREDICTION_COLUMNS, self._task.concepts)
+        if taken := [column for column in sheet.columns if column in ours.names]:
             raise ICEMError(
                 f"{sheet.name} already has a column '{taken[0]}'. Rename it, and upload it again."
             )
@@ -136,12 +132,10 @@ class Batch:
         def cells(position: int) -> dict[str, Any]:
             if position >= len(predictions):
                 return {"icem_reason": "The run had not reached this row."}
-            made = predictions[position].model_dump(mode="json")
-            scores = {concepts[name]: score for name, score in made["concepts"].items()}
-            return {**{f"icem_{name}": made[name] for name in _FIELDS}, **scores}
+            return ours.cells(predictions[position].model_dump(mode="json"))
 
         rows = ({**row.cells, **cells(position)} for position, row in enumerate(sheet.rows))
-        write_table(path, [*sheet.columns, *ours], rows)
+        write_table(path, [*sheet.columns, *ours.names], rows)
 
     def write_corrections(self, path: Path) -> None:
         """A table that `train --from` reads. An empty cell is a concept that was not corrected."""

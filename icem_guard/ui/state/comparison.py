@@ -1,8 +1,8 @@
 """One text, a person's interventions on it, and the LLM's answers so far."""
 
 from collections.abc import Callable, Mapping
-from functools import lru_cache
-from typing import Any, NamedTuple, TypeVar
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
@@ -14,7 +14,6 @@ from icem_guard.ui.workshop import Workshop
 
 _VERDICTS_KEPT = 16
 
-Found = TypeVar("Found")
 Settings = tuple[tuple[str, bool], ...]
 
 
@@ -51,10 +50,9 @@ class Comparison:
     def use(self, model: ICEM) -> None:
         """The same text and interventions, under another policy."""
         self.model = model
-        self._predict = _remembered(
-            lambda text, given: model.predict(text, concepts=dict(given), evidence=True)
-        )
-        self._counterfactual = _remembered(lambda text, _: model.counterfactual(text))
+        predict = partial(model.predict, evidence=True)
+        self._predict = lru_cache(maxsize=8)(lambda text, given: predict(text, concepts=dict(given)))
+        self._counterfactual = lru_cache(maxsize=8)(model.counterfactual)
 
     @property
     def own(self) -> Prediction | None:
@@ -68,7 +66,7 @@ class Comparison:
 
     @property
     def counterfactual(self) -> Counterfactual | None:
-        return self._counterfactual(self.text, ()) if self.text else None
+        return self._counterfactual(self.text) if self.text else None
 
     @property
     def given_rule(self) -> Rule | None:
@@ -155,10 +153,8 @@ class Comparison:
         if not self._edited:
             steered = self.steered
             rule = steered.rule if steered else None
-            self.literals, self.label = (
-                dict(rule.literals) if rule else {},
-                steered.label if steered else None,
-            )
+            self.literals = dict(rule.literals) if rule else {}
+            self.label = steered.label if steered else None
             self._write(str(rule or ""))
 
     def verdict(self, question: Question) -> Job[Verdict] | None:
@@ -207,10 +203,6 @@ class Comparison:
         if spelling != self.field:
             self._overwritten.add(self.field)
             self.field = spelling
-
-
-def _remembered(find: Callable[[str, Settings], Found]) -> Callable[[str, Settings], Found]:
-    return lru_cache(maxsize=8)(find)
 
 
 def _explaining(workshop: Workshop, model: ICEM, question: Question) -> Callable[[Progress], Verdict]:

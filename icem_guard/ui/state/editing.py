@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from icem_guard.compute.progress import Progress
+from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.errors import ICEMError
+from icem_guard.evaluation.batches import decide_each, read_each
 from icem_guard.evaluation.changes import Changes, compare_predictions
 from icem_guard.logic.policy import Policy
+from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import Rule
 from icem_guard.model import ICEM
 from icem_guard.ui.jobs import Job, Lane
-from icem_guard.ui.state.reading import decide_each
 from icem_guard.ui.state.uploads import Folder, Sheet
 
 MAX_POLICY_RULES = 200
@@ -23,31 +25,26 @@ _UNDO_STEPS = 100
 
 @dataclass
 class Trial:
-    """The texts that edits are tried on, with the last decisions made on them."""
+    """The texts that edits are tried on. A policy changes no concept score, so they are read only once."""
 
     texts: list[str]
     labels: list[str] | None
-    known: tuple[Policy, list[Prediction]] | None = field(default=None, repr=False)
+    _readings: list[Reading | ICEMError] = field(default_factory=list, repr=False)
+    # By fingerprint. One side of the last comparison is nearly always a side of the next.
+    _decisions: dict[str, list[Prediction]] = field(default_factory=dict, repr=False)
 
     def compare(self, before: ICEM, after: ICEM, progress: Progress) -> Changes:
-        old = self._decisions(before, progress)
-        return compare_predictions(old, self._decisions(after, progress), self.texts, self.labels)
-
-    def _decisions(self, model: ICEM, progress: Progress) -> list[Prediction]:
-        if self.known is None:
-            self.known = model.policy, list(decide_each(model, self.texts, progress, "Reading the file"))
-        policy, decisions = self.known[0], list(self.known[1])
-        # A policy changes no concept score, so a text is read again only if the rules that hold on it differ.
-        then, now = _parsed(policy, model), _parsed(model.policy, model)
-        rows = [
-            row
-            for row, made in enumerate(decisions)
-            if made.concepts and _bearing(then, policy, made) != _bearing(now, model.policy, made)
-        ]
-        fresh = decide_each(model, [self.texts[row] for row in rows], progress, "Trying the edit")
-        for row, made in zip(rows, fresh, strict=True):
-            decisions[row] = made
-        return decisions
+        if not self._readings:
+            read = partial(read_each, before.reader)
+            self._readings = list(in_steps(read, self.texts, progress, "Reading the file"))
+        sides = {model.fingerprint: model.decider for model in (before, after)}
+        self._decisions = {
+            fingerprint: self._decisions.get(fingerprint)
+            or list(in_steps(partial(decide_each, decider), self._readings, progress, "Trying the edit"))
+            for fingerprint, decider in sides.items()
+        }
+        old, new = self._decisions[before.fingerprint], self._decisions[after.fingerprint]
+        return compare_predictions(old, new, self.texts, self.labels)
 
 
 class PolicyEditor:
@@ -174,13 +171,3 @@ class PolicyEditor:
         except ICEMError:
             return False
         return True
-
-
-def _parsed(policy: Policy, model: ICEM) -> list[list[Rule]]:
-    return [[Rule.parse(rule, model.task) for rule in rules] for rules in (policy.pin, policy.ban)]
-
-
-def _bearing(rules: list[list[Rule]], policy: Policy, made: Prediction) -> object:
-    """The part of a policy that can touch this decision."""
-    pins, bans = ([rule for rule in group if rule.holds(made.concepts)] for group in rules)
-    return pins, bans, policy.otherwise if made.source in (None, "otherwise") else None

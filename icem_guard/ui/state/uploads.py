@@ -9,7 +9,10 @@ from pathlib import Path
 
 from icem_guard.errors import ICEMError
 from icem_guard.logic.task import Task
-from icem_guard.tables import Examples, Row, cell_text, open_table, read_examples
+from icem_guard.tables.cells import cell_text
+from icem_guard.tables.labelled import Examples, read_examples
+from icem_guard.tables.sources import open_table
+from icem_guard.tables.table import Row
 
 MAX_MEGABYTES = 20
 MAX_ROWS = 20_000

@@ -9,7 +9,7 @@ from icem_guard import ICEMError
 from icem_guard.logic.calibration import fit_concept_scaling
 from icem_guard.reading.annotators import load_annotator
 from icem_guard.reading.annotators.cache import annotate
-from icem_guard.tables import read_examples
+from icem_guard.tables.labelled import read_examples
 from icem_guard.training.regimes import fill_concepts
 from tests.support import SMALL_LLM, SMALL_NLI, TICKETS
 from tests.support.chat_server import scripted_chat

@@ -1,7 +1,7 @@
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.tables import open_table
+from icem_guard.tables.sources import open_table
 from icem_guard.ui.state.uploads import Sheet
 from tests.support import MIXED_REVIEW
 from tests.ui.driving import finished

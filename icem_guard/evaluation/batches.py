@@ -1,0 +1,46 @@
+"""Runs a model over a file's texts, for the command and the page. A row that fails says why."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from icem_guard.errors import ICEMError
+from icem_guard.logic.decider import Decider
+from icem_guard.logic.readings import Reading
+from icem_guard.logic.results import Prediction
+from icem_guard.logic.texts import Outcome, each_checked
+from icem_guard.model import ICEM
+from icem_guard.reading.reader import Reader
+
+# The fields of a prediction that become columns of a table.
+PREDICTION_COLUMNS = ("label", "rule", "confidence", "reason")
+
+
+def predict_each(model: ICEM, texts: Sequence[str], *, evidence: bool = False) -> list[Prediction]:
+    outcomes = each_checked(partial(_isolating_faults, partial(model.predict, evidence=evidence)), texts)
+    return [model.decider.undecided(str(made)) if isinstance(made, ICEMError) else made for made in outcomes]
+
+
+def read_each(reader: Reader, texts: Sequence[str]) -> list[Reading | ICEMError]:
+    """For texts that several policies will decide on."""
+
+    def read(sound: list[str]) -> list[Reading]:
+        reading = reader.read(sound)
+        return [reading.select([row]) for row in range(len(sound))]
+
+    return each_checked(partial(_isolating_faults, read), texts)
+
+
+def decide_each(decider: Decider, readings: Sequence[Reading | ICEMError]) -> list[Prediction]:
+    read = [reading for reading in readings if isinstance(reading, Reading)]
+    made = iter(decider.decide(Reading.joined(read)) if read else ())
+    return [next(made) if isinstance(row, Reading) else decider.undecided(str(row)) for row in readings]
+
+
+def _isolating_faults(
+    run: Callable[[list[str]], Sequence[Outcome]], texts: list[str]
+) -> Sequence[Outcome | ICEMError]:
+    try:
+        return run(texts)
+    except ICEMError as error:
+        # An annotator can fail on one text, and the others should not be lost with it.
+        return [error] if len(texts) == 1 else [_isolating_faults(run, [text])[0] for text in texts]
