@@ -21,8 +21,8 @@ import typer
 from icem_guard import ICEM, Task
 from icem_guard.compute.hub import fetch
 from icem_guard.llms import DEFAULT_LLM, load_transformers
-from icem_guard.llms.base import Request
-from icem_guard.llms.templates import Prompt
+from icem_guard.llms.base import LLM, Request
+from icem_guard.llms.templates import Message, Prompt
 from icem_guard.logic.documents import read_yaml
 from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, load_annotator
 from icem_guard.reading.encoders import DEFAULT_ENCODER
@@ -130,6 +130,30 @@ def llm(texts: Iterator[str], rounds: int) -> None:
     )
 
 
+def onednn(texts: Iterator[str], rounds: int) -> None:
+    """The default LLM on a CPU, with and without its linear layers on oneDNN."""
+    from unittest.mock import patch
+
+    from icem_guard.llms import transformers_engine
+
+    ours = load_transformers(DEFAULT_LLM, None, "cpu").llm
+    with patch.object(transformers_engine, "use_onednn"):
+        plain = transformers_engine.TransformersEngine(fetch(DEFAULT_LLM), "cpu").llm
+
+    def writing(llm: LLM) -> Work:
+        return lambda batch: llm.generate([Request([Message("user", text)], max_tokens=24) for text in batch])
+
+    for size in (1, 2, 8):
+        race(
+            f"{size} replies at once: times as fast as without oneDNN",
+            writing(plain),
+            writing(ours),
+            texts,
+            size,
+            rounds,
+        )
+
+
 def chain(texts: Iterator[str], rounds: int) -> None:
     from icem_guard.generation.prompting import reply_schema
     from icem_guard.langchain import ICEMChain
@@ -203,7 +227,7 @@ def growth(texts: Iterator[str], rounds: int) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (predict, entailment, llm, chain, growth)}
+PARTS = {part.__name__: part for part in (predict, entailment, llm, onednn, chain, growth)}
 
 
 def main(

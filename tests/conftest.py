@@ -42,3 +42,9 @@ def gguf_path(tmp_path_factory):
 @pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("ICEM_GUARD_CACHE", str(tmp_path / "cache"))
+
+
+@pytest.fixture(scope="session")
+def critic(restaurant):
+    """Pinned, so that the tests know which rule fires."""
+    return restaurant.with_policy({"pin": ["bad_food => negative", "good_food => positive"]})

@@ -1,6 +1,4 @@
 import itertools
-import subprocess
-import sys
 
 import numpy as np
 import pytest
@@ -155,16 +153,3 @@ def test_written_rules_run_over_an_annotator_with_no_training(tmp_path):
         model.with_policy({"ban": ["outage => urgent"]})
     with pytest.raises(ICEMError, match="pins at least one"):
         ICEM.from_task(TICKETS)
-
-
-@pytest.mark.slow
-def test_an_exported_model_classifies_with_no_heavy_library_and_no_download(restaurant, tmp_path):
-    restaurant.export(tmp_path / "exported")
-    program = (
-        "import sys, icem_guard.cli; from icem_guard import ICEM\n"
-        "print(ICEM.load(sys.argv[1]).predict(sys.argv[2], evidence=True).model_dump_json())\n"
-        "assert not {'torch', 'langchain_core', 'outlines', 'gradio', 'huggingface_hub'} & set(sys.modules)"
-    )
-    command = [sys.executable, "-c", program, tmp_path / "exported", MIXED_REVIEW]
-    printed = subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout
-    assert Prediction.model_validate_json(printed) == restaurant.predict(MIXED_REVIEW, evidence=True)

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+_SETTLED = 1e-10
+
 
 def sigmoid(logits: ArrayLike) -> Array:
     return np.asarray(0.5 + 0.5 * np.tanh(np.asarray(logits) / 2))
@@ -23,14 +25,23 @@ def softmax(logits: Array) -> Array:
 
 
 def fit_logistic(features: Array, truth: Array, prior: ArrayLike, strength: float) -> Array:
-    """Logistic weights, drawn towards `prior` and not towards zero, so that few rows change little."""
-    from scipy.optimize import minimize
+    """Logistic weights, drawn towards `prior` and not towards zero, so that few rows change little.
 
-    start = np.asarray(prior, dtype=float)
+    By Newton's method and not by SciPy, because an LLM annotator fits these before its first prediction.
+    """
+    weights = start = np.asarray(prior, dtype=float)
 
-    def loss(weights: Array) -> tuple[float, Array]:
+    def loss(weights: Array) -> float:
         logits, drift = features @ weights, weights - start
-        value = np.sum(np.logaddexp(0, logits) - truth * logits) + strength / 2 * drift @ drift
-        return float(value), features.T @ (sigmoid(logits) - truth) + strength * drift
+        return float(np.sum(np.logaddexp(0, logits) - truth * logits) + strength / 2 * drift @ drift)
 
-    return np.asarray(minimize(loss, start, jac=True, method="L-BFGS-B").x)
+    while True:
+        chances = sigmoid(features @ weights)
+        slope = features.T @ (chances - truth) + strength * (weights - start)
+        curvature = features.T * (chances * (1 - chances)) @ features + strength * np.eye(len(start))
+        step, before = np.linalg.solve(curvature, slope), loss(weights)
+        while loss(weights - step) > before:  # Far from the minimum, a whole step overshoots.
+            step /= 2
+        weights = weights - step
+        if not before - loss(weights) > _SETTLED:  # Written so, it also ends on NaN.
+            return np.asarray(weights)

@@ -1,7 +1,6 @@
 """Runs a model over a file's texts, for the command and the page. A row that fails says why."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 from icem_guard.errors import ICEMError
 from icem_guard.logic.decider import Decider
@@ -16,7 +15,7 @@ PREDICTION_COLUMNS = ("label", "rule", "confidence", "reason")
 
 
 def predict_each(model: ICEM, texts: Sequence[str], *, evidence: bool = False) -> list[Prediction]:
-    outcomes = each_checked(partial(_isolating_faults, partial(model.predict, evidence=evidence)), texts)
+    outcomes = _each(lambda sound: model.predict(sound, evidence=evidence), texts)
     return [model.decider.undecided(str(made)) if isinstance(made, ICEMError) else made for made in outcomes]
 
 
@@ -27,7 +26,7 @@ def read_each(reader: Reader, texts: Sequence[str]) -> list[Reading | ICEMError]
         reading = reader.read(sound)
         return [reading.select([row]) for row in range(len(sound))]
 
-    return each_checked(partial(_isolating_faults, read), texts)
+    return _each(read, texts)
 
 
 def decide_each(decider: Decider, readings: Sequence[Reading | ICEMError]) -> list[Prediction]:
@@ -36,11 +35,9 @@ def decide_each(decider: Decider, readings: Sequence[Reading | ICEMError]) -> li
     return [next(made) if isinstance(row, Reading) else decider.undecided(str(row)) for row in readings]
 
 
-def _isolating_faults(
-    run: Callable[[list[str]], Sequence[Outcome]], texts: list[str]
-) -> Sequence[Outcome | ICEMError]:
+def _each(run: Callable[[list[str]], Sequence[Outcome]], texts: Sequence[str]) -> list[Outcome | ICEMError]:
     try:
-        return run(texts)
+        return each_checked(run, texts)
     except ICEMError as error:
         # An annotator can fail on one text, and the others should not be lost with it.
-        return [error] if len(texts) == 1 else [_isolating_faults(run, [text])[0] for text in texts]
+        return [error] if len(texts) == 1 else [_each(run, [text])[0] for text in texts]

@@ -20,7 +20,8 @@ from icem_guard.reading.pooling import highest_window, pool_windows
 
 def read_vectors(parts: Parts, concept_layer: Graph, vectors: Array, counts: Sequence[int]) -> Reading:
     """From the encoder's vector of each window, and the number of windows in each text."""
-    embeddings, logits = pool_windows(*concept_layer(vectors), counts)
+    pairs, logits = concept_layer(vectors)
+    embeddings, logits = pool_windows(pairs, logits, counts)
     # einsum, unlike @, wakes no BLAS threads to compete with the encoder's.
     margins = np.einsum("wd,d->w", vectors, parts.weights["topic.weights"]) + parts.weights["topic.bias"]
     return Reading(parts.manifest.concepts.scores(logits), highest_window(margins, counts) >= 0, embeddings)

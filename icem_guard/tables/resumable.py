@@ -111,10 +111,7 @@ class ResumableOutput:
                 f"{self._journal} has format version {saved['version']}, and this release reads "
                 f"{JOURNAL_VERSION}. Upgrade icem-guard, or delete that file to start again."
             )
-        before, now = (
-            {"input file": header["input"], **header["run"], "columns": header["columns"]}
-            for header in (saved, self._header)
-        )
+        before, now = _facts(saved), _facts(self._header)
         if changed := [name for name in before | now if before.get(name) != now.get(name)]:
             raise ICEMError(
                 f"Cannot resume {self._out}: the {' and the '.join(changed)} changed since that run began. "
@@ -124,3 +121,7 @@ class ResumableOutput:
     def _require_sole_writer(self) -> None:
         if (self._journal.stat().st_size if self._journal.exists() else 0) != self._size:
             raise ICEMError(f"Another run is writing {self._out}. Let it finish, or choose another --out.")
+
+
+def _facts(header: Mapping[str, Any]) -> dict[str, Any]:
+    return {"input file": header["input"], **header["run"], "columns": header["columns"]}

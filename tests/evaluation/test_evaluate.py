@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 
@@ -5,6 +6,7 @@ import pytest
 
 from icem_guard import ICEMError
 from icem_guard.evaluation import Evaluation, compare_models, evaluate
+from tests.support import SAMPLES
 
 OPPOSITE = {"pin": ["good_food => negative", "~good_food => positive"]}
 
@@ -87,3 +89,8 @@ def test_what_cannot_be_compared_is_refused(by_food, reviews, tickets):
 def test_importing_evaluation_loads_nothing_heavy():
     code = "import sys, icem_guard.evaluation; print({'torch', 'sklearn', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_version_1_json_reads_back_whole():
+    saved = (SAMPLES / "evaluation-v1.json").read_bytes()
+    assert Evaluation.model_validate_json(saved).model_dump(mode="json") == json.loads(saved)

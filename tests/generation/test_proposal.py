@@ -1,9 +1,7 @@
 import json
 
-import numpy as np
 import pytest
 
-from icem_guard.evaluation.usefulness import usefulness
 from icem_guard.generation.proposal import propose_task
 from tests.support.chat_server import scripted_chat
 
@@ -23,11 +21,3 @@ def test_duplicates_and_restated_labels_are_left_out():
         "server_down": "urgent",
         "data_loss": "urgent",
     }
-
-
-def test_useless_and_duplicate_concepts_are_flagged():
-    truths = np.array([[1, 1, 0, 1], [1, 1, 0, 0], [0, 0, 0, 1], [0, 0, 0, 0]], dtype=bool)
-    findings = usefulness(["telling", "twin", "never", "noise"], truths, ["a", "a", "b", "b"])
-    assert (findings[0].frequency, findings[0].information) == (0.5, pytest.approx(1))
-    flags = [None, "duplicate of telling", "useless: never true", "useless: says little about the label"]
-    assert [finding.flag for finding in findings] == flags

@@ -108,9 +108,3 @@ def calls():
         return AIMessage(content, tool_calls=made)
 
     return turn
-
-
-@pytest.fixture(scope="session")
-def critic(restaurant):
-    """Pinned, so that the tests know which rule fires."""
-    return restaurant.with_policy({"pin": ["bad_food => negative", "good_food => positive"]})

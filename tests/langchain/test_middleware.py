@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessage, HumanMessage
 from icem_guard import ICEM, ICEMError
 from icem_guard.langchain import Ask, Block, ICEMMiddleware, Retry, Steer
 from icem_guard.logic.texts import MAX_CHARACTERS
+from tests.support import SAMPLES
 
 BAD = "The food was disgusting and inedible."
 GOOD = "The food was delicious."
@@ -171,3 +172,9 @@ async def test_threads_that_run_at_once_share_no_steering(critic, talk_once):
         == [(GOOD, 1)] * 4 + [(BAD, 2)] * 4
     )
     assert {record["thread"] for record in log if record["action"] == "steer"} == {"1", "3", "5", "7"}
+
+
+@pytest.mark.parametrize(("action", "name"), [(Ask(), "254676"), (Block("No."), "8c1cf9")])
+def test_a_guard_has_the_name_under_which_the_first_release_paused_its_threads(action, name):
+    guard = ICEMMiddleware(SAMPLES / "model-v1", actions={"urgent": action})
+    assert guard.name == f"ICEMMiddleware_tickets_reply_{name}"

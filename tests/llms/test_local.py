@@ -6,7 +6,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icem_guard import ICEMError
-from icem_guard.compute.devices import halving
 from icem_guard.generation.prompting import reply_schema
 from icem_guard.llms import load_llm
 from icem_guard.llms.base import Request, defuser
@@ -23,17 +22,6 @@ def test_no_text_keeps_a_control_token(text):
     defused = defuser(["@@stop@@"])(text)
     assert not any(token in defused for token in CONTROL)
     assert defused.replace(" ", "") == text
-
-
-def test_a_batch_that_runs_out_of_memory_is_halved():
-    def run(batch):
-        if len(batch) > 2 or -1 in batch:
-            raise torch.OutOfMemoryError("CUDA out of memory.")
-        return [2 * item for item in batch]
-
-    assert halving(run, range(7)) == [0, 2, 4, 6, 8, 10, 12]
-    with pytest.raises(ICEMError, match="out of memory on one text"):
-        halving(run, [1, -1])
 
 
 @pytest.mark.slow

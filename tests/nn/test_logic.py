@@ -3,8 +3,6 @@ import itertools
 import pytest
 import torch
 
-from icem_guard.nn.embeddings import EMBEDDING_SIZE
-from icem_guard.nn.heads import HEADS
 from icem_guard.nn.logic import iff, implies, rule_truth
 
 
@@ -25,15 +23,25 @@ def test_a_rule_is_true_exactly_when_its_relevant_literals_are():
         )
 
 
-@pytest.mark.parametrize("name", HEADS)
-@pytest.mark.parametrize(("concepts", "labels"), [(1, 2), (5, 4)])
-def test_heads_learn_with_any_number_of_concepts_and_labels(name, concepts, labels):
-    torch.manual_seed(0)
-    head, truth = HEADS[name](concepts, labels).eval(), torch.arange(8) % labels
-    inputs = torch.randn(8, concepts, 2 * EMBEDDING_SIZE), torch.rand(8, concepts).round()
-    optimizer = torch.optim.Adam(head.parameters(), lr=0.02)
-    for _ in range(80):
-        optimizer.zero_grad()
-        head.loss(head(*inputs), truth).mean().backward()
-        optimizer.step()
-    assert (head(*inputs)[0].argmax(dim=1) == truth).sum() >= 7
+@pytest.mark.parametrize(
+    ("left", "right", "implied", "alike"),
+    [
+        (0.7, 0.4, 0.4, 0.4),
+        (0.4, 0.7, 0.7, 0.4),
+        (0.8, 0.1, 0.2, 0.2),
+        (0.2, 0.3, 0.8, 0.7),
+        (0.5, 0.5, 0.5, 0.5),
+    ],
+)
+def test_between_true_and_false_connectives_take_a_maximum_or_a_minimum(left, right, implied, alike):
+    values = torch.tensor(left), torch.tensor(right)
+    assert (implies(*values).item(), iff(*values).item()) == pytest.approx((implied, alike))
+
+
+def test_a_rule_is_as_true_as_its_least_true_literal_and_irrelevance_excuses_one():
+    scores = torch.tensor([[0.9, 0.3, 0.2]])
+    # Two labels with the rule `first & ~second & third`. The first hardly cites its third concept.
+    polarity = torch.tensor([[[1.0, 1.0], [0.0, 0.0], [1.0, 1.0]]])
+    relevance = torch.tensor([[[1.0, 1.0], [1.0, 1.0], [0.1, 0.6]]])
+    # A product of the literals would give 0.567 and 0.252, and Łukasiewicz's sum 0.5 and 0.
+    assert rule_truth(scores, polarity, relevance)[0].tolist() == pytest.approx([0.7, 0.4])

@@ -5,12 +5,9 @@ from pathlib import Path
 import pytest
 
 from icem_guard import ICEM, ICEMError, Policy
-from icem_guard.compute.hub import fetch
 from icem_guard.compute.resources import MODELS, shipped_models
 from icem_guard.saved.folders import read_model
-from tests.support import MIXED_REVIEW
-
-SAMPLES = Path(__file__).parents[1] / "samples"
+from tests.support import MIXED_REVIEW, SAMPLES
 
 
 @pytest.fixture
@@ -76,6 +73,7 @@ def test_a_failed_save_leaves_the_earlier_model_whole(restaurant, folder, monkey
             lambda data: data.replace(b'"format_version": 1', b'"format_version": 9'),
             "version 9.*Upgrade",
         ),
+        ("icem.json", lambda data: data.replace(b'"rulebook"', b'"tree"'), "unknown head 'tree'"),
         ("weights.safetensors", None, "damaged: weights.safetensors"),
         ("weights.safetensors", lambda data: data[:500], "damaged: weights.safetensors"),
         ("weights.safetensors", lambda data: data[:-1] + bytes([data[-1] ^ 1]), "weights are not the ones"),
@@ -97,17 +95,3 @@ def test_a_shipped_model_is_whole_and_small_and_has_a_card(name):
     assert read_model(MODELS / name).parts.task.name == name
     assert sum(file.stat().st_size for file in (MODELS / name).iterdir()) <= 5_000_000
     assert (MODELS / name / "README.md").is_file()
-
-
-def test_a_wrong_name_gets_the_nearest_one():
-    with pytest.raises(ICEMError, match="Did you mean 'restaurant'"):
-        ICEM.load("resturant")
-    with pytest.raises(ICEMError, match="task with no weights"):
-        ICEM.load("drug")
-
-
-def test_offline_a_cached_model_loads_and_another_says_it_cannot_be_downloaded(restaurant, monkeypatch):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    assert ICEM.load("restaurant").fingerprint == restaurant.fingerprint
-    with pytest.raises(ICEMError, match="Cannot download 'nobody/no-such-model'"):
-        fetch("nobody/no-such-model")

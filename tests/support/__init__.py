@@ -4,11 +4,13 @@ import importlib.util
 import itertools
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 
 from icem_guard import Task
 
+SAMPLES = Path(__file__).parents[1] / "samples"
 SMALL_LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMALL_NLI = "cross-encoder/nli-deberta-v3-xsmall"
 MIXED_REVIEW = "The pasta was superb, but our waiter was rude and slow."

@@ -5,9 +5,10 @@ import pytest
 from icem_guard import ICEMError
 from icem_guard.tables.resumable import ResumableOutput
 from icem_guard.tables.sources import open_table
+from tests.support import SAMPLES
 
 ROWS = [{"text": text, "icem_label": text.upper()} for text in "abc"]
-SAVED_JOURNAL = Path(__file__).with_name("journal_v1.jsonl").read_bytes()
+SAVED_JOURNAL = (SAMPLES / "journal-v1.jsonl").read_bytes()
 
 
 @pytest.fixture

@@ -9,7 +9,6 @@ from icem_guard.compute.hub import fetch
 from icem_guard.errors import ICEMError
 from icem_guard.llms import load_transformers
 from icem_guard.llms.templates import load_prompt
-from icem_guard.logic.decider import Choice
 from icem_guard.logic.parts import EncoderSpec
 from icem_guard.reading.encoders.transformer import SentenceModule
 from icem_guard.reading.passages import plain_tokenizer
@@ -40,9 +39,7 @@ def choose_encoder(
         return describe(kind="prompteol", window=window, prefix=prefix, suffix=suffix), None, None
     module = SentenceModule(source)
     window = _window(module.tokenizer_json, texts, module.max_tokens)
-    return Choice(
-        describe(kind="sentence", window=window, prefix=module.prefix.rstrip()), module.width, module
-    )
+    return describe(kind="sentence", window=window, prefix=module.prefix.rstrip()), module.width, module
 
 
 def _window(tokenizer_json: str, texts: Sequence[str], max_tokens: int) -> int:

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.logic.calibration import fit_concept_scaling
 from icem_guard.reading.annotators import load_annotator
 from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables.labelled import read_examples
@@ -63,12 +62,6 @@ def test_a_persons_value_wins_and_the_limit_bounds_the_rest(entailment, asked):
     assert filled.concepts[0, 0] == 0
     assert len(asked) == 4
     assert (~np.isnan(filled.concepts).any(axis=1)).sum() == 4
-
-
-def test_calibration_undoes_a_lean_towards_yes():
-    truth = (np.random.default_rng(0).random((60, 2)) < 0.4).astype(float)
-    logits = 2 + truth + np.random.default_rng(1).normal(0, 0.2, truth.shape)
-    assert ((fit_concept_scaling(logits, truth).rescale(logits) > 0) == truth).mean() > 0.9
 
 
 def test_a_local_llm_gives_probabilities_that_do_not_depend_on_the_batch(small_llm):

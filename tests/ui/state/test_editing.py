@@ -17,7 +17,7 @@ def decisions(changes):
 
 
 @pytest.mark.slow
-def test_rereading_only_the_touched_rows_finds_what_reading_all_would(editor, tmp_path):
+def test_deciding_again_on_a_file_read_once_finds_what_reading_it_again_would(editor, tmp_path):
     editor.load(Sheet(write_reviews(tmp_path / "reviews.csv", 6), ["review"]))
     texts, labels = editor.trial.texts, editor.trial.labels
     used = editor.kept.predict(texts[2])

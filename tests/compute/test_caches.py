@@ -1,0 +1,42 @@
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from icem_guard import ICEMError
+from icem_guard.compute.caches import cached_folder, open_store
+
+pytestmark = pytest.mark.usefixtures("empty_cache")
+
+
+def test_what_the_first_release_stored_is_still_there(tmp_path):
+    (tmp_path / "cache").mkdir()
+    with closing(sqlite3.connect(tmp_path / "cache" / "annotations.sqlite")) as database, database:
+        database.execute("CREATE TABLE entries (key TEXT PRIMARY KEY, value BLOB)")
+        database.execute("INSERT INTO entries VALUES (?, ?)", ["paid for", b"0.25"])
+    with open_store("annotations") as store:
+        assert store["paid for"] == b"0.25"
+        store["paid for"] = b"0.5"
+    with open_store("annotations") as store:
+        assert store["paid for"] == b"0.5"
+
+
+def test_a_pickle_in_a_store_is_never_loaded():
+    with open_store("annotations") as store:
+        store["planted"] = ["diskcache pickles a list"]
+        assert store.get("planted") is None
+
+
+def test_a_damaged_store_says_what_to_do(tmp_path):
+    (tmp_path / "cache" / "annotations").mkdir(parents=True)
+    (tmp_path / "cache" / "annotations" / "cache.db").write_bytes(b"not a database" * 100)
+    with pytest.raises(ICEMError, match="Delete it"), open_store("annotations"):
+        pass
+
+
+def test_a_folder_is_built_once_and_a_failed_build_leaves_none():
+    with pytest.raises(ZeroDivisionError):
+        cached_folder("graphs", "key", lambda folder: 1 / 0)
+    built = cached_folder("graphs", "key", lambda folder: (folder / "graph").touch())
+    assert cached_folder("graphs", "key", lambda folder: 1 / 0) == built
+    assert [path.name for path in built.parent.rglob("*")] == ["key", "graph"]
