@@ -186,7 +186,10 @@ class Wiring:
             visitor = self._by_session.get(session)
             if visitor is None:
                 visitor = self._by_session[session] = Visitor(self._workshop)
-                if not arriving:
+                if arriving:
+                    # The timer starts off. Saying so again could cross a reply that turns it on, for good.
+                    changed(visitor, self._timer, active=False)
+                else:
                     gr.Warning("The server no longer had this page's edits and files, so it starts afresh.")
             return visitor
 
