@@ -1,7 +1,12 @@
 # Needs Python 3.11 or newer. Everything is installed into .venv.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt $(PIP_FLAGS)
+# Each worker loads its own models, at about 5 GB.
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# Without bytecode on disk, every process that a test starts would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test quick lint extras
 
@@ -9,10 +14,10 @@ demo: .venv/installed
 	$(BIN)/python app.py
 
 test: .venv/installed-test
-	$(BIN)/python -m pytest
+	$(PYTEST)
 
 quick: .venv/installed-test
-	$(BIN)/python -m pytest -m "not slow"
+	$(PYTEST) -m "not slow"
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

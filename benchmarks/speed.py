@@ -145,7 +145,7 @@ def onednn(texts: Iterator[str], rounds: int) -> None:
 
     for size in (1, 2, 8):
         race(
-            f"{size} replies at once: times as fast as without oneDNN",
+            f"replies, {size} at once: times as fast as without oneDNN",
             writing(plain),
             writing(ours),
             texts,

@@ -13,6 +13,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_xdist_setupnodes(specs):
+    """Workers share the cores. Threads beyond those would spin while they wait for each other."""
+    os.environ.setdefault("OMP_NUM_THREADS", str(max(1, os.cpu_count() // len(specs))))
+
+
 @pytest.fixture(scope="session")
 def restaurant():
     return ICEM.load("restaurant", device="cpu")

@@ -4,15 +4,16 @@ import json
 import pandas as pd
 import pytest
 
-from benchmarks.paper import experiments, trials
-from benchmarks.paper.__main__ import main
-
 BENEFITS = {1: ["It cured my pain.", "It worked very well."], 0: ["It did nothing.", "It was useless."]}
 HARMS = {1: ["It gave me nausea.", "I got bad headaches."], 0: ["No side effects.", "I had no problems."]}
 
 
 @pytest.mark.slow
 def test_every_method_learns_a_plain_task_and_a_second_run_fits_nothing(tmp_path, monkeypatch, capsys):
+    # Imported here, since they take seconds that the quick tests should not wait for.
+    from benchmarks.paper import experiments, trials
+    from benchmarks.paper.__main__ import main
+
     rows = [
         {
             "text": f"{benefit} {harm}",

@@ -174,6 +174,7 @@ def test_ray_gives_the_local_results(run, tickets):
             ["predict", "restaurant", "tickets.csv", "--text-column", "ticket"],
             ["annotate", "tickets.yaml", "tickets.csv", "--annotator", SMALL_NLI],
         ):
+            command += ["--device", "cpu"]  # Choosing one would import torch in every worker.
             assert run(*command, "--engine", "ray").out == run(*command).out != ""
         run(
             "train",

@@ -6,6 +6,7 @@ import pytest
 
 from icem_guard import ICEMError
 from icem_guard.evaluation import Evaluation, compare_models, evaluate
+from icem_guard.model import ICEM
 from tests.support import SAMPLES
 
 OPPOSITE = {"pin": ["good_food => negative", "~good_food => positive"]}
@@ -14,6 +15,11 @@ OPPOSITE = {"pin": ["good_food => negative", "~good_food => positive"]}
 @pytest.fixture(scope="module")
 def found(by_food, reviews):
     return evaluate(by_food, reviews)
+
+
+@pytest.fixture(scope="module")
+def saved_tickets():
+    return ICEM.load(SAMPLES / "model-v1", device="cpu")
 
 
 def test_scores_agree_with_predicting_each_text(restaurant, reviews):
@@ -51,9 +57,9 @@ def test_an_off_topic_text_is_an_error_of_its_own_kind(restaurant):
     assert found.error_causes["off_topic"] == 1
 
 
-def test_texts_that_were_trained_on_bring_a_warning(tickets, caplog):
+def test_texts_that_were_trained_on_bring_a_warning(saved_tickets, caplog):
     rows = [{"text": text, "label": "urgent"} for text in ("THE SERVER  IS DOWN.", "The lift is stuck.")]
-    assert evaluate(tickets, rows).trained_on == 1
+    assert evaluate(saved_tickets, rows).trained_on == 1
     assert "1 of these 2 texts" in caplog.text
 
 
@@ -77,9 +83,9 @@ def test_comparing_without_labels_claims_no_accuracy(by_food, reviews):
     )
 
 
-def test_what_cannot_be_compared_is_refused(by_food, reviews, tickets):
+def test_what_cannot_be_compared_is_refused(by_food, reviews, saved_tickets):
     with pytest.raises(ICEMError, match="labels differ"):
-        evaluate(by_food, reviews, against=tickets)
+        evaluate(by_food, reviews, against=saved_tickets)
     with pytest.raises(ICEMError, match="1 texts but 2 labels"):
         compare_models(by_food, by_food, ["Fine."], ["positive", "negative"])
     with pytest.raises(ICEMError, match=r"ICEM\.load"):

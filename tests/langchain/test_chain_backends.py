@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 
 from icem_guard import Rule, Verdict
 from icem_guard.langchain import ICEMChain
+from icem_guard.llms.templates import load_prompt
 from tests.support import MIXED_REVIEW, SMALL_LLM, SMALL_NLI, needs_program
 
 pytestmark = pytest.mark.slow
@@ -103,8 +104,14 @@ def test_extra_fields_are_generated_under_their_schema(restaurant, llm, chain):
     assert verdict.model_dump()["extra"] == {"call_back": verdict.extra.call_back}
 
 
-def test_sixteen_threads_get_the_answers_of_one(chain):
+def test_sixteen_threads_get_the_answers_of_one(restaurant, llm, monkeypatch):
+    # One short example in place of four: most of each call's time goes to reading them.
+    prompts = {name: load_prompt(name) for name in ("explain", "extra")}
+    prompts["explain"] = prompts["explain"].model_copy(update={"examples": prompts["explain"].examples[2:3]})
+    monkeypatch.setattr("icem_guard.generation.prompting.load_prompt", prompts.get)
+    chain = ICEMChain(restaurant, llm=llm, control="constrained", retries=0)
     reviews = ["Tasty soup.", "Rude waiter."]
     alone = [chain.invoke(review) for review in reviews]
+    assert [verdict.fell_back for verdict in alone] == [False, False]
     with ThreadPoolExecutor(16) as pool:
         assert list(pool.map(chain.invoke, reviews * 8)) == alone * 8

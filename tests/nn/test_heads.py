@@ -8,7 +8,6 @@ from icem_guard.logic.decider import Choice
 from icem_guard.nn.embeddings import EMBEDDING_SIZE
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.heads import HEADS, Head
-from icem_guard.training import pipeline
 from tests.support import SAMPLES, TICKETS, ticket_rows
 
 
@@ -59,6 +58,8 @@ class Bottleneck(Head):
 
 @pytest.mark.slow
 def test_a_new_head_needs_only_its_class_and_a_line_in_the_table(monkeypatch, tmp_path):
+    from icem_guard.training import pipeline
+
     class Settings(pipeline.Settings):
         head: str  # The real one took its choices from the table on import.
 
