@@ -2,8 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt $(PIP_FLAGS)
-# Each worker loads its own models, at about 5 GB.
-PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+# Each worker loads its own models, so memory bounds their number.
+PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder
 
 # Without bytecode on disk, every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE

@@ -178,7 +178,8 @@ class ICEM:
     def with_policy(self, policy: PolicySource | None) -> "ICEM":
         """The same weights under another policy. Nothing is loaded again."""
         checked = None if policy is None else Policy.load(policy, self.task)
-        return type(self)(self._parts, self.reader, self.decider.under(checked), self._device)
+        decider = Decider(self._parts, self.decider.head, checked)
+        return type(self)(self._parts, self.reader, decider, self._device)
 
     @overload
     def predict(  # type: ignore[overload-overlap]

@@ -18,6 +18,14 @@ def pytest_xdist_setupnodes(specs):
     os.environ.setdefault("OMP_NUM_THREADS", str(max(1, os.cpu_count() // len(specs))))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A file's tests go to one worker, and so do all that use the page's server."""
+    for item in items:
+        group = "page" if "address" in item.fixturenames else item.nodeid.partition("::")[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+
+
 @pytest.fixture(scope="session")
 def restaurant():
     return ICEM.load("restaurant", device="cpu")

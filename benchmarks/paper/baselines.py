@@ -16,11 +16,13 @@ from torch import Tensor, nn
 
 from benchmarks.paper.trials import DROPOUT, Outcome, Trial, fit, overridden
 from icem_guard.compute.arrays import Array, sigmoid
+from icem_guard.compute.graphs import torch_graph
 from icem_guard.logic.calibration import fit_concept_scaling
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.heads.rulebook import RulebookHead
-from icem_guard.training.finishing import fit_label_scaling, label_logits, read_concepts
+from icem_guard.reading.pooling import pool_windows
+from icem_guard.training.finishing import fit_label_scaling, label_logits
 from icem_guard.training.loop import INTERVENTION_RATE
 from icem_guard.training.splits import label_weights
 
@@ -133,7 +135,13 @@ def _trained(
 
 def _read(trial: Trial, layer: ConceptLayer) -> list[tuple[Array, Array]]:
     """Embeddings and calibrated concept scores, of the seen rows and then of the tested ones."""
-    readings = [read_concepts(layer, *trial.embedded.select(rows)) for rows in (trial.seen, trial.tested)]
+    readings = [_read_concepts(layer, *trial.embedded.select(rows)) for rows in (trial.seen, trial.tested)]
     held_out = trial.targets.held_out
     scaling = fit_concept_scaling(readings[0][1][held_out], trial.targets.concepts[held_out])
     return [(pairs, sigmoid(scaling.rescale(logits))) for pairs, logits in readings]
+
+
+def _read_concepts(layer: ConceptLayer, vectors: Array, counts: list[int]) -> tuple[Array, Array]:
+    """Each text's concept embeddings and raw logits."""
+    pairs, logits = torch_graph(layer, "cpu")(vectors)
+    return pool_windows(pairs, logits, counts)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +19,7 @@ from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.heads.rulebook import RulebookHead
 from icem_guard.reading.encoders import load_encoder
-from icem_guard.reading.encoders.cache import embed_cached
+from icem_guard.reading.encoders.cache import embedder
 from icem_guard.reading.encoders.choice import choose_encoder
 from icem_guard.reading.encoders.windows import Windower
 from icem_guard.training.features import TunedFeatures, embed_all
@@ -76,7 +75,7 @@ def embed(corpus: Corpus, encoder: str, adapter: Weights, device: str, folder: P
 
     def run() -> Weights:
         loaded = load_encoder(spec, adapter, device)
-        function = partial(loaded.embed) if adapter else partial(embed_cached, spec, loaded.embed)
+        function = embedder(spec, adapter, loaded)
         windows = loaded.windows(texts)
         return {
             "vectors": embed_all(function, windows, Bars()),

@@ -14,14 +14,17 @@ def measure(trial: Trial, outcome: Outcome) -> dict[str, float]:
     labels, concepts = measure_labels(task, truth, given), trial.corpus.examples.concepts[trial.tested]
     figures = {
         "validation_accuracy": outcome.validation_accuracy,
-        "accuracy": labels.accuracy,
-        "macro_f1": labels.macro_f1,
-        "decided_accuracy": labels.decided_accuracy,
-        "undecided": labels.undecided,
+        "accuracy": labels["accuracy"],
+        "macro_f1": labels["macro_f1"],
+        "decided_accuracy": labels["decided_accuracy"],
+        "undecided": labels["undecided"],
     }
     if outcome.scores is not None and outcome.relabel and trial.corpus.has_concept_labels:
         found = measure_concepts(task, concepts, outcome.scores)
-        figures |= {"concept_accuracy": found.concept_accuracy, "concept_macro_f1": found.concept_macro_f1}
+        figures |= {
+            "concept_accuracy": found["concept_accuracy"],
+            "concept_macro_f1": found["concept_macro_f1"],
+        }
         corrected = corrected_labels(outcome.relabel, given, concepts, wrong_cells(concepts, outcome.scores))
         for point in correction_curve(truth, corrected):
             figures[f"corrected {point.probability}"] = point.accuracy
@@ -36,10 +39,10 @@ def measure(trial: Trial, outcome: Outcome) -> dict[str, float]:
         figures |= {
             "off_topic": 1 - outcome.on_topic.mean(),
             "calibration_error": measure_calibration(confidence[decided], (given == truth)[decided])[0],
-            "contested": rules.contested,
-            "rule_holds": rules.rule_holds,
-            "rule_precision": rules.rule_precision,
-            "weak_rule_decisions": rules.weak_rule_decisions,
-            "rules": len(rules.rules),
+            "contested": rules["contested"],
+            "rule_holds": rules["rule_holds"],
+            "rule_precision": rules["rule_precision"],
+            "weak_rule_decisions": rules["weak_rule_decisions"],
+            "rules": len(rules["rules"]),
         }
     return {name: float(value) for name, value in figures.items() if value is not None}

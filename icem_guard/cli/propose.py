@@ -12,6 +12,7 @@ from icem_guard.compute.progress import bars_or
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.usefulness import assess_concepts
 from icem_guard.logic.task import Concept, Task
+from icem_guard.logic.wording import percent
 from icem_guard.reading.annotators import load_annotator
 from icem_guard.tables.labelled import read_examples
 
@@ -63,5 +64,5 @@ def propose(
             )
         logger.info("%-28s %8s %12s", "concept", "true in", "tells label")
         for finding in findings:
-            shares = 100 * finding.frequency, 100 * finding.information
-            logger.info("%-28s %7.0f%% %11.0f%%  %s", finding.concept, *shares, finding.flag or "")
+            shares = percent(finding.frequency, 0), percent(finding.information, 0)
+            logger.info("%-28s %8s %12s  %s", finding.concept, *shares, finding.flag or "")

@@ -7,6 +7,7 @@ import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -46,24 +47,23 @@ class _NoPickles(diskcache.Disk):  # type: ignore[misc]
 
 @contextmanager
 def open_store(name: str) -> Iterator[diskcache.Cache]:
-    """Bytes by key. Each write is atomic, and safe beside other processes."""
-    with (
-        _cache_root() as root,
-        diskcache.Cache(root / name, disk=_NoPickles, eviction_policy="none") as store,
-    ):
-        if (earlier := root / f"{name}.sqlite").exists():
-            _take_over(earlier, store)
-        yield store
+    """Bytes by key, safe beside other processes. The block is one transaction: keep slow work out."""
+    open_cache = partial(diskcache.Cache, disk=_NoPickles, eviction_policy="none")
+    with _cache_root() as root, open_cache(root / name) as store:
+        if (single_file := root / f"{name}.sqlite").exists():
+            _take_over(single_file, store)
+        with store.transact(retry=True):
+            yield store
 
 
-def _take_over(earlier: Path, store: diskcache.Cache) -> None:
-    """Release 0.1 kept each store in a file of its own, and a hosted annotator's answers were paid for."""
-    with store.transact(retry=True):
-        if earlier.exists():
-            with closing(sqlite3.connect(earlier)) as database:
+def _take_over(single_file: Path, store: diskcache.Cache) -> None:
+    """A store in its earlier format may hold a hosted annotator's answers, which were paid for."""
+    with FileLock(single_file.with_suffix(".lock")):
+        if single_file.exists():
+            with closing(sqlite3.connect(single_file)) as database, store.transact(retry=True):
                 for key, value in database.execute("SELECT key, value FROM entries"):
                     store[key] = value
-            earlier.unlink()
+            single_file.unlink()
 
 
 def cached_folder(kind: str, key: str, build: Callable[[Path], None]) -> Path:

@@ -5,14 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from icem_guard.errors import ICEMError, first_line
 
 logger = logging.getLogger(__name__)
 
 # Neither pickles nor code: loading a model must not be able to run anything.
-_WANTED = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.yaml"]
-_UNWANTED = ["onnx/*", "openvino/*", "coreml/*", "runs/*", "original/*"]
+_FILES: dict[str, Any] = {
+    "allow_patterns": ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.yaml"],
+    "ignore_patterns": ["onnx/*", "openvino/*", "coreml/*", "runs/*", "original/*"],
+}
 
 
 @dataclass(frozen=True)
@@ -35,13 +38,7 @@ def fetch(name: str, revision: str | None = None) -> Pretrained:
     from huggingface_hub import snapshot_download
 
     def snapshot(offline: bool) -> Pretrained:
-        folder = snapshot_download(
-            name,
-            revision=revision,
-            allow_patterns=_WANTED,
-            ignore_patterns=_UNWANTED,
-            local_files_only=offline,
-        )
+        folder = snapshot_download(name, revision=revision, local_files_only=offline, **_FILES)
         return Pretrained(name, Path(folder).name, Path(folder))
 
     try:

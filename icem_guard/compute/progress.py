@@ -3,14 +3,14 @@
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias
 
 from tqdm import tqdm
 
+from icem_guard.compute.devices import Item, Outcome
+
 # Called with the stage, the steps done and the steps in all. Raising from it cancels the job.
 Progress: TypeAlias = Callable[[str, int, int], None]
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 _QUICK_STEP_SECONDS = 0.5
 _LARGEST_STEP = 128

@@ -11,13 +11,7 @@ import numpy as np
 from icem_guard.compute.progress import Progress
 from icem_guard.evaluation.changes import compare_predictions
 from icem_guard.evaluation.concepts import measure_concepts, wrong_cells
-from icem_guard.evaluation.interventions import (
-    causal_effects,
-    cause_of_error,
-    corrected_labels,
-    correction_curve,
-    relabeller,
-)
+from icem_guard.evaluation.interventions import causal_effects, corrected_labels, correction_curve, relabeller
 from icem_guard.evaluation.labels import UNDECIDED, given_labels, measure_calibration, measure_labels
 from icem_guard.evaluation.results import Cause, Evaluation, Mistake
 from icem_guard.evaluation.rule_records import measure_rules
@@ -47,17 +41,21 @@ def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Prog
     relabel, wrong = relabeller(task, model.decider, reading), wrong_cells(concepts, reading.scores)
     corrected = corrected_labels(relabel, given, concepts, wrong)
     cace_rows = np.random.default_rng(0).permutation(len(texts))[:_MOST_CACE_ROWS]
+
+    def cause(row: int) -> Cause:
+        if not decided[row] and not reading.on_topic[row]:
+            return "off_topic"
+        if corrected[-1][row] == truth[row]:
+            return "concepts"
+        return "unknown" if np.isnan(concepts[row]).any() else "rules"
+
     mistakes = [
         Mistake(
             index=row,
             text=texts[row],
             truth=examples.labels[row],
             prediction=predictions[row],
-            cause=cause_of_error(
-                turned_away=not decided[row] and not reading.on_topic[row],
-                mended_by_concepts=corrected[-1][row] == truth[row],
-                concepts_known=not np.isnan(concepts[row]).any(),
-            ),
+            cause=cause(row),
             wrong_concepts=[name for name, missed in zip(task.concepts, wrong[row], strict=True) if missed],
         )
         for row in np.flatnonzero(given != truth).tolist()
@@ -75,15 +73,15 @@ def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Prog
         fingerprint=model.fingerprint,
         rows=len(texts),
         trained_on=trained_on,
-        **dict(measure_labels(task, truth, given)),
+        **measure_labels(task, truth, given),
         calibration_error=calibration_error,
         calibration=calibration,
-        **dict(measure_concepts(task, concepts, reading.scores)),
+        **measure_concepts(task, concepts, reading.scores),
         corrections=[] if np.isnan(concepts).all() else correction_curve(truth, corrected),
         cace=causal_effects(task, relabel, cace_rows),
         cace_rows=len(cace_rows),
-        **dict(measure_rules(task, truth, predictions, book)),
-        error_causes={cause: causes[cause] for cause in get_args(Cause)},
+        **measure_rules(task, truth, predictions, book),
+        error_causes={name: causes[name] for name in get_args(Cause)},
         confident_errors=nlargest(_ERRORS_LISTED, mistakes, key=lambda made: made.prediction.confidence),
         changes=changes,
     )

@@ -72,7 +72,7 @@ def concept_grid(found: Evaluation) -> Grid:
 
 
 def correction_grid(found: Evaluation) -> Grid:
-    rows = [[f"{point.probability:.0%}", percent(point.accuracy)] for point in found.corrections]
+    rows = [[percent(point.probability, 0), percent(point.accuracy)] for point in found.corrections]
     return Grid("Accuracy as wrong concepts are corrected", ["corrected", "accuracy"], rows)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.labels import given_labels
-from icem_guard.evaluation.results import Cause, Correction
+from icem_guard.evaluation.results import Correction
 from icem_guard.logic.decider import Decider
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.task import Task
@@ -54,11 +54,3 @@ def causal_effects(task: Task, relabel: Relabel, rows: Array) -> dict[str, dict[
         name: dict(zip(task.labels, (shares(column, 1) - shares(column, 0)).tolist(), strict=True))
         for column, name in enumerate(task.concepts)
     }
-
-
-def cause_of_error(*, turned_away: bool, mended_by_concepts: bool, concepts_known: bool) -> Cause:
-    if turned_away:
-        return "off_topic"
-    if mended_by_concepts:
-        return "concepts"
-    return "rules" if concepts_known else "unknown"

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
 
 from icem_guard.compute.arrays import Array
-from icem_guard.evaluation.results import CalibrationBin, Interval, LabelMeasures, LabelScores
+from icem_guard.evaluation.results import CalibrationBin, Interval, LabelScores, Measures
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.task import Task
 
@@ -20,22 +20,22 @@ def given_labels(task: Task, predictions: Sequence[Prediction]) -> Array:
     return np.array([indices[prediction.label] for prediction in predictions], dtype=int)
 
 
-def measure_labels(task: Task, truth: Array, given: Array) -> LabelMeasures:
+def measure_labels(task: Task, truth: Array, given: Array) -> Measures:
     indices, decided = list(range(len(task.labels))), given != UNDECIDED
     confusion = confusion_matrix(truth, given, labels=[*indices, UNDECIDED])[:-1]
     precision, recall, f1, rows = precision_recall_fscore_support(
         truth, given, labels=indices, zero_division=np.nan
     )
     accuracies, macro_f1s, recalls = _bootstrap(confusion)
-    return LabelMeasures(
-        accuracy=accuracy_score(truth, given),
-        accuracy_interval=_interval(accuracies),
-        decided_accuracy=accuracy_score(truth[decided], given[decided]) if decided.any() else None,
-        majority_accuracy=rows.max() / len(truth),
-        macro_f1=f1[rows > 0].mean(),
-        macro_f1_interval=_interval(macro_f1s),
-        undecided=(~decided).mean(),
-        labels={
+    return {
+        "accuracy": accuracy_score(truth, given),
+        "accuracy_interval": _interval(accuracies),
+        "decided_accuracy": accuracy_score(truth[decided], given[decided]) if decided.any() else None,
+        "majority_accuracy": rows.max() / len(truth),
+        "macro_f1": f1[rows > 0].mean(),
+        "macro_f1_interval": _interval(macro_f1s),
+        "undecided": (~decided).mean(),
+        "labels": {
             label: LabelScores(
                 rows=rows[index],
                 precision=_defined(precision[index]),
@@ -45,8 +45,8 @@ def measure_labels(task: Task, truth: Array, given: Array) -> LabelMeasures:
             )
             for index, label in enumerate(task.labels)
         },
-        confusion=confusion.tolist(),
-    )
+        "confusion": confusion.tolist(),
+    }
 
 
 def measure_calibration(confidence: Array, right: Array) -> tuple[float | None, list[CalibrationBin]]:

@@ -1,12 +1,14 @@
 """What an evaluation finds. Every score is a fraction, and None where the data cannot give it."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from icem_guard.evaluation.changes import Changes
 from icem_guard.logic.results import Prediction, Result
 from icem_guard.logic.rules import SpelledRule
 
 Interval = tuple[float, float]
+# Some of an Evaluation's fields, by name.
+Measures = dict[str, Any]
 Cause = Literal["concepts", "rules", "off_topic", "unknown"]
 
 
@@ -58,7 +60,15 @@ class Mistake(Result):
     wrong_concepts: list[str]
 
 
-class LabelMeasures(Result):
+class Evaluation(Result):
+    """docs/evaluation.md defines each field."""
+
+    format_version: int = 1
+    task: str
+    fingerprint: str
+    rows: int
+    trained_on: int
+
     accuracy: float
     accuracy_interval: Interval
     decided_accuracy: float | None
@@ -66,43 +76,27 @@ class LabelMeasures(Result):
     macro_f1: float
     macro_f1_interval: Interval
     undecided: float
+    contested: float
     labels: dict[str, LabelScores]
     # Rows are true labels. Columns are the labels given, then no decision.
     confusion: list[list[int]]
-
-
-class ConceptMeasures(Result):
-    concept_accuracy: float | None = None
-    concept_macro_f1: float | None = None
-    concept_calibration_error: float | None = None
-    concepts: dict[str, ConceptScores]
-
-
-class RuleMeasures(Result):
-    contested: float
-    rule_holds: float | None = None
-    rule_precision: float | None = None
-    weak_rule_decisions: float | None = None
-    rules: list[RuleScores]
-
-
-class _Versioned(Result):
-    format_version: int = 1
-
-
-# The last base's fields come first.
-class Evaluation(RuleMeasures, ConceptMeasures, LabelMeasures, _Versioned):
-    """docs/evaluation.md defines each field."""
-
-    task: str
-    fingerprint: str
-    rows: int
-    trained_on: int
     calibration_error: float | None
     calibration: list[CalibrationBin]
+
+    concept_accuracy: float | None
+    concept_macro_f1: float | None
+    concept_calibration_error: float | None
+    concepts: dict[str, ConceptScores]
     corrections: list[Correction]
-    cace: dict[str, dict[str, float]]  # by concept, then by label
+    # By concept, then by label.
+    cace: dict[str, dict[str, float]]
     cace_rows: int
+
+    rule_holds: float | None
+    rule_precision: float | None
+    weak_rule_decisions: float | None
+    rules: list[RuleScores]
+
     error_causes: dict[Cause, int]
     confident_errors: list[Mistake]
     changes: Changes | None = None

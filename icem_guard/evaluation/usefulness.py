@@ -12,6 +12,7 @@ from icem_guard.logic.task import Task, statements_of
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables.labelled import Examples
+from icem_guard.training.splits import stratified_order
 
 _LEAST_INFORMATION = 0.02
 _SAME_TEXTS = 0.85
@@ -27,8 +28,6 @@ class Usefulness(NamedTuple):
 def assess_concepts(
     task: Task, examples: Examples, annotator: Annotator, limit: int, progress: Progress
 ) -> list[Usefulness]:
-    from icem_guard.training.splits import stratified_order
-
     sample = examples.subset(stratified_order(np.array(examples.labels), 0)[:limit])
     statements = statements_of(task)
     scores, failures = annotate(annotator, sample.texts, statements, progress=progress)

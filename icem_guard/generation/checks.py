@@ -10,7 +10,7 @@ from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief
 from icem_guard.logic.results import Check
 from icem_guard.logic.task import Task
-from icem_guard.logic.wording import rule_in_words, spoken
+from icem_guard.logic.wording import percent, rule_in_words, spoken
 from icem_guard.reading.annotators.entailment import EntailmentModel
 from icem_guard.reading.passages import clause_spans
 
@@ -68,7 +68,7 @@ class Checker:
 
     def _consistent(self, brief: Brief, explanation: str) -> Check:
         chance = self._chances([(brief.text, explanation)], "contradiction")[0]
-        detail = f"The chance that it contradicts the text is {chance:.0%}."
+        detail = f"The chance that it contradicts the text is {percent(chance, 0)}."
         return Check(name="consistent", passed=chance < _LIKELY, detail=detail)
 
     def _states_rule(self, brief: Brief, explanation: str) -> Check:

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief
-from icem_guard.llms.templates import Message, Prompt, load_prompt, slots_of
+from icem_guard.llms.templates import Message, Prompt, load_prompt
 from icem_guard.logic.names import suggestion
 from icem_guard.logic.task import Task
 from icem_guard.logic.wording import literal_in_words
@@ -86,7 +86,7 @@ def _points(brief: Brief, prompt: Prompt) -> list[str]:
 def _checked_template(source: str | PathLike[str], task: Task) -> str:
     try:
         template = source if isinstance(source, str) else Path(source).read_text(encoding="utf-8-sig")
-        slots = slots_of(template)
+        slots = {name for _, name, _, _ in Formatter().parse(template) if name is not None}
     except OSError as error:
         raise ICEMError(f"Cannot read the template {source}: {error.strerror}.") from None
     except UnicodeError:

@@ -11,22 +11,16 @@ from typing import Any, TypeAlias
 
 from filelock import FileLock
 
+from icem_guard.compute.files import file_errors
 from icem_guard.errors import ICEMError
-from icem_guard.guard.actions import Action, action_name
-from icem_guard.logic.results import Prediction
 from icem_guard.logic.texts import check_text
 
 AUDIT_VERSION = 1
+# Of a prediction, only these fields are recorded.
+RECORDED = {"label", "rule", "source", "equation", "concepts", "confidence", "reason", "fingerprint"}
 
 Record: TypeAlias = dict[str, Any]
 AuditTarget: TypeAlias = str | os.PathLike[str] | Callable[[Record], object]
-
-
-def decision_fields(prediction: Prediction, action: Action | None) -> Record:
-    return {
-        **prediction.model_dump(mode="json", exclude={"rivals", "evidence"}),
-        "action": action_name(action),
-    }
 
 
 def with_text(record: Record, text: str) -> Record:
@@ -64,7 +58,7 @@ class AuditFile:
         self._append(json.dumps(record).encode() + b"\n")
 
     def _append(self, line: bytes) -> None:
-        try:
+        with file_errors(f"write the audit log {self._path}"):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._turn, open(self._path, "a+b", opener=_private) as log, FileLock(f"{self._path}.lock"):
                 # A writer that was killed may have left half a line, which must not swallow this one.
@@ -73,8 +67,6 @@ class AuditFile:
                     line = line if log.read(1) == b"\n" else b"\n" + line
                 log.write(line)
                 log.flush()
-        except OSError as error:
-            raise ICEMError(f"Cannot write the audit log {self._path}: {error.strerror or error}.") from None
 
 
 def _private(path: str, flags: int) -> int:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.actions import Action, Ask, Block, Retry, Steer, strictness
-from icem_guard.guard.audit import Record, decision_fields, stamped, with_text
+from icem_guard.guard.actions import Action, Ask, Block, Retry, Steer, action_name, strictness
+from icem_guard.guard.audit import RECORDED, Record, stamped, with_text
 from icem_guard.guard.phrases import finding, phrase, steering_note
 from icem_guard.guard.texts import Said, context_texts
 from icem_guard.logic.results import Prediction
@@ -146,8 +146,8 @@ class StageGuard:
         failed: bool = False,
     ) -> Record:
         where = {"task": self.model.task.name, "stage": self.stage, "tool": tool}
-        how = {"sticky": sticky, "shadow": self.shadow, "failed": failed}
-        record = {**where, **decision_fields(prediction, action), **how}
+        how = {"action": action_name(action), "sticky": sticky, "shadow": self.shadow, "failed": failed}
+        record = {**where, **prediction.model_dump(mode="json", include=RECORDED), **how}
         return with_text(record, text) if self.audit_text else record
 
 

@@ -43,8 +43,8 @@ def blocks_text(blocks: Sequence[Mapping[str, Any]]) -> str:
     return "\n".join(block["text"] for block in blocks if block["type"] in _TEXT_BLOCKS and block.get("text"))
 
 
-def call_text(call: Mapping[str, Any]) -> str:
-    return "\n".join([spoken(call["name"]), *_lines(call["args"], str)])
+def call_text(call: Mapping[str, Any], spell: Callable[[object], str] = str) -> str:
+    return "\n".join([spoken(call["name"]), *_lines(call["args"], spell)])
 
 
 def nested_text(value: object, spell: Callable[[object], str] = str) -> str:

@@ -140,7 +140,9 @@ def _text_of(state: State) -> str:
     # AutoModeMiddleware asks about one call, and sends thirty messages along that would drown it.
     call = state.get("tool_call") if isinstance(state, Mapping) else None
     if isinstance(call, Mapping) and {"name", "args"} <= call.keys():
-        return call_text(call)
-    return nested_text(
-        state, lambda value: message_text(value) if isinstance(value, BaseMessage) else str(value)
-    )
+        return call_text(call, _spelled)
+    return nested_text(state, _spelled)
+
+
+def _spelled(value: object) -> str:
+    return message_text(value) if isinstance(value, BaseMessage) else str(value)

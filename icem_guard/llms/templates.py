@@ -1,7 +1,6 @@
 """Prompt files: an instruction, worked examples, and the question, with `{slots}`."""
 
 from functools import cache
-from string import Formatter
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel
@@ -35,7 +34,3 @@ class Prompt(BaseModel, frozen=True):
 @cache
 def load_prompt(name: str) -> Prompt:
     return Prompt.model_validate(read_yaml(PROMPTS / f"{name}.yaml"))
-
-
-def slots_of(template: str) -> set[str]:
-    return {name for _, name, _, _ in Formatter().parse(template) if name is not None}

@@ -1,7 +1,7 @@
 """Turns raw scores into probabilities that mean what they say."""
 
 from types import ModuleType
-from typing import TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel
@@ -9,8 +9,6 @@ from pydantic import BaseModel
 from icem_guard.compute.arrays import Array, fit_logistic, sigmoid
 
 DECIMALS = 4
-
-Logits = TypeVar("Logits")
 
 
 class Scaling(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -23,10 +21,9 @@ class Scaling(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
     def identity(cls, size: int) -> "Scaling":
         return cls(scale=[1.0] * size, shift=[0.0] * size)
 
-    def rescale(self, logits: Logits, library: ModuleType = np) -> Logits:
+    def rescale(self, logits: Any, library: ModuleType = np) -> Any:
         """Training passes torch as the `library`, to keep its gradients."""
-        rescaled: Logits = logits * library.asarray(self.scale) + library.asarray(self.shift)
-        return rescaled
+        return logits * library.asarray(self.scale) + library.asarray(self.shift)
 
     def scores(self, logits: Array) -> Array:
         # Rounded here, so that the scores which decide are the very ones shown.

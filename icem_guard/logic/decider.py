@@ -61,8 +61,7 @@ class Decider:
     """With no head, only the policy decides."""
 
     def __init__(self, parts: Parts, head: Chooser | None, policy: Policy | None = None) -> None:
-        self._parts, self._task = parts, parts.task
-        self.head, self.policy = head, policy or Policy()
+        self._task, self.head, self.policy = parts.task, head, policy or Policy()
         self.fingerprint = hashlib.sha256((parts.digest + self.policy.to_yaml()).encode()).hexdigest()[:16]
         self._tally = Tally(parts.manifest.tally, parts.task)
         self._pins, bans, learned = (
@@ -77,9 +76,6 @@ class Decider:
         self._banned = [rule for rule in learned if rule in bans]
         allowed = [rule for rule in learned if rule not in bans]
         self._book = {rule: float(logit(self._tally.record(rule).smoothed_precision)) for rule in allowed}
-
-    def under(self, policy: Policy | None) -> "Decider":
-        return Decider(self._parts, self.head, policy)
 
     def entries(self) -> list[BookEntry]:
         def entry(rule: Rule, source: Any) -> BookEntry:

@@ -2,7 +2,7 @@
 
 from torch import Tensor, nn
 
-from icem_guard.nn.heads import Head
+from icem_guard.nn.heads.base import Head
 
 _HIDDEN = 64
 

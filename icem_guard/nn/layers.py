@@ -9,7 +9,8 @@ from icem_guard.compute.caches import cached_folder, digest
 from icem_guard.compute.graphs import GRAPH_VERSION, Graph, export_graph, onnx_graph, torch_graph
 from icem_guard.logic.parts import Network, Parts, weights_digest
 from icem_guard.nn.embeddings import EMBEDDING_SIZE
-from icem_guard.nn.heads import HEADS, Head
+from icem_guard.nn.heads import HEADS
+from icem_guard.nn.heads.base import Head
 
 if TYPE_CHECKING:
     from icem_guard.nn.concepts import ConceptLayer

@@ -88,12 +88,13 @@ def _damaged(folder: Path, cause: str) -> ICEMError:
 
 
 def check_model_destination(folder: Path) -> None:
-    occupied = folder.exists() and (folder.is_file() or any(folder.iterdir()))
-    if occupied and not (folder / MANIFEST_FILE).is_file():
+    target = folder.resolve()
+    occupied = target.exists() and (target.is_file() or any(target.iterdir()))
+    if occupied and not (target / MANIFEST_FILE).is_file():
         raise ICEMError(
             f"{folder} exists and is not a saved model, so it will not be replaced. Choose another folder."
         )
-    parent = next(path for path in folder.resolve().parents if path.exists())
+    parent = next(path for path in target.parents if path.exists())
     if not parent.is_dir() or not os.access(parent, os.W_OK):
         raise ICEMError(f"Cannot save to {folder}: {parent} is not a folder that you can write to.")
 
@@ -101,23 +102,19 @@ def check_model_destination(folder: Path) -> None:
 def write_model(parts: Parts, policy: Policy, folder: Path, *, export: bool = False) -> None:
     """A failure leaves the earlier model whole."""
     check_model_destination(folder)
+    target = folder.resolve()
     try:
-        folder.resolve().parent.mkdir(parents=True, exist_ok=True)
-        with replacing(folder) as draft:
-            if folder.exists():
-                _copy_owners_files(folder, draft)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with replacing(target) as draft:
+            if target.exists():
+                # A card or notes that the owner keeps beside the model stay.
+                ours = {str(target): _OUR_FILES}
+                shutil.copytree(target, draft, symlinks=True, ignore=lambda at, _: ours.get(str(at), ()))
             _fill(draft, parts, policy)
             if export:
                 write_export(parts, draft / _EXPORT_FOLDER)
     except OSError as error:
         raise ICEMError(f"Cannot save to {folder}: {error.strerror or error}. Nothing was changed.") from None
-
-
-def _copy_owners_files(folder: Path, draft: Path) -> None:
-    """A card or notes that the owner keeps beside the model stay."""
-    shutil.copytree(
-        folder, draft, symlinks=True, ignore=lambda at, _: _OUR_FILES if Path(at) == folder else ()
-    )
 
 
 def _fill(folder: Path, parts: Parts, policy: Policy) -> None:

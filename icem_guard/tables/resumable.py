@@ -47,7 +47,7 @@ class ResumableOutput:
                     f"{source} already has a column '{theirs}', and the results would write over it. "
                     "Rename or remove that column."
                 )
-        with file_errors(f"write {self._out}"):
+        with file_errors(f"use {self._journal}"):
             check_destination(out, self._columns)
             if out.exists() and out.samefile(source):
                 raise ICEMError(f"Writing {out} would destroy the input, {source}. Choose another --out.")
@@ -75,14 +75,14 @@ class ResumableOutput:
         if not records:
             return
         lines = [f"{json.dumps(line)}\n" for line in (records if self._size else [self._header, *records])]
-        with file_errors(f"write {self._out}"):
+        with file_errors(f"use {self._journal}"):
             self._require_sole_writer()
             with self._journal.open("ab") as file:
                 self._size += file.write("".join(lines).encode())
         self.done += len(records)
 
     def finish(self) -> None:
-        with file_errors(f"write {self._out}"):
+        with file_errors(f"use {self._journal}"):
             self._require_sole_writer()
             write_table(self._out, self._columns, self._rows() if self.done else ())
             self._journal.unlink(missing_ok=True)

@@ -22,9 +22,7 @@ class Table:
     """Each pass reads the source afresh, and skips rows that are wholly empty."""
 
     def __init__(self, name: str, columns: Sequence[str], read: Callable[[], Iterable[Row]]) -> None:
-        self.name = name
-        self.columns = list(columns)
-        self._read = read
+        self.name, self.columns, self._read = name, list(columns), read
 
     def __iter__(self) -> Iterator[Row]:
         return (row for row in self._read() if not all(map(is_empty, row.cells.values())))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from icem_guard.compute.files import file_errors
 from icem_guard.errors import ICEMError
 
 _ADVICE = "Save it as UTF-8, or name its encoding with --encoding (Excel writes cp1252 or utf-16)."
@@ -12,7 +13,7 @@ def text_lines(path: Path, encoding: str | None) -> Iterator[str]:
     """Each line with its own ending, which a quoted cell keeps."""
     wrong_encoding = f"{path} is not {encoding or 'UTF-8'} text. {_ADVICE}"
     try:
-        with path.open(encoding=encoding or "utf-8-sig", newline="") as file:
+        with file_errors(f"read {path}"), path.open(encoding=encoding or "utf-8-sig", newline="") as file:
             first = file.readline()
             # UTF-16 with no byte-order mark decodes without an error, to a NUL beside every letter.
             if "\0" in first:
@@ -25,5 +26,3 @@ def text_lines(path: Path, encoding: str | None) -> Iterator[str]:
         raise ICEMError(
             f"Unknown --encoding '{encoding}'. Usual ones are utf-8, cp1252 and utf-16."
         ) from None
-    except OSError as error:
-        raise ICEMError(f"Cannot read {path}: {error.strerror}.") from None

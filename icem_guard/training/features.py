@@ -11,15 +11,13 @@ from icem_guard.compute.arrays import Array
 from icem_guard.compute.devices import batches_by_length, chunked, pad, token_budget, tunes_in_bf16
 from icem_guard.compute.progress import Progress
 from icem_guard.engines import Ray, map_chunks
+from icem_guard.reading.encoders.cache import Embed
 from icem_guard.reading.encoders.transformer import SentenceModule
 from icem_guard.reading.encoders.windows import Windows
 
 _WINDOWS_PER_REPORT = 64
 # Bounds the memory of one pass. Windows past twice this many are still read, but not learned from.
 TOKENS_WITH_GRADIENT = 2_400
-
-
-Embed = Callable[[Sequence[list[int]]], Array]
 
 
 def embed_all(embed: Embed, windows: Windows, progress: Progress) -> Array:

@@ -12,17 +12,9 @@ from icem_guard.logic.decider import Decider
 from icem_guard.logic.parts import Network, Parts, Weights
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.head_network import HeadNetwork
-from icem_guard.reading.pooling import pool_windows
 
 _RARE_SHARE = 0.1
-
-
-def read_concepts(layer: ConceptLayer, vectors: Array, counts: list[int]) -> tuple[Array, Array]:
-    """Each text's concept embeddings and raw logits."""
-    pairs, logits = torch_graph(layer, "cpu")(vectors)
-    return pool_windows(pairs, logits, counts)
 
 
 def label_logits(head: HeadNetwork, pairs: Array, scores: Array) -> Array:

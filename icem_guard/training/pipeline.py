@@ -9,7 +9,6 @@ import torch
 from pydantic import NonNegativeInt, PositiveInt
 
 from icem_guard.compute.arrays import Array
-from icem_guard.compute.devices import choose_device
 from icem_guard.compute.graphs import torch_graph
 from icem_guard.compute.progress import Progress
 from icem_guard.engines import Ray
@@ -28,15 +27,16 @@ from icem_guard.nn.heads import HEADS, HeadName
 from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.reading.encoders import load_encoder
 from icem_guard.reading.encoders.base import Encoder
-from icem_guard.reading.encoders.cache import embed_cached
+from icem_guard.reading.encoders.cache import embedder
 from icem_guard.reading.encoders.choice import check_encoder, choose_encoder
 from icem_guard.reading.encoders.windows import Windower, Windows
+from icem_guard.reading.pooling import highest_window
 from icem_guard.reading.reader import read_vectors
 from icem_guard.tables.labelled import Examples
 from icem_guard.training import finishing
 from icem_guard.training.book import learn_book
 from icem_guard.training.candidates import Cases
-from icem_guard.training.features import Embed, Features, FixedFeatures, TunedFeatures, embed_with
+from icem_guard.training.features import Features, FixedFeatures, TunedFeatures, embed_with
 from icem_guard.training.loop import Schedule, Targets, Trainer
 from icem_guard.training.regimes import choose_regime, fill_concepts
 from icem_guard.training.rehearsal import summarise
@@ -130,7 +130,7 @@ def fit_networks(
 
     def embed(encoder: Encoder, adapter: Weights, windows: Windows, engine: Ray | None) -> Array:
         # A Ray worker loads an encoder of its own.
-        load = partial(_embedder, spec, adapter, None if engine else encoder)
+        load = partial(embedder, spec, adapter, None if engine else encoder)
         return embed_with(load, windows, engine, progress)
 
     features: Features
@@ -158,19 +158,12 @@ def fit_networks(
     return Fitted(spec, adapter, layer, head, vectors, windows.counts, background)
 
 
-def _embedder(spec: EncoderSpec, adapter: Weights, encoder: Encoder | None) -> Embed:
-    encoder = encoder or load_encoder(spec, adapter, choose_device())
-    # A tuned encoder's vectors serve only this run, so they are not worth keeping.
-    return encoder.embed if adapter else partial(embed_cached, spec, encoder.embed)
-
-
 def finish(task: Task, texts: list[str], targets: Targets, fitted: Fitted, manifest: Manifest) -> Parts:
     """Calibrates the networks, learns the book and the topic test, and scores the whole."""
     assert manifest.network is not None
     labels, held_out, head = targets.labels, targets.held_out, fitted.head
-    parts, reading = _read_calibrated(
-        Parts(task, manifest, _weights(texts, fitted, held_out)), fitted, targets
-    )
+    parts = Parts(task, manifest, _weights(texts, fitted, held_out))
+    parts, reading = _read_calibrated(parts, fitted, targets)
     logits = finishing.label_logits(head, reading.embeddings, reading.scores)
     weights = label_weights(labels[~held_out], len(task.labels))
     scaling = finishing.fit_label_scaling(logits[held_out], labels[held_out], weights)
@@ -200,14 +193,13 @@ def _weights(texts: list[str], fitted: Fitted, held_out: Array) -> Weights:
 
 def _read_calibrated(parts: Parts, fitted: Fitted, targets: Targets) -> tuple[Parts, Reading]:
     """The parts with their concepts calibrated, and what they then read in the data."""
-    if not targets.concepts_given:
-        logits = finishing.read_concepts(fitted.layer, fitted.vectors, fitted.counts)[1]
-        held_out = targets.held_out
-        parts = parts.updated(concepts=fit_concept_scaling(logits[held_out], targets.concepts[held_out]))
-    reading = read_vectors(parts, torch_graph(fitted.layer, "cpu"), fitted.vectors, fitted.counts)
-    return parts, reading._replace(
-        scores=targets.concepts.astype(float)
-    ) if targets.concepts_given else reading
+    layer, held_out = torch_graph(fitted.layer, "cpu"), targets.held_out
+    if targets.concepts_given:
+        reading = read_vectors(parts, layer, fitted.vectors, fitted.counts)
+        return parts, reading._replace(scores=targets.concepts.astype(float))
+    logits = highest_window(layer(fitted.vectors)[1], fitted.counts)
+    parts = parts.updated(concepts=fit_concept_scaling(logits[held_out], targets.concepts[held_out]))
+    return parts, read_vectors(parts, layer, fitted.vectors, fitted.counts)
 
 
 def _warn_of_labels_with_no_rule(task: Task, book: list[Rule]) -> None:

@@ -12,8 +12,6 @@ from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.wording import percent, rule_in_words, spoken
 from icem_guard.reading.evidence import evidence_pieces
 
-TEMPLATES = Path(__file__).parent / "templates"
-
 # Below this likeness two explanations are simply different, and marks would cover them.
 _WORTH_MARKING = 0.5
 
@@ -42,7 +40,7 @@ def _counted(number: int, noun: str) -> str:
 
 
 _environment = Environment(
-    loader=FileSystemLoader(TEMPLATES),
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -16,16 +16,16 @@ TASK = Task(name="t", labels=("no", "yes", "rare"), concepts={"a": "A.", "b": "B
 
 def test_no_decision_counts_as_wrong_and_has_its_own_column():
     found = measure_labels(TASK, np.array([0, 0, 1, 1, 1]), np.array([0, 1, 1, 1, UNDECIDED]))
-    assert (found.accuracy, found.decided_accuracy, found.undecided) == (0.6, 0.75, 0.2)
-    assert found.majority_accuracy == 0.6
-    assert found.confusion == [[1, 1, 0, 0], [0, 2, 0, 1], [0, 0, 0, 0]]
-    assert (found.labels["no"].precision, found.labels["no"].recall) == (1.0, 0.5)
+    assert (found["accuracy"], found["decided_accuracy"], found["undecided"]) == (0.6, 0.75, 0.2)
+    assert found["majority_accuracy"] == 0.6
+    assert found["confusion"] == [[1, 1, 0, 0], [0, 2, 0, 1], [0, 0, 0, 0]]
+    assert (found["labels"]["no"].precision, found["labels"]["no"].recall) == (1.0, 0.5)
 
 
 def test_a_label_with_no_rows_has_no_scores_and_does_not_lower_macro_f1():
     found = measure_labels(TASK, np.array([0, 1]), np.array([0, 1]))
-    assert found.macro_f1 == 1
-    assert (found.labels["rare"].recall, found.labels["rare"].recall_interval) == (None, None)
+    assert found["macro_f1"] == 1
+    assert (found["labels"]["rare"].recall, found["labels"]["rare"].recall_interval) == (None, None)
 
 
 def test_intervals_match_a_bootstrap_over_rows():
@@ -35,9 +35,9 @@ def test_intervals_match_a_bootstrap_over_rows():
     draws = random.integers(200, size=(150, 200))
     f1s = [f1_score(truth[rows], labels[rows], labels=[0, 1, 2], average="macro") for rows in draws]
     found = measure_labels(TASK, truth, labels)
-    assert found.macro_f1_interval == pytest.approx(np.percentile(f1s, [2.5, 97.5]), abs=0.015)
-    assert found.accuracy_interval == pytest.approx(
-        binom.ppf([0.025, 0.975], 200, found.accuracy) / 200, abs=0.011
+    assert found["macro_f1_interval"] == pytest.approx(np.percentile(f1s, [2.5, 97.5]), abs=0.015)
+    assert found["accuracy_interval"] == pytest.approx(
+        binom.ppf([0.025, 0.975], 200, found["accuracy"]) / 200, abs=0.011
     )
 
 
@@ -45,9 +45,9 @@ def test_intervals_match_a_bootstrap_over_rows():
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(-1, 2)), min_size=1, max_size=12))
 def test_any_labels_give_finite_scores_inside_their_intervals(pairs):
     found = measure_labels(TASK, *np.array(pairs).T)
-    assert np.sum(found.confusion) == len(pairs)
-    assert found.accuracy_interval[0] <= found.accuracy <= found.accuracy_interval[1]
-    assert 0 <= found.macro_f1_interval[0] <= found.macro_f1_interval[1] <= 1
+    assert np.sum(found["confusion"]) == len(pairs)
+    assert found["accuracy_interval"][0] <= found["accuracy"] <= found["accuracy_interval"][1]
+    assert 0 <= found["macro_f1_interval"][0] <= found["macro_f1_interval"][1] <= 1
 
 
 def test_calibration_error_weighs_each_bin_by_its_rows():
@@ -60,9 +60,9 @@ def test_calibration_error_weighs_each_bin_by_its_rows():
 def test_concepts_are_scored_only_where_the_data_has_a_value():
     truth = np.array([[1, np.nan], [0, np.nan], [np.nan, np.nan]])
     found = measure_concepts(TASK, truth, np.array([[0.9, 0.9], [0.6, 0.1], [0.1, 0.1]]))
-    assert list(found.concepts) == ["a"]
-    assert (found.concept_accuracy, found.concepts["a"].rows) == (0.5, 2)
-    assert found.concept_macro_f1 == pytest.approx(1 / 3)
+    assert list(found["concepts"]) == ["a"]
+    assert (found["concept_accuracy"], found["concepts"]["a"].rows) == (0.5, 2)
+    assert found["concept_macro_f1"] == pytest.approx(1 / 3)
 
 
 def shown(rule, a, b, rivals=()):
@@ -80,14 +80,14 @@ def test_a_rules_precision_counts_every_text_it_holds_on_not_only_those_it_decid
         shown("~a & ~b => no", 0, 1),
     ]
     found = measure_rules(TASK, np.array([1, 0, 0, 0]), predictions, [Rule.parse("a & b => rare")])
-    assert [(str(rule.rule), rule.decisions, rule.coverage, rule.precision) for rule in found.rules] == [
+    assert [(str(rule.rule), rule.decisions, rule.coverage, rule.precision) for rule in found["rules"]] == [
         ("b => no", 2, 0.75, 1.0),
         ("a => yes", 1, 0.75, 1 / 3),
         ("~a & ~b => no", 1, 0.0, None),
         ("a & b => rare", 0, 0.5, 0.0),
     ]
-    assert (found.rule_holds, found.weak_rule_decisions, found.contested) == (0.75, 0.5, 0.25)
-    assert found.rule_precision == pytest.approx((2 + 1 / 3) / 4)
+    assert (found["rule_holds"], found["weak_rule_decisions"], found["contested"]) == (0.75, 0.5, 0.25)
+    assert found["rule_precision"] == pytest.approx((2 + 1 / 3) / 4)
 
 
 def test_corrections_grow_from_none_to_all_and_touch_only_wrong_cells():

@@ -105,9 +105,18 @@ def test_extra_fields_are_generated_under_their_schema(restaurant, llm, chain):
 
 
 def test_sixteen_threads_get_the_answers_of_one(restaurant, llm, monkeypatch):
-    # One short example in place of four: most of each call's time goes to reading them.
-    prompts = {name: load_prompt(name) for name in ("explain", "extra")}
-    prompts["explain"] = prompts["explain"].model_copy(update={"examples": prompts["explain"].examples[2:3]})
+    # One terse example in place of four: a call's time goes to reading those and to writing as they do.
+    answer = '{"label": "keep", "explanation": "Brilliant teacher."}'
+    example = {
+        "text": "Brilliant teacher.",
+        "rule": "good => keep",
+        "points": "",
+        "label": "keep",
+        "answer": answer,
+    }
+    prompts = {
+        name: load_prompt(name).model_copy(update={"examples": [example]}) for name in ("explain", "extra")
+    }
     monkeypatch.setattr("icem_guard.generation.prompting.load_prompt", prompts.get)
     chain = ICEMChain(restaurant, llm=llm, control="constrained", retries=0)
     reviews = ["Tasty soup.", "Rude waiter."]

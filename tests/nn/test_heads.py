@@ -7,7 +7,8 @@ from icem_guard import ICEM
 from icem_guard.logic.decider import Choice
 from icem_guard.nn.embeddings import EMBEDDING_SIZE
 from icem_guard.nn.head_network import HeadNetwork
-from icem_guard.nn.heads import HEADS, Head
+from icem_guard.nn.heads import HEADS
+from icem_guard.nn.heads.base import Head
 from tests.support import SAMPLES, TICKETS, ticket_rows
 
 

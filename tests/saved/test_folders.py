@@ -31,16 +31,17 @@ def test_a_saved_model_keeps_its_policy_and_predicts_the_same(restaurant, tmp_pa
     assert ICEM.load(tmp_path / "new" / "model").predict(MIXED_REVIEW) == model.predict(MIXED_REVIEW)
 
 
-def test_saving_over_a_model_keeps_the_owners_files_and_drops_the_old_policy(restaurant, folder):
+@pytest.mark.parametrize("way", [".", "../absent/../model"])
+def test_saving_over_a_model_keeps_the_owners_files_and_drops_the_old_policy(restaurant, folder, way):
     (folder / "README.md").write_text("mine")
-    restaurant.save(folder)
+    restaurant.save(folder / way)
     assert ICEM.load(folder).fingerprint == restaurant.fingerprint
     assert (folder / "README.md").read_text() == "mine"
 
 
 def test_a_folder_that_is_not_a_model_is_never_replaced(restaurant, tmp_path):
     (tmp_path / "thesis.txt").write_text("years of work")
-    for target in (tmp_path, tmp_path / "thesis.txt"):
+    for target in (tmp_path, tmp_path / "thesis.txt", tmp_path / "absent" / ".."):
         with pytest.raises(ICEMError, match="not a saved model"):
             restaurant.save(target)
     assert (tmp_path / "thesis.txt").read_text() == "years of work"

@@ -1,3 +1,5 @@
+import json
+
 import httpx
 import pytest
 
@@ -46,3 +48,17 @@ def test_a_login_closes_the_page_until_it_is_given(client, tmp_path):
 def test_half_a_login_is_refused(login):
     with pytest.raises(ICEMError, match="NAME:PASSWORD"):
         ui(login=login)
+
+
+@pytest.mark.slow
+def test_a_page_that_opens_is_not_told_to_stop_its_timer(client, address):
+    """That reply could overtake the one that starts the timer, and no explanation would ever appear."""
+    config, session = client.get(f"{address}/config").json(), {"session_hash": "opening"}
+    select = next(listener for listener in config["dependencies"] if listener["targets"][0][1] == "select")
+    client.post(
+        f"{address}/gradio_api/queue/join", json={"fn_index": select["id"], "data": [None], **session}
+    )
+    events = client.get(f"{address}/gradio_api/queue/data", params=session).text.split("data: ")
+    [reply] = [json.loads(event) for event in events if "process_completed" in event]
+    [timer] = [part["id"] for part in config["components"] if part["type"] == "timer"]
+    assert reply["output"]["data"][select["outputs"].index(timer)] == {"__type__": "update"}

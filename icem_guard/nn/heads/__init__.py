@@ -7,8 +7,6 @@ from icem_guard.nn.heads.linear import LinearHead
 from icem_guard.nn.heads.rule import RuleHead
 from icem_guard.nn.heads.rulebook import RulebookHead
 
-__all__ = ["DEFAULT_HEAD", "HEADS", "Head", "HeadName"]
-
 HEADS: dict[str, type[Head]] = {
     "rulebook": RulebookHead,
     "rule": RuleHead,

@@ -1,19 +1,23 @@
 """Frozen embeddings, kept on disk so that training again costs seconds."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.caches import digest, open_store
+from icem_guard.compute.devices import choose_device
 from icem_guard.compute.graphs import GRAPH_VERSION
 from icem_guard.compute.hub import fetch
-from icem_guard.logic.parts import EncoderSpec
+from icem_guard.logic.parts import EncoderSpec, Weights
+from icem_guard.reading.encoders import load_encoder
+from icem_guard.reading.encoders.base import Encoder
+
+Embed = Callable[[Sequence[list[int]]], Array]
 
 
-def embed_cached(
-    spec: EncoderSpec, embed: Callable[[Sequence[list[int]]], Array], windows: Sequence[list[int]]
-) -> Array:
+def embed_cached(spec: EncoderSpec, embed: Embed, windows: Sequence[list[int]]) -> Array:
     identity = fetch(spec.id, spec.revision).identity
     keys = [digest(GRAPH_VERSION, spec.kind, identity, window) for window in windows]
     with open_store("embeddings") as store:
@@ -24,3 +28,9 @@ def embed_cached(
             for key, vector in zip(missing, vectors, strict=True):
                 store[key] = found[key] = vector.tobytes()
     return np.stack([np.frombuffer(found[key], dtype=np.float32) for key in keys])
+
+
+def embedder(spec: EncoderSpec, adapter: Weights, encoder: Encoder | None) -> Embed:
+    encoder = encoder or load_encoder(spec, adapter, choose_device())
+    # A tuned encoder's vectors serve only this run, so they are not worth keeping.
+    return encoder.embed if adapter else partial(embed_cached, spec, encoder.embed)
