@@ -23,6 +23,11 @@ def test_encoded_media_in_a_call_is_not_read():
     assert nested_text({"scan": {"type": "image", "base64": "AAAA"}, "note": "Hi"}) == "note: Hi"
 
 
+@pytest.mark.parametrize("fields", [{"type": "file"}, {"base64": "AAAA"}])
+def test_arguments_that_only_resemble_media_are_read(fields):
+    assert nested_text({**fields, "note": "Hi"}).endswith("note: Hi")
+
+
 @pytest.mark.parametrize(
     ("speakers", "places"),
     [

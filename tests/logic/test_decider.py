@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from icem_guard import ICEMError, Policy, Rule
+from icem_guard import ICEMError, Policy, Rule, Task
 from icem_guard.compute.arrays import sigmoid
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.counterfactuals import find_counterfactual
@@ -103,6 +103,13 @@ def test_of_the_smallest_changes_that_turn_the_label_the_surest_is_given():
     pins = ["outage & thanks => urgent", "outage & workaround => routine", "~outage & ~workaround => routine"]
     found = find_counterfactual(decider(pin=pins), reading(0.9, 0.2, 0.1))
     assert (found.concepts, found.prediction.confidence) == ({"workaround": True}, 0.9)
+
+
+def test_a_search_that_grows_too_large_says_how_far_it_got():
+    task = Task(name="wide", labels=["a", "b"], concepts={f"c{number}": "x" for number in range(201)})
+    parts = Parts(task, Manifest(concepts=Scaling.identity(201)), {})
+    with pytest.raises(ICEMError, match="No change of up to 1 concepts"):
+        find_counterfactual(Decider(parts, None, Policy(otherwise="a")), reading(*[0.1] * 201))
 
 
 def test_a_concept_cannot_be_set_two_ways():

@@ -92,3 +92,7 @@ def test_a_tasks_names_come_before_keywords():
 def test_a_bad_rule_names_its_fault(typed, message):
     with pytest.raises(ICEMError, match=message):
         Rule.parse(typed, RESTAURANT)
+
+
+def test_a_rule_of_exactly_the_longest_length_is_read():
+    assert Rule.parse("a => b".ljust(5000)) == Rule(literals={"a": True}, label="b")

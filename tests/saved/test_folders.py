@@ -6,7 +6,7 @@ import pytest
 
 from icem_guard import ICEM, ICEMError, Policy
 from icem_guard.compute.resources import MODELS, shipped_models
-from icem_guard.saved.folders import read_model
+from icem_guard.saved.folders import check_model_destination, read_model
 from tests.support import MIXED_REVIEW, SAMPLES
 
 
@@ -47,6 +47,12 @@ def test_a_folder_that_is_not_a_model_is_never_replaced(restaurant, tmp_path):
     assert (tmp_path / "thesis.txt").read_text() == "years of work"
 
 
+def test_a_destination_below_a_file_is_refused_before_any_work(tmp_path):
+    (tmp_path / "notes").touch()
+    with pytest.raises(ICEMError, match="notes is not a folder"):
+        check_model_destination(tmp_path / "notes" / "model")
+
+
 @pytest.mark.parametrize("step", ["write_bytes", "replace"])
 def test_a_failed_save_leaves_the_earlier_model_whole(restaurant, folder, monkeypatch, step):
     before, working = {file.name: file.read_bytes() for file in folder.iterdir()}, getattr(Path, step)
@@ -75,6 +81,7 @@ def test_a_failed_save_leaves_the_earlier_model_whole(restaurant, folder, monkey
             "version 9.*Upgrade",
         ),
         ("icem.json", lambda data: data.replace(b'"rulebook"', b'"tree"'), "unknown head 'tree'"),
+        ("icem.json", lambda data: data.replace(b'"scale": [', b'"scale": [1,'), "does not fit task.yaml"),
         ("weights.safetensors", None, "damaged: weights.safetensors"),
         ("weights.safetensors", lambda data: data[:500], "damaged: weights.safetensors"),
         ("weights.safetensors", lambda data: data[:-1] + bytes([data[-1] ^ 1]), "weights are not the ones"),
