@@ -8,13 +8,14 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.rules import SpelledRule
 from icem_guard.logic.task import Task
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+_SINCE_VERSION_2 = ("english_only", "general", "intervals", "unscored")
 
 Regime: TypeAlias = Literal["supervised", "generative", "self-supervised"]
 Weights: TypeAlias = Mapping[str, NDArray[Any]]
@@ -55,11 +56,29 @@ class Manifest(Part):
     # Present where the annotator supplies the concepts at prediction time.
     annotator: AnnotatorSpec | None = None
     concepts: Scaling
-    # Most trusted first.
+    # In order. In a list, the first that holds decides. In version 1, the most trusted is first.
     book: list[SpelledRule] = []
     # Validation texts by their concepts ("0110") and label. Any rule's coverage and precision follow.
     tally: dict[str, list[int]] = {}
     scores: dict[str, float] = {}
+    # The 95% interval of each score that has one.
+    intervals: dict[str, tuple[float, float]] = {}
+    # Why there are no scores, as a sentence.
+    unscored: str | None = None
+    english_only: bool = False
+    # Concepts of general praise or complaint, which say nothing of the task's own subject.
+    general: list[str] = []
+
+    @property
+    def is_list(self) -> bool:
+        """Whether the book decides as an ordered list, with no head network and no embeddings."""
+        return self.format_version > 1 and self.network is not None and self.network.head == "rulebook"
+
+    @model_serializer(mode="wrap")
+    def _in_own_version(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """A version 1 folder that is saved again still opens in the release that made it."""
+        later = _SINCE_VERSION_2 if self.format_version == 1 else ()
+        return {name: value for name, value in serialize(self).items() if name not in later}
 
 
 @dataclass(frozen=True)
@@ -70,7 +89,10 @@ class Parts:
 
     @cached_property
     def digest(self) -> str:
-        described = self.task.to_yaml() + self.manifest.model_dump_json(exclude_defaults=True)
+        manifest = self.manifest.model_dump_json(exclude_defaults=True, exclude={"format_version"})
+        # Version 1 fingerprints, which audit logs hold, were made with no mention of a version.
+        version = "" if self.manifest.format_version == 1 else str(self.manifest.format_version)
+        described = self.task.to_yaml() + manifest + version
         return hashlib.sha256((described + weights_digest(self.weights)).encode()).hexdigest()
 
     def updated(self, **fields: object) -> "Parts":

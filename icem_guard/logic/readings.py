@@ -13,8 +13,18 @@ from icem_guard.logic.task import Task
 class Reading(NamedTuple):
     scores: Array  # (text, concept), calibrated
     on_topic: Array  # (text,)
-    # (text, concept, embedding). The one exception to deciding on scores alone: a head's network sees them.
+    # (text, concept, embedding), which the paper's heads and a version 1 selector see. Else of width 0.
     embeddings: Array
+    legible: Array  # (text,), the share of its sentences that the model could read
+    # (text,), the index of the label that a black box on the same encoder gives, or -1. It decides nothing.
+    black_box: Array
+
+    @classmethod
+    def of(cls, scores: Array, **fields: Array) -> "Reading":
+        """Unless `fields` say otherwise, the texts are on topic and legible, and only scores are known."""
+        texts = len(scores)
+        plain = cls(scores, np.ones(texts, bool), np.zeros((texts, 0)), np.ones(texts), np.full(texts, -1))
+        return plain._replace(**fields)
 
     @classmethod
     def joined(cls, readings: Sequence["Reading"]) -> "Reading":
@@ -26,9 +36,13 @@ class Reading(NamedTuple):
     def with_concepts(self, settings: Array) -> "Reading":
         """`settings` has a score for each concept, or for each text and concept. NaN leaves one as found."""
         is_set = ~np.isnan(settings)
-        # A person who sets a concept has said that the text is about the task.
-        on_topic = self.on_topic | is_set.any(axis=-1)
-        return Reading(np.where(is_set, settings, self.scores), on_topic, self.embeddings)
+        # A person who sets a concept has read the text, and has said that it is about the task.
+        vouched = is_set.any(axis=-1)
+        return self._replace(
+            scores=np.where(is_set, settings, self.scores),
+            on_topic=self.on_topic | vouched,
+            legible=np.where(vouched, 1.0, self.legible),
+        )
 
 
 def concept_settings(task: Task, concepts: Mapping[str, float] | None) -> Array:

@@ -36,7 +36,7 @@ class Tally:
         self._task = task
         patterns = [[digit == "1" for digit in pattern] for pattern in counts]
         self._truths = np.array(patterns, dtype=bool).reshape(-1, len(task.concepts))
-        self._counts = np.array(list(counts.values()), dtype=int).reshape(-1, len(task.labels))
+        self._counts = np.array(list(counts.values()), dtype=int).reshape(len(counts), len(task.labels))
 
     def record(self, rule: Rule) -> Record:
         held = self._counts[holds_on(rule, self._truths, self._task)]

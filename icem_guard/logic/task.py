@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import StringConstraints, field_validator, model_validator
+from pydantic import StringConstraints, ValidationInfo, field_validator, model_validator
 
 from icem_guard.compute.resources import MODELS, TASK_FILE, shipped_tasks
 from icem_guard.errors import ICEMError
@@ -22,13 +22,33 @@ class Concept(Value):
     statement: Name
     when_false: Name | None = None
     supports: Name | None = None
+    examples: tuple[Name, ...] = ()
+    counterexamples: tuple[Name, ...] = ()
+
+    @field_validator("examples", "counterexamples", mode="before")
+    @classmethod
+    def _list_texts(cls, texts: Any) -> Any:
+        if isinstance(texts, str):
+            return [texts] if texts else []
+        return texts
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        for text in self.examples:
+            if text in self.counterexamples:
+                raise ICEMError(f'"{text}" is both an example and a counterexample.')
+        return self
 
 
 class Task(Value):
     name: Name
     description: str | None = None
     input: Name = "text"
-    labels: tuple[Name, ...]
+    speaker: Name | None = None
+    # With none, a model only finds concepts.
+    labels: tuple[Name, ...] = ()
+    # The label for a text that is off-topic, or that no rule fits.
+    none_of_these: Name | None = None
     concepts: dict[Name, Concept]
 
     @classmethod
@@ -47,10 +67,13 @@ class Task(Value):
         return cls._from_file(path / TASK_FILE if path.is_dir() else path, TASK_VERSION)
 
     def to_yaml(self) -> str:
-        return to_yaml({"version": TASK_VERSION, **self.model_dump(mode="json", exclude_none=True)})
+        # Fingerprints hash these bytes, so a field that a task does not use must leave no trace.
+        fields = {"version": TASK_VERSION, "name": self.name, "description": self.description}
+        fields |= {"input": self.input, **self.model_dump(mode="json", exclude_defaults=True)}
+        return to_yaml({key: value for key, value in fields.items() if value is not None})
 
     def match_label(self, typed: str, where: str = "") -> str:
-        return match_name(typed, self.labels, "label", where)
+        return _match_label(typed, self.labels, where)
 
     def match_concept(self, typed: str, where: str = "") -> str:
         return match_name(typed, self.concepts, "concept", where)
@@ -64,6 +87,13 @@ class Task(Value):
         supported = self.supported_label(concept)
         return supported is not None and (supported == label) != value
 
+    @field_validator("none_of_these")
+    @classmethod
+    def _spell_label(cls, typed: str | None, info: ValidationInfo) -> str | None:
+        if typed is None or "labels" not in info.data:
+            return typed
+        return _match_label(typed, info.data["labels"], "in 'none_of_these'")
+
     @field_validator("concepts", mode="before")
     @classmethod
     def _read_concepts(cls, concepts: Any) -> Any:
@@ -73,8 +103,8 @@ class Task(Value):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        if len(self.labels) < 2:
-            raise ICEMError("A task needs at least two labels.")
+        if len(self.labels) == 1:
+            raise ICEMError("A task needs at least two labels, or none if it only finds concepts.")
         if not self.concepts:
             raise ICEMError("A task needs at least one concept.")
         _require_distinct(self.labels, "labels")
@@ -90,6 +120,12 @@ class Task(Value):
 
 def statements_of(task: Task) -> list[str]:
     return [concept.statement for concept in task.concepts.values()]
+
+
+def _match_label(typed: str, labels: tuple[str, ...], where: str) -> str:
+    if not labels:
+        raise ICEMError(f"Unknown label '{typed}' {where}".strip() + ". The task has no labels.")
+    return match_name(typed, labels, "label", where)
 
 
 def _read_concept(name: str, concept: Any) -> Any:

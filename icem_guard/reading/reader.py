@@ -24,7 +24,8 @@ def read_vectors(parts: Parts, concept_layer: Graph, vectors: Array, counts: Seq
     embeddings, logits = pool_windows(pairs, logits, counts)
     # einsum, unlike @, wakes no BLAS threads to compete with the encoder's.
     margins = np.einsum("wd,d->w", vectors, parts.weights["topic.weights"]) + parts.weights["topic.bias"]
-    return Reading(parts.manifest.concepts.scores(logits), highest_window(margins, counts) >= 0, embeddings)
+    on_topic = highest_window(margins, counts) >= 0
+    return Reading.of(parts.manifest.concepts.scores(logits), on_topic=on_topic, embeddings=embeddings)
 
 
 class Reader:
@@ -42,7 +43,7 @@ class Reader:
 
     def read(self, texts: Sequence[str]) -> Reading:
         if self.encoder is None or self._concept_layer is None:
-            return Reading(self.scores(texts), np.ones(len(texts), dtype=bool), np.zeros((len(texts), 0)))
+            return Reading.of(self.scores(texts))
         windows = self.encoder.windows(texts)
         vectors = self.encoder.embed(windows.tokens)
         reading = read_vectors(self._parts, self._concept_layer, vectors, windows.counts)

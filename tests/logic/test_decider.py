@@ -36,7 +36,7 @@ class FirstThatHolds:
 
 
 def reading(*scores, on_topic=True):
-    return Reading(np.array([scores]), np.array([on_topic]), np.zeros((1, 0)))
+    return Reading.of(np.array([scores]), on_topic=np.array([on_topic]))
 
 
 def decider(**policy):
