@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias, overload
+from typing import Any, Self, TypeAlias, overload
 
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.devices import choose_device, chunked
@@ -15,7 +15,7 @@ from icem_guard.llms import LLMSource
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.counterfactuals import find_counterfactual
 from icem_guard.logic.decider import Decider
-from icem_guard.logic.parts import Manifest, Parts, Regime
+from icem_guard.logic.parts import AnnotatorSpec, Manifest, Parts, Regime
 from icem_guard.logic.policy import Policy, PolicySource
 from icem_guard.logic.readings import concept_settings
 from icem_guard.logic.results import BookEntry, Counterfactual, Prediction
@@ -26,7 +26,8 @@ from icem_guard.nn.layers import load_layers
 from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.reading.encoders import DEFAULT_ENCODER, load_encoder
 from icem_guard.reading.reader import Reader
-from icem_guard.saved.folders import read_model, write_model
+from icem_guard.saved.folders import export_in, read_model, write_model
+from icem_guard.saved.local_models import check_local_encoder, with_encoder_at
 from icem_guard.saved.locations import locate
 from icem_guard.tables.labelled import DataSource, read_examples
 
@@ -36,8 +37,10 @@ _TEXTS_AT_ONCE = 512
 class ICEM:
     """Make one with `load`, `train` or `from_task`. It never changes, and threads may share it."""
 
-    def __init__(self, parts: Parts, reader: Reader, decider: Decider, device: str) -> None:
-        self._parts, self._device = parts, device
+    def __init__(
+        self, parts: Parts, reader: Reader, decider: Decider, device: str, export: Path | None = None
+    ) -> None:
+        self._parts, self._device, self._export = parts, device, export
         # For this package's own use: neither is part of the public interface.
         self.reader, self.decider = reader, decider
 
@@ -49,9 +52,16 @@ class ICEM:
         *,
         device: str | None = None,
         annotator: "LLMSource | None" = None,
+        encoder: str | PathLike[str] | None = None,
+        revision: str | None = None,
     ) -> "ICEM":
-        """Open a shipped model, a folder or a Hugging Face repository. `policy` replaces a saved one."""
-        parts, saved_policy, export = read_model(locate(source))
+        """Open a shipped model, a folder or a Hugging Face repository. `policy` replaces a saved one.
+
+        `revision`, or `name@revision`, is a repository's branch, tag or commit. `encoder` is the folder
+        that a local encoder has moved to.
+        """
+        parts, saved_policy, export = read_model(locate(source, revision))
+        parts = parts if encoder is None else with_encoder_at(parts, encoder)
         policy = saved_policy if policy is None else policy
         checked = None if policy is None else Policy.load(policy, parts.task)
         device = choose_device(device or ("cpu" if export else None))
@@ -63,7 +73,9 @@ class ICEM:
         elif spec is not None:
             if not spec.id:
                 raise ICEMError(f"'{source}' was made with a chat model object. Pass it again as annotator=.")
-            loaded = load_annotator(spec.id, device, spec.revision)
+            if spec.local and not Path(spec.source).exists():
+                raise ICEMError(f"This model's annotator is not at {spec.source}. Pass it as annotator=.")
+            loaded = load_annotator(spec.source, device, spec.revision)
         return cls._assemble(parts, loaded, checked, device, export if device == "cpu" else None)
 
     @classmethod
@@ -141,12 +153,14 @@ class ICEM:
         device: str,
         export: Path | None = None,
     ) -> "ICEM":
+        if export is None:
+            check_local_encoder(parts)
         encoder, concept_layer, head = None, None, None
         if network := parts.manifest.network:
             encoder = load_encoder(network.encoder, parts.group("adapter"), device, export)
             concept_layer, head = load_layers(parts, network, device, export)
         reader = Reader(parts, annotator, encoder, concept_layer)
-        return cls(parts, reader, Decider(parts, head, policy), device)
+        return cls(parts, reader, Decider(parts, head, policy), device, export)
 
     @property
     def task(self) -> Task:
@@ -179,7 +193,7 @@ class ICEM:
         """The same weights under another policy. Nothing is loaded again."""
         checked = None if policy is None else Policy.load(policy, self.task)
         decider = Decider(self._parts, self.decider.head, checked)
-        return type(self)(self._parts, self.reader, decider, self._device)
+        return type(self)(self._parts, self.reader, decider, self._device, self._export)
 
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -237,7 +251,30 @@ class ICEM:
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Save with ONNX graphs inside. That folder loads with no download, and predicts without torch."""
-        write_model(self._parts, self.policy, Path(folder).expanduser(), export=True)
+        loaded_from = self._export.parent if self._export else None
+        write_model(self._parts, self.policy, Path(folder).expanduser(), export=True, loaded_from=loaded_from)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the weights and the policy. Pretrained models are loaded again by name."""
+        spec = self.reader.annotator.spec if self.reader.annotator else None
+        if spec is not None and not spec.id:
+            raise ICEMError("A chat model object cannot be pickled. Name the annotator as provider:model.")
+        return self._unpickled, (self._parts, spec, self.policy, self._device, self._export)
+
+    @classmethod
+    def _unpickled(
+        cls, parts: Parts, spec: AnnotatorSpec | None, policy: Policy, device: str, export: Path | None
+    ) -> "ICEM":
+        device = choose_device(device)
+        annotator = load_annotator(spec.source, device, spec.revision) if spec else None
+        # On another machine, or at a later time, the export may be gone or hold another model.
+        return cls._assemble(parts, annotator, policy, device, export and export_in(export.parent, parts))
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
 
     def __repr__(self) -> str:
         return f"ICEM(task={self.task.name!r}, head={self.head!r}, fingerprint={self.fingerprint!r})"

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from icem_guard.compute.resources import shipped_models
+from icem_guard.compute.resources import MANIFEST_FILE, shipped_models
 
 ModelArgument = Annotated[
     str, Argument(help="A shipped model's name, a model folder, or a Hugging Face repository.")
@@ -45,4 +45,5 @@ RayAddressOption = Annotated[
 
 def for_workers(name: str) -> str:
     """A model's name means the same to every Ray worker, and a relative path does not."""
-    return name if name in shipped_models() or not Path(name).exists() else str(Path(name).resolve())
+    on_disk = Path(name, MANIFEST_FILE) if name in shipped_models() else Path(name)
+    return str(Path(name).resolve()) if on_disk.exists() else name

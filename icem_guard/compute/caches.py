@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 import shutil
 import sqlite3
@@ -16,8 +17,12 @@ from filelock import FileLock
 from platformdirs import user_cache_path
 
 from icem_guard.compute.files import replacing
+from icem_guard.compute.hashes import first_changed, folder_hashes
 from icem_guard.errors import ICEMError
 
+logger = logging.getLogger(__name__)
+
+HASHES_FILE = "hashes.json"
 _FOLDERS_KEPT = 12
 
 
@@ -67,21 +72,32 @@ def _take_over(single_file: Path, store: diskcache.Cache) -> None:
 
 
 def cached_folder(kind: str, key: str, build: Callable[[Path], None]) -> Path:
-    """A folder that `build` fills once. It appears whole or not at all; the least used ones are dropped."""
+    """A folder that `build` fills once, and again if it is damaged. The least used ones are dropped."""
     with _cache_root() as root:
         shelf = root / kind
         folder = shelf / key
-        if not folder.is_dir():
+        if not _is_whole(folder):
             shelf.mkdir(exist_ok=True)
             with FileLock(root / f"{kind}.lock"):
-                if not folder.is_dir():
+                if not _is_whole(folder):
+                    if (folder / HASHES_FILE).exists():
+                        logger.warning("The cached files in %s are damaged, so they are built again.", folder)
                     with replacing(folder) as draft:
                         draft.mkdir()
                         build(draft)
+                        (draft / HASHES_FILE).write_text(json.dumps(folder_hashes(draft)), encoding="utf-8")
                     _drop_least_used(shelf)
         if os.access(folder, os.W_OK):
             folder.touch()
         return folder
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        hashes = json.loads((folder / HASHES_FILE).read_bytes())
+        return isinstance(hashes, dict) and bool(hashes) and first_changed(folder, hashes) is None
+    except (FileNotFoundError, ValueError):
+        return False
 
 
 def _drop_least_used(shelf: Path) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
+
 from icem_guard.compute.arrays import Array
 from icem_guard.errors import ICEMError, first_line
 
@@ -27,13 +29,27 @@ def onnx_graph(path: Path) -> Graph:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         options.intra_op_num_threads = int(threads)
+
+    def damaged(cause: str) -> ICEMError:
+        return ICEMError(f"{path} is damaged. Restore it from a copy, or delete its folder. ({cause})")
+
     try:
         session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
-        raise ICEMError(f"{path} is damaged. Delete its folder. ({first_line(error)})") from None
+        raise damaged(first_line(error)) from None
     # The exporter drops inputs that a network ignores, so each input's name carries its position.
     places = {node.name: int(node.name.rpartition("_")[2]) for node in session.get_inputs()}
-    return lambda *arrays: session.run(None, {name: arrays[place] for name, place in places.items()})
+
+    def run(*arrays: Array) -> list[Array]:
+        try:
+            outputs: list[Array] = session.run(None, {name: arrays[place] for name, place in places.items()})
+        except Exception as error:
+            raise ICEMError(f"Cannot run {path}: {first_line(error)}") from error
+        if not _finite(outputs):
+            raise damaged("It gave numbers that are not finite.")
+        return outputs
+
+    return run
 
 
 def torch_graph(module: "torch.nn.Module", device: str) -> Graph:
@@ -44,9 +60,20 @@ def torch_graph(module: "torch.nn.Module", device: str) -> Graph:
     def run(*arrays: Array) -> list[Array]:
         with torch.inference_mode():
             outputs = module(*(torch.from_numpy(array).to(device) for array in arrays))
-        return [output.float().cpu().numpy() for output in outputs]
+        results = [output.float().cpu().numpy() for output in outputs]
+        if not _finite(results):
+            raise ICEMError(
+                f"A network gave numbers that are not finite on '{device}'. Its weights are damaged, "
+                "or too large for this device's precision."
+            )
+        return results
 
     return run
+
+
+def _finite(outputs: list[Array]) -> bool:
+    # NaN is above no threshold, so it would read as "nothing found", and a guard would pass the text.
+    return all(np.isfinite(output).all() for output in outputs)
 
 
 def export_graph(
@@ -64,5 +91,5 @@ def export_graph(
             input_names=names,
             dynamic_axes={name: dict(enumerate(["batch", "tokens"][:free_axes])) for name in names},
             opset_version=17,
-            dynamo=False,
+            dynamo=False,  # Deprecated, so pyproject.toml bounds torch.
         )

@@ -96,7 +96,10 @@ class LocalLLM:
             batches = self._batches(
                 prompts, 2 * self.engine.rows_at_once if self.engine.rows_at_once > 1 else 1
             )
-            return np.stack([row for batch in batches for row in halving(read, batch)])
+            chances = np.stack([row for batch in batches for row in halving(read, batch)])
+        if not np.isfinite(chances).all():
+            raise ICEMError(f"'{self.name}' gave numbers that are not finite. Its weights may be damaged.")
+        return chances
 
     def _decode(
         self,

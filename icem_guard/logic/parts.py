@@ -4,11 +4,11 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.rules import SpelledRule
@@ -25,7 +25,26 @@ class Part(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
 
-class EncoderSpec(Part):
+class LocalCopy(Part):
+    path: str
+    weights: str | None = None  # their hash
+
+
+class PretrainedSpec(Part):
+    # Where a local model is now. `id` stays as it was in training, so that a move keeps the fingerprint.
+    local: LocalCopy | None = Field(default=None, exclude=True)
+
+    # Declared by each kind, because the fingerprint depends on the order of the fields.
+    if TYPE_CHECKING:
+        id: str
+
+    @property
+    def source(self) -> str:
+        """What to load it from."""
+        return self.local.path if self.local else self.id
+
+
+class EncoderSpec(PretrainedSpec):
     kind: Literal["sentence", "prompteol"]
     id: str
     revision: str | None
@@ -35,7 +54,7 @@ class EncoderSpec(Part):
     suffix: str = ""
 
 
-class AnnotatorSpec(Part):
+class AnnotatorSpec(PretrainedSpec):
     id: str
     revision: str | None = None
 

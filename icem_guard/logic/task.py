@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import StringConstraints, ValidationInfo, field_validator, model_validator
 
-from icem_guard.compute.resources import MODELS, TASK_FILE, shipped_tasks
+from icem_guard.compute.resources import TASK_FILE, own_or_shipped, shipped_tasks
 from icem_guard.errors import ICEMError
 from icem_guard.logic.documents import Value, to_yaml
 from icem_guard.logic.names import match_name, name_key, suggestion
@@ -58,7 +58,7 @@ class Task(Value):
             return source
         path = Path(source)
         if isinstance(source, str) and source in shipped_tasks():
-            path = MODELS / source
+            path = own_or_shipped(source)
         if not path.exists():
             raise ICEMError(
                 f"'{source}' is neither a task file nor a shipped task. "

@@ -1,8 +1,13 @@
 """The ONNX graphs with which a saved model runs alone."""
 
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
+from tokenizers import Tokenizer
+
+from icem_guard.compute.caches import HASHES_FILE
+from icem_guard.compute.hashes import first_changed
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import Parts
 from icem_guard.nn.layers import exported_layers
@@ -16,5 +21,24 @@ def write_export(parts: Parts, folder: Path) -> None:
             "This model needs an LLM or an annotator for each prediction, so it cannot be exported. "
             "Train a supervised or generative one on a sentence encoder."
         )
-    shutil.copytree(exported_encoder(network.encoder, parts.group("adapter")), folder)
-    shutil.copytree(exported_layers(parts, network), folder, dirs_exist_ok=True)
+    encoder = exported_encoder(network.encoder, parts.group("adapter"))
+    for cached in (encoder, exported_layers(parts, network)):
+        shutil.copytree(cached, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(HASHES_FILE))
+
+
+def check_export(folder: Path, hashes: Mapping[str, str] | None) -> None:
+    """The first release saved no hashes. Damage to its graphs shows when they are opened or run."""
+    damaged = _unreadable_tokenizer(folder) if hashes is None else first_changed(folder, hashes)
+    if damaged:
+        raise ICEMError(
+            f"{damaged} is damaged or missing. Restore it from a copy, or delete {folder} and export again."
+        )
+
+
+def _unreadable_tokenizer(folder: Path) -> Path | None:
+    path = folder / "tokenizer.json"
+    try:
+        Tokenizer.from_file(str(path))
+    except Exception:  # The library raises nothing narrower.
+        return path
+    return None

@@ -1,5 +1,6 @@
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -39,4 +40,15 @@ def test_a_folder_is_built_once_and_a_failed_build_leaves_none():
         cached_folder("graphs", "key", lambda folder: 1 / 0)
     built = cached_folder("graphs", "key", lambda folder: (folder / "graph").touch())
     assert cached_folder("graphs", "key", lambda folder: 1 / 0) == built
-    assert [path.name for path in built.parent.rglob("*")] == ["key", "graph"]
+    assert sorted(path.name for path in built.parent.rglob("*")) == ["graph", "hashes.json", "key"]
+
+
+@pytest.mark.parametrize("name", ["graph", "hashes.json"])
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(b"\xffhole")])
+def test_a_damaged_folder_is_built_again(name, damage):
+    def build(folder):
+        (folder / "graph").write_text("whole")
+
+    damage(cached_folder("graphs", "key", build) / name)
+    assert (cached_folder("graphs", "key", build) / "graph").read_text() == "whole"
+    assert cached_folder("graphs", "key", lambda folder: 1 / 0).is_dir()

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 
 from icem_guard.compute.files import replacing
@@ -20,3 +23,35 @@ def test_a_file_never_takes_a_folders_place(tmp_path):
     with pytest.raises(IsADirectoryError), replacing(tmp_path / "work") as draft:
         draft.write_text("new")
     assert [path.name for path in tmp_path.rglob("*")] == ["work", "thesis"]
+
+
+KILLED = """
+import os, pathlib, sys
+from icem_guard.compute.files import replacing
+rename = pathlib.Path.replace
+pathlib.Path.replace = lambda path, to: os._exit(9) if to.name == sys.argv[2] else rename(path, to)
+with replacing(pathlib.Path(sys.argv[1])) as draft:
+    draft.mkdir()
+"""
+
+
+@pytest.mark.parametrize("killed_before_renaming_to", ["old", "model"])
+def test_the_next_run_clears_what_a_killed_one_left_and_loses_nothing(tmp_path, killed_before_renaming_to):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model" / "weights").touch()
+    subprocess.run([sys.executable, "-c", KILLED, tmp_path / "model", killed_before_renaming_to])
+    assert list(tmp_path.glob(".icem-*"))
+    with replacing(tmp_path / "other") as draft:
+        draft.touch()
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["model", "other", "weights"]
+
+
+def test_a_living_runs_scratch_and_a_users_own_folder_are_left_alone(tmp_path):
+    (tmp_path / ".icem-my-notes").mkdir()
+    (tmp_path / ".icem-my-notes" / "thesis").touch()
+    with replacing(tmp_path / "slow") as slow:
+        slow.write_text("kept")
+        with replacing(tmp_path / "quick") as quick:
+            quick.touch()
+    assert (tmp_path / "slow").read_text() == "kept"
+    assert (tmp_path / ".icem-my-notes" / "thesis").exists()

@@ -74,6 +74,7 @@ def test_a_failed_save_leaves_the_earlier_model_whole(restaurant, folder, monkey
     [
         ("icem.json", None, "not a saved model"),
         ("icem.json", lambda data: data[:40], "damaged: icem.json"),
+        ("icem.json", lambda data: b"[" * 100_000, "damaged: icem.json"),
         ("icem.json", lambda data: b"[]", "damaged: icem.json"),
         (
             "icem.json",

@@ -18,7 +18,7 @@ Embed = Callable[[Sequence[list[int]]], Array]
 
 
 def embed_cached(spec: EncoderSpec, embed: Embed, windows: Sequence[list[int]]) -> Array:
-    identity = fetch(spec.id, spec.revision).identity
+    identity = fetch(spec.source, spec.revision).identity
     keys = [digest(GRAPH_VERSION, spec.kind, identity, window) for window in windows]
     with open_store("embeddings") as store:
         found = {key: store.get(key) for key in keys}

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from icem_guard.compute.hub import fetch
+from icem_guard.compute.hub import fetch, require_safetensors
 from icem_guard.errors import ICEMError
 from icem_guard.llms import load_transformers
 from icem_guard.llms.templates import load_prompt
 from icem_guard.logic.parts import EncoderSpec
-from icem_guard.reading.encoders.transformer import SentenceModule
+from icem_guard.reading.encoders.transformer import SentenceModule, refuse_static
 from icem_guard.reading.passages import plain_tokenizer
 
 _PROMPTEOL = "prompteol:"
@@ -23,7 +23,9 @@ def check_encoder(name: str, tune: bool | None) -> None:
     """Finds a wrong name now, and not after minutes of annotation."""
     if tune and name.startswith(_PROMPTEOL):
         raise ICEMError("A PromptEOL encoder stays frozen. Leave out --tune.")
-    fetch(name.removeprefix(_PROMPTEOL))
+    source = fetch(name.removeprefix(_PROMPTEOL))
+    require_safetensors(source)
+    refuse_static(source)
 
 
 def choose_encoder(

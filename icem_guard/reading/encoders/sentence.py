@@ -24,14 +24,14 @@ def load_sentence_encoder(spec: EncoderSpec, adapter: Weights, device: str, expo
         tokenizer_json = (folder / _TOKENIZER_FILE).read_text(encoding="utf-8")
         graph = onnx_graph(folder / _GRAPH_FILE)
     else:
-        module = _merged(fetch(spec.id, spec.revision), adapter).to(dtype_for(device))
+        module = _merged(fetch(spec.source, spec.revision), adapter).to(dtype_for(device))
         tokenizer_json, graph = module.tokenizer_json, torch_graph(module, device)
     return Encoder(Windower(tokenizer_json, spec), lambda batch: graph(*pad(batch))[0], device)
 
 
 def exported_encoder(spec: EncoderSpec, adapter: Weights) -> Path:
     """The cached folder with this encoder as ONNX, its adapter merged in."""
-    source = fetch(spec.id, spec.revision)
+    source = fetch(spec.source, spec.revision)
 
     def build(folder: Path) -> None:
         module = _merged(source, adapter)

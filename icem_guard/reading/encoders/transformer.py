@@ -1,5 +1,8 @@
 """A sentence-transformers model as a torch module, with its own pooling and an optional LoRA adapter."""
 
+import re
+from collections.abc import Mapping
+
 import torch
 from peft import LoraConfig, get_peft_model_state_dict, inject_adapter_in_model, set_peft_model_state_dict
 from peft.tuners.lora import LoraLayer
@@ -7,7 +10,31 @@ from sentence_transformers import SentenceTransformer
 from torch import Tensor, nn
 
 from icem_guard.compute.hub import Pretrained, loading
+from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import Weights
+
+_STATIC = re.compile(rb'StaticEmbedding"|"model2vec"')
+
+
+def refuse_static(source: Pretrained) -> None:
+    described = [source.folder / name for name in ("modules.json", "config.json")]
+    if any(_STATIC.search(path.read_bytes()) for path in described if path.is_file()):
+        raise ICEMError(
+            f"'{source.id}' is a static embedding (model2vec) model. It has no transformer layers, which "
+            "tuning and the topic test read. Choose a transformer, such as all-MiniLM-L6-v2."
+        )
+
+
+def choose_prompt(prompts: Mapping[str, str], default: str | None) -> str:
+    """The default prompt, or else the one for classification or for queries, however its key is spelled."""
+    if prompts.get(default or ""):
+        return prompts[default or ""]
+    words = {key: re.findall("[a-z0-9]+", key.lower()) for key, prompt in prompts.items() if prompt}
+    for purpose in ("classification", "classify", "query"):
+        # The plainest key wins: "Classification" over "pair-classification".
+        if keys := [key for key in words if purpose in words[key]]:
+            return prompts[min(keys, key=len)]
+    return ""
 
 
 class SentenceModule(nn.Module):
@@ -18,6 +45,7 @@ class SentenceModule(nn.Module):
 
     def __init__(self, source: Pretrained) -> None:
         super().__init__()
+        refuse_static(source)
         with loading(source, "a sentence encoder"):
             self.stages = SentenceTransformer(
                 str(source.folder),
@@ -29,10 +57,7 @@ class SentenceModule(nn.Module):
             self.tokenizer_json: str = self.stages.tokenizer.backend_tokenizer.to_str()
         self.width = int(self.stages.get_embedding_dimension() or 0)
         self.max_tokens = int(self.stages.max_seq_length or 512)
-        prompts = self.stages.prompts
-        self.prefix: str = (
-            prompts.get(self.stages.default_prompt_name or "classification") or prompts.get("query") or ""
-        )
+        self.prefix = choose_prompt(self.stages.prompts, self.stages.default_prompt_name)
         # The first E5 models need this prefix but do not declare it.
         if not self.prefix and "e5" in source.id.lower().replace("/", "-").split("-"):
             self.prefix = "query: "
