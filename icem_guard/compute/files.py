@@ -13,7 +13,6 @@ from filelock import FileLock
 from icem_guard.errors import ICEMError
 
 _SCRATCH_PREFIX = ".icem-"
-_SCRATCH_FILES = {"lock", "target", "new", "old"}
 _SECONDS_TO_LOCK = 60
 
 
@@ -49,7 +48,8 @@ def clear_scratch(folder: Path) -> None:
         with suppress(OSError):
             names = {path.name for path in scratch.iterdir()}
             just_made = names <= {"lock"} and time.time() - scratch.stat().st_mtime < _SECONDS_TO_LOCK
-            if just_made or not names <= _SCRATCH_FILES or scratch.is_symlink():
+            ours = names >= {"lock", "target"} or names <= {"lock", "new", "old"}
+            if just_made or not ours or scratch.is_symlink():
                 continue
             with FileLock(scratch / "lock", timeout=0):
                 if (scratch / "old").exists() and (scratch / "new").exists():

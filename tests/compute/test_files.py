@@ -32,6 +32,7 @@ rename = pathlib.Path.replace
 pathlib.Path.replace = lambda path, to: os._exit(9) if to.name == sys.argv[2] else rename(path, to)
 with replacing(pathlib.Path(sys.argv[1])) as draft:
     draft.mkdir()
+    draft.with_name("rows").touch()
 """
 
 
