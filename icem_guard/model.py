@@ -1,6 +1,7 @@
 """ICEM joins a reader, which finds concepts in a text, to a decider, which applies rules to them."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -23,13 +24,14 @@ from icem_guard.logic.task import Task
 from icem_guard.logic.texts import check_text
 from icem_guard.nn.heads import DEFAULT_HEAD, HeadName
 from icem_guard.nn.layers import load_layers
+from icem_guard.reading.added import Overlay
 from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.reading.encoders import DEFAULT_ENCODER, load_encoder
 from icem_guard.reading.reader import Reader
 from icem_guard.saved.folders import export_in, read_model, write_model
 from icem_guard.saved.local_models import check_local_encoder, with_encoder_at
 from icem_guard.saved.locations import locate
-from icem_guard.tables.labelled import DataSource, read_examples
+from icem_guard.tables.labelled import DataSource, Examples, read_examples
 
 _TEXTS_AT_ONCE = 512
 
@@ -38,11 +40,20 @@ class ICEM:
     """Make one with `load`, `train` or `from_task`. It never changes, and threads may share it."""
 
     def __init__(
-        self, parts: Parts, reader: Reader, decider: Decider, device: str, export: Path | None = None
+        self,
+        parts: Parts,
+        reader: Reader,
+        decider: Decider,
+        device: str,
+        export: Path | None = None,
+        annotator: Annotator | None = None,
     ) -> None:
         self._parts, self._device, self._export = parts, device, export
-        # For this package's own use: neither is part of the public interface.
+        if annotator is None and decider.policy.concepts:
+            annotator = load_annotator(None, device)
+        # For this package's own use: none of the three is part of the public interface.
         self.reader, self.decider = reader, decider
+        self.overlay = Overlay(reader, decider.task, decider.policy, annotator)
 
     @classmethod
     def load(
@@ -67,7 +78,7 @@ class ICEM:
         device = choose_device(device or ("cpu" if export else None))
         spec, loaded = parts.manifest.annotator, None
         if annotator is not None:
-            if spec is None:
+            if spec is None and not (checked and checked.concepts):
                 raise ICEMError(f"'{source}' finds concepts by itself, so it takes no annotator.")
             loaded = load_annotator(annotator, device)
         elif spec is not None:
@@ -159,12 +170,13 @@ class ICEM:
         if network := parts.manifest.network:
             encoder = load_encoder(network.encoder, parts.group("adapter"), device, export)
             concept_layer, head = load_layers(parts, network, device, export)
-        reader = Reader(parts, annotator, encoder, concept_layer)
-        return cls(parts, reader, Decider(parts, head, policy), device, export)
+        reader = Reader(parts, annotator if parts.manifest.annotator else None, encoder, concept_layer)
+        return cls(parts, reader, Decider(parts, head, policy), device, export, annotator)
 
     @property
     def task(self) -> Task:
-        return self._parts.task
+        """With any concepts that the policy adds."""
+        return self.decider.task
 
     @property
     def policy(self) -> Policy:
@@ -189,11 +201,18 @@ class ICEM:
         """The pinned rules in order, then the learned book, then what the policy bans from it."""
         return self.decider.entries()
 
-    def with_policy(self, policy: PolicySource | None) -> "ICEM":
-        """The same weights under another policy. Nothing is loaded again."""
-        checked = None if policy is None else Policy.load(policy, self.task)
-        decider = Decider(self._parts, self.decider.head, checked)
-        return type(self)(self._parts, self.reader, decider, self._device, self._export)
+    def with_policy(self, policy: PolicySource | None, *, annotator: "LLMSource | None" = None) -> "ICEM":
+        """The same weights under another policy. Nothing is loaded again.
+
+        `annotator` reads the concepts that the policy adds, in place of the default one.
+        """
+        checked = None if policy is None else Policy.load(policy, self._parts.task)
+        decider, loaded = Decider(self._parts, self.decider.head, checked), self.overlay.annotator
+        if annotator is not None:
+            if self.reader.annotator:
+                raise ICEMError("This model's own annotator reads added concepts too. Leave out annotator=.")
+            loaded = load_annotator(annotator, self._device)
+        return type(self)(self._parts, self.reader, decider, self._device, self._export, loaded)
 
     @overload
     def predict(  # type: ignore[overload-overlap]
@@ -226,7 +245,9 @@ class ICEM:
     ) -> Counterfactual | None:
         """The fewest concept changes that give another label, and that prediction. None if no change does."""
         settings = concept_settings(self.task, concepts)
-        return find_counterfactual(self.decider, self.reader.read([check_text(text)]).with_concepts(settings))
+        return find_counterfactual(
+            self.decider, self.overlay.read([check_text(text)]).with_concepts(settings)
+        )
 
     def learn(
         self,
@@ -237,13 +258,13 @@ class ICEM:
         progress: Progress | None = None,
     ) -> "ICEM":
         """A new model that has continued training on corrected rows. It keeps this one's policy."""
-        examples = read_examples(corrections, self.task)
-        held_out = None if validation is None else read_examples(validation, self.task)
+        examples = self._trainable(corrections)
+        held_out = None if validation is None else self._trainable(validation)
         from icem_guard.training.corrections import learn_corrections
 
         with bars_or(progress) as report:
             parts = learn_corrections(self._parts, self.reader, examples, held_out, seed, report)
-        return self._assemble(parts, self.reader.annotator, self.policy, self._device)
+        return self._assemble(parts, self.overlay.annotator, self.policy, self._device)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model and its policy. Only a folder that is itself a saved model is replaced."""
@@ -251,12 +272,17 @@ class ICEM:
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Save with ONNX graphs inside. That folder loads with no download, and predicts without torch."""
+        for name in self.policy.concepts:
+            raise ICEMError(
+                f"The policy adds '{name}', which needs an annotator for each prediction, so the model "
+                "cannot be exported. Put the concept in the task and train, or use `save`."
+            )
         loaded_from = self._export.parent if self._export else None
         write_model(self._parts, self.policy, Path(folder).expanduser(), export=True, loaded_from=loaded_from)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the weights and the policy. Pretrained models are loaded again by name."""
-        spec = self.reader.annotator.spec if self.reader.annotator else None
+        spec = self.overlay.annotator.spec if self.overlay.annotator else None
         if spec is not None and not spec.id:
             raise ICEMError("A chat model object cannot be pickled. Name the annotator as provider:model.")
         return self._unpickled, (self._parts, spec, self.policy, self._device, self._export)
@@ -280,11 +306,18 @@ class ICEM:
         return f"ICEM(task={self.task.name!r}, head={self.head!r}, fingerprint={self.fingerprint!r})"
 
     def _predict(self, texts: list[str], settings: Array, evidence: bool) -> list[Prediction]:
-        reading = self.reader.read(texts)
+        own = self.reader.read(texts)
+        reading = self.overlay.shifted(self.overlay.extended(texts, own))
         predictions = self.decider.decide(reading.with_concepts(settings))
         if evidence:
-            return list(map(self.reader.with_evidence, texts, reading.scores, predictions))
+            predictions = list(map(self.reader.with_evidence, texts, own.scores, predictions))
+            return list(map(self.overlay.with_evidence, texts, reading.scores, predictions))
         return predictions
+
+    def _trainable(self, source: DataSource) -> Examples:
+        """No network reads a concept that the policy adds, so its column teaches nothing."""
+        examples = read_examples(source, self.task)
+        return replace(examples, concepts=examples.concepts[:, : len(self._parts.task.concepts)])
 
 
 ModelSource: TypeAlias = ICEM | str | PathLike[str]

@@ -12,8 +12,8 @@ from icem_guard.cli.terminal import print_changes
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
 from icem_guard.logic.parts import Regime
+from icem_guard.logic.scores import score_lines
 from icem_guard.logic.task import Task
-from icem_guard.logic.wording import percent
 from icem_guard.model import ICEM
 from icem_guard.nn.heads import DEFAULT_HEAD, HEADS, HeadName
 from icem_guard.saved.folders import check_model_destination
@@ -94,11 +94,7 @@ def train(
             else:
                 print(f"{title}:")
                 print_changes(compare_models(earlier, model, rows.texts, rows.labels))
-    scores = model.scores
-    if scores:
-        print(f"Validation scores, on {scores.pop('validation_rows'):.0f} rows:")
-    for name, score in scores.items():
-        print(f"  {name.replace('_', ' '):<18}{percent(score):>7}")
+    print(*score_lines(model.decider.parts.manifest), sep="\n")
     print(f"Saved to {out}")
 
 

@@ -65,7 +65,7 @@ def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Prog
     changes = None
     if against is not None:
         # Under another policy the same weights read a text in the same way.
-        theirs = reading if against.reader is model.reader else _read(against, texts, "Comparing", progress)
+        theirs = reading if against is model else _read(against, texts, "Comparing", progress)
         changes = compare_predictions(predictions, against.decider.decide(theirs), texts, examples.labels)
     book = [entry.rule for entry in model.rules() if entry.source != "banned"]
     return Evaluation(
@@ -91,6 +91,6 @@ def _read(model: ICEM, texts: Sequence[str], stage: str, progress: Progress) -> 
     chunks = []
     for start in range(0, len(texts), _TEXTS_AT_ONCE):
         progress(stage, start, len(texts))
-        chunks.append(model.reader.read(texts[start : start + _TEXTS_AT_ONCE]))
+        chunks.append(model.overlay.read(texts[start : start + _TEXTS_AT_ONCE]))
     progress(stage, len(texts), len(texts))
     return Reading.joined(chunks)

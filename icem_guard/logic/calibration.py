@@ -30,6 +30,15 @@ class Scaling(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
         return sigmoid(self.rescale(logits)).round(DECIMALS)
 
 
+def shifted_scores(scores: Array, thresholds: Array) -> Array:
+    """Moves each concept's log-odds so that its threshold lies at one half. 0 and 1 stay where they are."""
+    towards, against = scores * (1 - thresholds), (1 - scores) * thresholds
+    shifted = (towards / (towards + against)).round(DECIMALS)
+    # Rounding must not carry a score across the line.
+    sided = np.where(scores > thresholds, np.maximum(shifted, 0.5 + 10**-DECIMALS), np.minimum(shifted, 0.5))
+    return np.where(thresholds == 0.5, scores, sided.round(DECIMALS))
+
+
 def fit_concept_scaling(logits: Array, truth: Array) -> Scaling:
     """Platt scaling for each concept, leaning on the fit that all share. NaN marks an unknown cell."""
     known = ~np.isnan(truth) & ~np.isnan(logits)

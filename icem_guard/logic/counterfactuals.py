@@ -17,7 +17,8 @@ _MOST_TRIED = 20_000
 def find_counterfactual(decider: Decider, reading: Reading) -> Counterfactual | None:
     """Runs every set of flips, smallest first. Of the smallest that work, the most confident is returned."""
     [original] = decider.decide(reading)
-    flips = {name: score <= TRUE_ABOVE for name, score in original.concepts.items()}
+    flips = {name: original.concepts[name] <= TRUE_ABOVE for name in _deciding_concepts(decider)}
+    names = original.concepts
     tried = 0
     for size in range(1, len(flips) + 1):
         tried += comb(len(flips), size)
@@ -26,7 +27,7 @@ def find_counterfactual(decider: Decider, reading: Reading) -> Counterfactual | 
                 f"No change of up to {size - 1} concepts turns the label. Larger ones are too many to try."
             )
         changes = [dict(chosen) for chosen in combinations(flips.items(), size)]
-        settings = np.array([[change.get(name, np.nan) for name in flips] for change in changes], dtype=float)
+        settings = np.array([[change.get(name, np.nan) for name in names] for change in changes], dtype=float)
         changed = reading.select([0] * len(changes)).with_concepts(settings)
         turned = [
             Counterfactual(change, prediction)
@@ -36,3 +37,11 @@ def find_counterfactual(decider: Decider, reading: Reading) -> Counterfactual | 
         if turned:
             return max(turned, key=lambda found: found.prediction.confidence)
     return None
+
+
+def _deciding_concepts(decider: Decider) -> list[str]:
+    """In a list, a concept that no rule cites changes nothing."""
+    if not decider.parts.manifest.is_list:
+        return list(decider.task.concepts) if decider.task.labels else []
+    cited = {name for entry in decider.entries() for name in entry.rule.literals}
+    return [name for name in decider.task.concepts if name in cited]

@@ -1,11 +1,12 @@
-"""From a reading to predictions: pins first, then the topic test, then the head, then `otherwise`."""
+"""From a reading to predictions: pins, then legibility, the topic test, the head, and `otherwise`."""
 
 import hashlib
 import logging
-import math
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
 
 from icem_guard.compute.arrays import Array, logit
 from icem_guard.errors import ICEMError
@@ -14,13 +15,20 @@ from icem_guard.logic.parts import Parts
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import BookEntry, Equation, Prediction
-from icem_guard.logic.rules import TRUE_ABOVE, Rule
-from icem_guard.logic.tally import Tally
+from icem_guard.logic.rules import TRUE_ABOVE, Rule, chance_of
+from icem_guard.logic.tally import Tally, Turn
 from icem_guard.logic.wording import rule_in_words
 
 logger = logging.getLogger(__name__)
 
-# The rules that a head may choose from, most trusted first, each with its precision as log-odds.
+# How a prediction's reason begins, for the callers that act on why there is no decision.
+UNREAD = "The text could not be read"
+PARTLY_UNREAD = "Part of the text could not be read"
+OFF_TOPIC = "The text is off-topic"
+UNSURE = "The model is not sure enough"
+NO_LABELS = "The task has no labels"
+
+# The rules that a head may choose from, in order, each with its precision as log-odds.
 Book: TypeAlias = Mapping[Rule, float]
 
 
@@ -28,7 +36,7 @@ class Choice(NamedTuple):
     """What a head decides for one text, before any policy."""
 
     label: str
-    chance: float  # of the label, by the head's network
+    chance: float  # of the label, before `Network.confidence` calibrates it
     rule: Rule | None = None
     trust: float = 0.0
     rivals: Sequence[Rule] = ()
@@ -41,7 +49,7 @@ class Choice(NamedTuple):
 
 
 class Chooser(Protocol):
-    """The learned part of deciding. `nn.heads` has one for each head."""
+    """The learned part of deciding. `OrderedList` is one, and `nn.heads` has the others."""
 
     has_book: ClassVar[bool]
     # What it writes anew for each text, in words, if anything.
@@ -58,14 +66,15 @@ class Chooser(Protocol):
 
 
 class Decider:
-    """With no head, only the policy decides."""
+    """With no head, only the policy decides. Readings have a score for each concept of `task`."""
 
     def __init__(self, parts: Parts, head: Chooser | None, policy: Policy | None = None) -> None:
-        self._task, self.head, self.policy = parts.task, head, policy or Policy()
+        self.parts, self.head, self.policy = parts, head, policy or Policy()
+        self.task = self.policy.extend(parts.task)
         self.fingerprint = hashlib.sha256((parts.digest + self.policy.to_yaml()).encode()).hexdigest()[:16]
         self._tally = Tally(parts.manifest.tally, parts.task)
         self._pins, bans, learned = (
-            [Rule.parse(rule, parts.task) for rule in rules]
+            [Rule.parse(rule, self.task) for rule in rules]
             for rules in (self.policy.pin, self.policy.ban, parts.manifest.book)
         )
         if bans and not (head and head.has_book):
@@ -75,56 +84,134 @@ class Decider:
                 logger.warning('The ban on "%s" changes nothing: the book has no such rule.', ban)
         self._banned = [rule for rule in learned if rule in bans]
         allowed = [rule for rule in learned if rule not in bans]
-        self._book = {rule: float(logit(self._tally.record(rule).smoothed_precision)) for rule in allowed}
+        self._rules = list(dict.fromkeys([*self._pins, *allowed]))
+        self._book = dict(zip(allowed, logit(self._precisions(allowed)).tolist(), strict=True))
+        if refusal := self.task.none_of_these:
+            self._refusal_precision = self._tally.leftover(self._rules, refusal).smoothed()
+        nothing = dict.fromkeys(self.task.concepts, 0.0)
+        wordless = next((rule.label for rule in self._rules if rule.holds(nothing)), None)
+        self._labels_of_silence = {self.policy.otherwise, refusal, wordless}
 
     def entries(self) -> list[BookEntry]:
-        def entry(rule: Rule, source: Any) -> BookEntry:
-            coverage, precision, _ = self._tally.record(rule)
-            words = rule_in_words(self._task, rule)
-            return BookEntry(rule=rule, words=words, source=source, coverage=coverage, precision=precision)
+        turns = self._tally.turns(self._rules if self.parts.manifest.is_list else self._pins)
 
-        learned = [rule for rule in self._book if rule not in self._pins]
-        groups = {"pinned": self._pins, "learned": learned, "banned": self._banned}
+        def entry(rule: Rule, source: Any) -> BookEntry:
+            record, turn = self._tally.record(rule), turns.get(rule)
+            return BookEntry(
+                rule=rule,
+                words=rule_in_words(self.task, rule),
+                source=source,
+                coverage=record.coverage,
+                precision=record.precision,
+                decisions=turn.texts if turn else None,
+                decision_precision=turn.precision if turn else None,
+            )
+
+        groups = {"pinned": self._pins, "learned": self._rules[len(self._pins) :], "banned": self._banned}
         return [entry(rule, source) for source, rules in groups.items() for rule in rules]
 
+    @property
+    def fallback(self) -> str | None:
+        """The label for an on-topic text on which no rule holds."""
+        return self.policy.otherwise or self.task.none_of_these
+
     def decide(self, reading: Reading) -> list[Prediction]:
-        outputs = self.head.run(reading) if self.head else [()] * len(reading.scores)
-        return list(map(self._decide, self._concepts(reading), reading.on_topic, outputs))
+        outputs = self._outputs(reading)
+        made = map(self._decide, self._concepts(reading), reading.on_topic, reading.legible, outputs)
+        return list(map(self._if_sure, made))
 
     def choices(self, reading: Reading) -> list[Choice | None]:
         """What the head would choose for each text, were it on topic and no pin held."""
-        assert self.head is not None
-        texts = zip(self._concepts(reading), self.head.run(reading), strict=True)
-        return [self.head.choose(concepts, outputs, self._book) for concepts, outputs in texts]
+        return list(map(self._choose, self._concepts(reading), self._outputs(reading)))
 
     def undecided(self, reason: str) -> Prediction:
         """For a text that could not be read."""
         return self._prediction({}, None, 0.0, reason=reason)
 
-    def _concepts(self, reading: Reading) -> list[dict[str, float]]:
-        return [dict(zip(self._task.concepts, row, strict=True)) for row in reading.scores.tolist()]
+    def _precisions(self, rules: Sequence[Rule]) -> list[float]:
+        if not self.parts.manifest.is_list:
+            return [self._tally.record(rule).smoothed_precision for rule in rules]
+        # A rule that decided few texts is taken to be about as good as the whole list.
+        turns = self._tally.turns(rules)
+        whole = Turn(sum(turn.texts for turn in turns.values()), sum(turn.right for turn in turns.values()))
+        return [turns.get(rule, Turn(0, 0)).smoothed(whole.smoothed()) for rule in rules]
 
-    def _decide(self, concepts: dict[str, float], on_topic: bool, outputs: Sequence[Array]) -> Prediction:
-        prediction = partial(self._prediction, concepts)
-        if pin := next((rule for rule in self._pins if rule.holds(concepts)), None):
-            others = dict.fromkeys([*self._pins, *self._book])
-            rivals = [rule for rule in others if rule.label != pin.label and rule.holds(concepts)]
-            # The owner has said what the label is, so the only doubt is whether the rule holds.
-            return prediction(pin.label, _chance(pin, concepts), rule=pin, rivals=rivals, source="pinned")
-        if not on_topic:
-            return prediction(
-                None, 0.0, reason="The text is off-topic: it is unlike those that the model learned from."
+    def _concepts(self, reading: Reading) -> list[dict[str, float]]:
+        return [dict(zip(self.task.concepts, row, strict=True)) for row in reading.scores.tolist()]
+
+    def _outputs(self, reading: Reading) -> Sequence[Sequence[Array]]:
+        trained = reading._replace(scores=reading.scores[:, : len(self.parts.task.concepts)])
+        outputs = self.head.run(trained) if self.head else [()] * len(reading.scores)
+        # Every comparison with NaN is false, so it would pass for a text that says nothing.
+        numbers = [reading.scores, reading.legible, *(array for row in outputs for array in row)]
+        if not all(np.isfinite(array).all() for array in numbers):
+            raise ICEMError(
+                "The model gave a score that is not a finite number, so it is damaged. "
+                "Restore it from a copy, or train it again."
             )
-        if self.head and (choice := self.head.choose(concepts, outputs, self._book)):
+        return outputs
+
+    def _choose(self, concepts: Mapping[str, float], outputs: Sequence[Array]) -> Choice | None:
+        if self.policy.concepts:
+            concepts = {name: concepts[name] for name in self.parts.task.concepts}
+        return self.head.choose(concepts, outputs, self._book) if self.head else None
+
+    def _decide(
+        self, concepts: dict[str, float], on_topic: bool, legible: float, outputs: Sequence[Array]
+    ) -> Prediction:
+        pins = [rule for rule in self._pins if rule.holds(concepts)]
+        # What was found stands. But the part that was not read may say anything, so silence decides nothing.
+        if pin := next((rule for rule in pins if legible == 1 or _cites_truth(rule, concepts)), None):
+            rivals = [rule for rule in self._rules if rule.label != pin.label and rule.holds(concepts)]
+            # The owner has said what the label is, so the only doubt is whether the rule holds.
+            chance = chance_of(pin, concepts)
+            return self._prediction(concepts, pin.label, chance, rule=pin, rivals=rivals, source="pinned")
+        learned = self._learned(concepts, outputs) if on_topic and legible > 0 and not pins else None
+        if legible == 1:
+            return learned or self._unruled(concepts, on_topic)
+        if learned and _cites_truth(learned.rule, concepts) and learned.label not in self._labels_of_silence:
+            return learned
+        reason = f"{PARTLY_UNREAD if legible else UNREAD}: it is in another language or unknown characters."
+        return self._prediction(concepts, None, 0.0, reason=reason)
+
+    def _learned(self, concepts: dict[str, float], outputs: Sequence[Array]) -> Prediction | None:
+        if self.head and (choice := self._choose(concepts, outputs)):
             shown = {"rule": choice.rule, "equation": choice.equation, "rivals": choice.rivals}
-            return prediction(choice.label, self.head.confidence(choice), source="learned", **shown)
+            confidence = self.head.confidence(choice)
+            return self._prediction(concepts, choice.label, confidence, source="learned", **shown)
+        return None
+
+    def _unruled(self, concepts: dict[str, float], on_topic: bool) -> Prediction:
+        prediction, refusal = partial(self._prediction, concepts), self.task.none_of_these
+        nearest = max((chance_of(rule, concepts) for rule in self._rules), default=0.0)
+        if not on_topic:
+            reason = f"{OFF_TOPIC}: it is unlike those that the model learned from."
+            if refusal is None:
+                return prediction(None, 0.0, reason=reason)
+            # A rule that holds speaks against the topic test, and at most makes it an even call.
+            return prediction(refusal, 1 - nearest / 2, source="otherwise", reason=reason)
+        if not self.task.labels:
+            return prediction(None, 0.0, reason=f"{NO_LABELS}, so the model only finds concepts.")
         if self.policy.otherwise:
-            nearest = max((_chance(rule, concepts) for rule in [*self._pins, *self._book]), default=0.0)
             reason = "No rule holds, so the policy's 'otherwise' gives the label."
             return prediction(self.policy.otherwise, 1 - nearest, source="otherwise", reason=reason)
         found = ", ".join(name for name, score in concepts.items() if score > TRUE_ABOVE)
         detail = f"on the concepts found ({found})" if found else "because no concept was found in the text"
-        return prediction(None, 0.0, reason=f"No rule holds {detail}.")
+        if refusal is None:
+            return prediction(None, 0.0, reason=f"No rule holds {detail}.")
+        reason = f"No rule holds {detail}, so the task's 'none_of_these' gives the label."
+        return prediction(refusal, (1 - nearest) * self._refusal_precision, source="otherwise", reason=reason)
+
+    def _if_sure(self, made: Prediction) -> Prediction:
+        least = self.policy.min_confidence
+        if least is None or made.label is None or made.confidence >= least:
+            return made
+        basis = f' by "{made.rule}"' if made.rule else ""
+        reason = (
+            f"{UNSURE}: it would give '{made.label}'{basis} with confidence {made.confidence:g}, "
+            f"and the policy's 'min_confidence' is {least:g}."
+        )
+        return self._prediction(made.concepts, None, 0.0, reason=reason)
 
     def _prediction(
         self, concepts: dict[str, float], label: str | None, confidence: float, **fields: Any
@@ -135,5 +222,7 @@ class Decider:
         )
 
 
-def _chance(rule: Rule, concepts: Mapping[str, float]) -> float:
-    return math.prod(concepts[name] if value else 1 - concepts[name] for name, value in rule.literals.items())
+def _cites_truth(rule: Rule | None, concepts: Mapping[str, float]) -> bool:
+    return rule is not None and any(
+        value and concepts[name] > TRUE_ABOVE for name, value in rule.literals.items()
+    )

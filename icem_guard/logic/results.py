@@ -53,6 +53,10 @@ class BookEntry(Result):
     source: Literal["learned", "pinned", "banned"]
     coverage: float | None
     precision: float | None
+    # Where order alone settles it: the validation texts on which it is the first to hold, and the share
+    # of those that carry its label.
+    decisions: int | None = None
+    decision_precision: float | None = None
 
 
 class Reason(Result):

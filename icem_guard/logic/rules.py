@@ -1,9 +1,10 @@
 """A rule is a conjunction of literals and the label that it concludes."""
 
 import json
+import math
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, PlainSerializer, model_validator
@@ -72,6 +73,24 @@ class Rule(Value):
         if not self.literals:
             raise ICEMError(f"A rule needs at least one concept. {_EXAMPLE}")
         return self
+
+
+def chance_of(rule: Rule, concepts: Mapping[str, float]) -> float:
+    """That the rule holds, were each score the independent chance of its concept."""
+    return math.prod(concepts[name] if value else 1 - concepts[name] for name, value in rule.literals.items())
+
+
+def can_escape(fixed: Mapping[str, bool], rules: Sequence[Rule]) -> bool:
+    """Whether some text has the `fixed` concept values while none of the rules holds."""
+    alive = [rule for rule in rules if all(fixed.get(name, v) == v for name, v in rule.literals.items())]
+    if not alive:
+        return True
+    tightest = min(alive, key=lambda rule: len(rule.literals.keys() - fixed.keys()))
+    return any(
+        can_escape({**fixed, name: not value}, alive)
+        for name, value in tightest.literals.items()
+        if name not in fixed
+    )
 
 
 def _from_spelling(rule: Any) -> Any:

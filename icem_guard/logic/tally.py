@@ -1,6 +1,6 @@
 """Counts of validation texts by their concepts and label, from which any rule's record follows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,10 @@ from icem_guard.compute.arrays import Array
 from icem_guard.logic.rules import Rule
 from icem_guard.logic.task import Task
 
+# What a rule's precision is taken to be before any text is counted, and how many texts that belief is worth.
+_USUAL_PRECISION = 0.85
+_BELIEF = 4
+
 
 class Record(NamedTuple):
     """Shares of the counted texts. Each is None where there is nothing to take a share of."""
@@ -16,6 +20,20 @@ class Record(NamedTuple):
     coverage: float | None
     precision: float | None
     smoothed_precision: float
+
+
+class Turn(NamedTuple):
+    """The counted texts that reach a place in a list and are decided there."""
+
+    texts: int
+    right: int
+
+    @property
+    def precision(self) -> float | None:
+        return self.right / self.texts if self.texts else None
+
+    def smoothed(self, usual: float = _USUAL_PRECISION) -> float:
+        return (self.right + _BELIEF * usual) / (self.texts + _BELIEF)
 
 
 def count_patterns(truths: Array, labels: Array, task: Task) -> dict[str, list[int]]:
@@ -38,13 +56,38 @@ class Tally:
         self._truths = np.array(patterns, dtype=bool).reshape(-1, len(task.concepts))
         self._counts = np.array(list(counts.values()), dtype=int).reshape(len(counts), len(task.labels))
 
+    def knows(self, rule: Rule) -> bool:
+        """A concept that a policy adds was not read when the texts were counted."""
+        return bool(self._counts.size) and rule.literals.keys() <= self._task.concepts.keys()
+
     def record(self, rule: Rule) -> Record:
+        if not self.knows(rule):
+            return Record(None, None, 0.5)
         held = self._counts[holds_on(rule, self._truths, self._task)]
         texts, holds = int(self._counts.sum()), int(held.sum())
         right = int(held[:, self._task.labels.index(rule.label)].sum())
         return Record(
             holds / texts if texts else None, right / holds if holds else None, (right + 1) / (holds + 2)
         )
+
+    def turns(self, rules: Sequence[Rule]) -> dict[Rule, Turn]:
+        """What each known rule decides, when the first that holds does."""
+        turns, waiting = {}, self._counts.copy()
+        for rule in filter(self.knows, dict.fromkeys(rules)):
+            held = holds_on(rule, self._truths, self._task)
+            turns[rule] = self._turn(waiting[held], rule.label)
+            waiting[held] = 0
+        return turns
+
+    def leftover(self, rules: Sequence[Rule], label: str) -> Turn:
+        """What a label decides that is given when no rule holds."""
+        waiting = self._counts.copy()
+        for rule in filter(self.knows, rules):
+            waiting[holds_on(rule, self._truths, self._task)] = 0
+        return self._turn(waiting, label)
+
+    def _turn(self, counts: Array, label: str) -> Turn:
+        return Turn(int(counts.sum()), int(counts[:, self._task.labels.index(label)].sum()))
 
     def rows(self) -> tuple[Array, Array]:
         """The truth values and the label of each counted text."""

@@ -99,7 +99,7 @@ class Task(Value):
     def _read_concepts(cls, concepts: Any) -> Any:
         if not isinstance(concepts, Mapping):
             return concepts
-        return {name: _read_concept(name, concept) for name, concept in concepts.items()}
+        return {name: read_concept(name, concept) for name, concept in concepts.items()}
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -128,7 +128,7 @@ def _match_label(typed: str, labels: tuple[str, ...], where: str) -> str:
     return match_name(typed, labels, "label", where)
 
 
-def _read_concept(name: str, concept: Any) -> Any:
+def read_concept(name: str, concept: Any) -> Any:
     try:
         if isinstance(concept, str):
             return Concept(statement=concept)

@@ -7,22 +7,25 @@ import numpy as np
 
 from icem_guard.compute.caches import cached_folder, digest
 from icem_guard.compute.graphs import GRAPH_VERSION, Graph, export_graph, onnx_graph, torch_graph
+from icem_guard.logic.decider import Chooser
+from icem_guard.logic.ordered import OrderedList
 from icem_guard.logic.parts import Network, Parts, weights_digest
 from icem_guard.nn.embeddings import EMBEDDING_SIZE
 from icem_guard.nn.heads import HEADS
-from icem_guard.nn.heads.base import Head
 
 if TYPE_CHECKING:
     from icem_guard.nn.concepts import ConceptLayer
     from icem_guard.nn.head_network import HeadNetwork
 
 
-def load_layers(parts: Parts, network: Network, device: str, export: Path | None) -> tuple[Graph, Head]:
+def load_layers(parts: Parts, network: Network, device: str, export: Path | None) -> tuple[Graph, Chooser]:
     if device == "cpu":
         folder = export or exported_layers(parts, network)
         layer, head = (onnx_graph(folder / name) for name in ("concepts.onnx", "head.onnx"))
     else:
         layer, head = (torch_graph(module, device) for module in torch_layers(parts, network))
+    if parts.manifest.is_list:
+        return layer, OrderedList(parts.task, network)
     return layer, HEADS[network.head](parts.task, network, head)
 
 

@@ -62,8 +62,8 @@ class Reader:
         """`found` is the text's own scores: a concept that only a person made true has no evidence."""
         true = {
             name: column
-            for column, (name, score) in enumerate(prediction.concepts.items())
-            if min(score, found[column]) > TRUE_ABOVE
+            for column, name in enumerate(self._parts.task.concepts)
+            if min(prediction.concepts[name], found[column]) > TRUE_ABOVE
         }
         return prediction.model_copy(update={"evidence": find_evidence(text, true, self.scores)})
 

@@ -1,125 +1,191 @@
-"""Chooses a small book of rules by local search.
+"""Learns the ordered list, and mends it after corrections."""
 
-A book earns a point for each text that it labels rightly, and a little more the more precise the rule
-shown is. It pays for each contested decision, so it prefers longer rules that settle common conflicts,
-and it pays for each rule, so it stays short.
-"""
-
-from collections.abc import Sequence
+import logging
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from icem_guard.compute.arrays import Array
-from icem_guard.logic.rules import Rule
-from icem_guard.logic.tally import holds_on
+from icem_guard.logic.parts import Parts
+from icem_guard.logic.rules import Rule, can_escape
+from icem_guard.logic.tally import Tally, holds_on
 from icem_guard.logic.task import Task
-from icem_guard.training.candidates import Cases, candidate_rules
+from icem_guard.training.candidates import Cases, candidate_rules, plain_rules
+from icem_guard.training.list_search import ListSearch, Order, worth_of_no_decision
 
-MOST_RULES = 40
-_CONTEST_COST = 0.17
-_PRECISION_WORTH = 0.8
-_MOSTLY_WRONG_COST = 0.15
-_RULE_COST = 0.0004  # as a share of all texts
-_PASSES = 4
+logger = logging.getLogger(__name__)
+
+_FOLDS = 4
+# What a rule may cost, in texts, on a file of up to 1,000 rows. Held-out folds choose among them.
+_COSTS = np.array([3.2, 1.6, 0.8, 0.4])
+# `supports` counts as this share of the texts, each with that one concept and that label.
+_SUPPORT_SHARE = 0.002
+# The search is shaken about this many times, divided by the length of the list.
+_SHAKES = 150
+_CORRECTION_WEIGHT = 3.0
+_MENDING_COST = 0.5
 
 
-def learn_book(task: Task, cases: Cases, keep: Sequence[Rule] = ()) -> list[Rule]:
-    """The book, most trusted rule first. Given rules to `keep`, it only adds to them."""
+class _Rows(NamedTuple):
+    truths: Array
+    labels: Array
+    weights: Array
+
+    def select(self, rows: Array) -> "_Rows":
+        return _Rows(*(field[rows] for field in self))
+
+    def joined(self, other: "_Rows") -> "_Rows":
+        return _Rows(*map(np.concatenate, zip(self, other, strict=True)))
+
+
+def most_rules(task: Task) -> int:
+    return 8 + 2 * len(task.labels)
+
+
+def learn_list(
+    task: Task,
+    truths: Array,
+    labels: Array,
+    weights: Array,
+    *,
+    general: Collection[str] = (),
+    keep: Sequence[Rule] = (),
+    seed: int = 0,
+) -> list[Rule]:
+    """From (text, concept) truth values, and each text's weight and label. A label of -1 is none.
+
+    Given a list to `keep`, it only moves rules and inserts new ones, where that mends these texts.
+    """
+    if not task.labels:
+        return []
+    rows = _Rows(np.asarray(truths, dtype=bool), labels, weights).select(labels >= 0)
+    if not len(rows.labels):
+        return list(keep) or plain_rules(task)
     if keep:
-        search = _Search(task, cases, list(dict.fromkeys([*keep, *candidate_rules(task, cases)])))
-        return [search.rules[index] for index in search.extend(list(range(len(keep))))]
-    book = _best_book(_Search(task, cases, candidate_rules(task, cases)))
-    if stranded := _stranded_labels(task, cases, book):
-        return _best_book(_Search(task, cases, candidate_rules(task, cases, stranded)))
+        return _mended(task, rows, keep, general)
+    rows = rows._replace(weights=rows.weights / rows.weights.mean())
+    book = _pruned(task, rows, general, seed, last_resort=False)
+    if _silence_is_stranded(task, rows, book):
+        book = _pruned(task, rows, general, seed, last_resort=True)
+    book = _with_plain_rules(task, rows, _live(book))
+    for label in sorted(set(task.labels) - {rule.label for rule in book} - {task.none_of_these}):
+        logger.warning(
+            "No learned rule concludes '%(label)s'. Add a concept that marks it, put 'otherwise: "
+            "%(label)s' in a policy, or train with --head linear.",
+            {"label": label},
+        )
     return book
 
 
-def _stranded_labels(task: Task, cases: Cases, book: list[Rule]) -> set[str]:
-    """The labels whose rules hold on under half of their texts."""
-    reached = np.zeros(len(cases.labels), dtype=bool)
-    for rule in book:
-        reached |= holds_on(rule, cases.truths, task) & (cases.labels == task.labels.index(rule.label))
-    return {task.labels[label] for label in set(cases.labels) if reached[cases.labels == label].mean() < 0.5}
-
-
-def _best_book(search: "_Search") -> list[Rule]:
-    book = search.extend([])
-    for _ in range(_PASSES):
-        before = search.worth(book)
-        for rule in list(book):
-            # Taking a rule out often makes room for two or three sharper ones.
-            if rule in book:
-                trial = search.extend([other for other in book if other != rule], barred=rule)
-                book = max(book, trial, key=search.worth)
-        if search.worth(book) <= before:
-            break
-    return [search.rules[index] for index in sorted(book, key=lambda index: -search.quality[index])]
-
-
-class _Search:
-    def __init__(self, task: Task, cases: Cases, rules: list[Rule]) -> None:
-        self.rules = rules
-        # Texts that no book can tell apart are scored once.
-        ranks = cases.preferences.argsort(axis=1).argsort(axis=1)
-        keys = np.column_stack([cases.truths, cases.labels, ranks])
-        _, first, group = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-        self._truth, self._ranks = cases.labels[first], ranks[first]
-        self._weights = np.bincount(group.ravel(), cases.weights).astype(np.float32)
-        self._concludes = np.array([task.labels.index(rule.label) for rule in rules], dtype=int)
-        self._holds = np.array([holds_on(rule, cases.truths[first], task) for rule in rules]).reshape(
-            -1, len(first)
-        )
-        texts = self._holds * np.bincount(group.ravel())
-        right = (texts * (self._truth == self._concludes[:, None])).sum(axis=1)
-        precision = (right + 1) / (texts.sum(axis=1) + 2)
-        # Of two rules that both hold, one that cites something in the text is the better reason.
-        silence = np.array([not any(rule.literals.values()) for rule in rules])
-        self.quality = (
-            _PRECISION_WORTH * (precision - 0.1 * silence) - _MOSTLY_WRONG_COST * (precision < 0.55)
-        ).astype(np.float32)
-        each = max(_RULE_COST * cases.weights.sum(), 0.7)
-        self._costs = np.array([each * (0.7 + 0.15 * len(rule.literals)) for rule in rules])
-        # No decision is worth a little less than a guess, so only rules that know something cover a text.
-        self._undecided = 0.9 / len(task.labels)
-
-    def worth(self, book: list[int]) -> float:
-        return float(self._outcomes(self._best_qualities(book)) @ self._weights - self._costs[book].sum())
-
-    def extend(self, book: list[int], barred: int | None = None) -> list[int]:
-        """Adds the rule that gains most, until none gains."""
-        while len(book) < min(MOST_RULES, len(self.rules)):
-            gains = self._gains(self._best_qualities(book)) - self._costs
-            gains[book if barred is None else [*book, barred]] = -np.inf
-            if gains.max() <= 0:
-                break
-            book = [*book, int(gains.argmax())]
+def mend_book(parts: Parts, truths: Array, labels: Array) -> list[Rule]:
+    """The model's book, changed as little as it takes to give corrected texts their labels."""
+    task, book = parts.task, parts.manifest.book
+    corrected = _Rows(truths, labels, np.full(len(labels), _CORRECTION_WEIGHT)).select(labels >= 0)
+    if not parts.manifest.is_list:
+        # A selector has learned the label already, and only needs some rule for it to hold.
+        corrected = corrected.select(~_has_own_rule(task, corrected, book))
+    if not len(corrected.labels):
         return book
+    # The tally stands for the texts that are not at hand. Its other errors are not for a correction to mend.
+    counted_truths, counted_labels = Tally(parts.manifest.tally, task).rows()
+    counted = _Rows(counted_truths, counted_labels, np.ones(len(counted_labels)))
+    rows = corrected.joined(counted.select(_given(task, counted.truths, book) == counted.labels))
+    mended = _mended(task, rows, book, parts.manifest.general)
+    return mended if parts.manifest.is_list else list(dict.fromkeys([*book, *mended]))
 
-    def _best_qualities(self, book: list[int]) -> Array:
-        """(text, label): the quality of the best rule that holds, or -inf."""
-        best = np.full(self._ranks.shape, -np.inf, dtype=np.float32)
-        for rule in book:
-            column = best[:, self._concludes[rule]]
-            np.maximum(column, self.quality[rule], out=column, where=self._holds[rule])
-        return best
 
-    def _chosen(self, best: Array) -> Array:
-        return np.asarray(np.where(np.isfinite(best), self._ranks, -1).argmax(axis=1))
+def _mended(task: Task, rows: _Rows, book: Sequence[Rule], general: Collection[str]) -> list[Rule]:
+    # Each rule's plainest case keeps its label, so that one correction does not overturn a whole rule.
+    cases = Cases.of(*rows.joined(_plainest_cases(task, book, 1.0)), task)
+    rules = list(dict.fromkeys([*book, *candidate_rules(task, cases, fewest=1)]))
+    search = ListSearch(task, cases, rules, general, fussy=False)
+    order = search.mend(list(range(len(book))), _MENDING_COST, len(book) + most_rules(task))
+    return _live([rules[index] for index in order])
 
-    def _outcomes(self, best: Array) -> Array:
-        chosen, held = self._chosen(best), np.isfinite(best).sum(axis=1)
-        decided = (chosen == self._truth) + best[np.arange(len(best)), chosen] - _CONTEST_COST * (held > 1)
-        return np.where(held > 0, decided, self._undecided)
 
-    def _gains(self, best: Array) -> Array:
-        now, gains = self._outcomes(best), np.zeros(len(self.rules))
-        for label in range(best.shape[1]):
-            rules = self._concludes == label
-            # With this label's quality at zero, each rule's own quality can be added afterwards.
-            with_label = best.copy()
-            with_label[:, label] = 0
-            shown = (self._chosen(with_label) == label).astype(np.float32)
-            quality = np.maximum(best[:, label], self.quality[rules, None]) * shown
-            change = (self._outcomes(with_label) - now).astype(np.float32) + quality
-            gains[rules] = (change * self._holds[rules]) @ self._weights
-        return gains
+def _pruned(task: Task, rows: _Rows, general: Collection[str], seed: int, last_resort: bool) -> list[Rule]:
+    costs, most = _COSTS * max(1.0, len(rows.labels) / 1_000) ** 0.5, most_rules(task)
+    search, order = _search(task, rows, general, last_resort), Order()
+    folds = _folds(rows.labels, seed)
+    fitted = [_search(task, rows.select(~fold), general, last_resort) for fold in folds]
+    held_out = [Cases.of(*rows.select(fold), task) for fold in folds]
+    orders, best, chosen = [Order() for _ in folds], -np.inf, costs[0]
+    # Rules get cheaper, and the list longer, for as long as that helps on texts that it was not fitted to.
+    for cost in costs:
+        orders = [fold.revise(earlier, cost, most) for fold, earlier in zip(fitted, orders, strict=True)]
+        worth = 0.0
+        for fold, found, cases in zip(fitted, orders, held_out, strict=True):
+            trial = ListSearch(task, cases, [fold.rules[index] for index in found], general)
+            worth += trial.worth(list(range(len(found))), costs[-1] / len(folds))
+        if worth < best:
+            break
+        best, chosen, order = worth, cost, search.improve(order, cost, most)
+    order = search.shake(order, chosen, most, np.random.default_rng(seed), _SHAKES // most)
+    return [search.rules[index] for index in order]
+
+
+def _folds(labels: Array, seed: int) -> list[Array]:
+    """Which rows each fold holds out. Every label is dealt evenly."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    count = _FOLDS if len(labels) >= _FOLDS else 0
+    return [np.isin(np.arange(len(labels)), dealt[fold::_FOLDS]) for fold in range(count)]
+
+
+def _search(task: Task, rows: _Rows, general: Collection[str], last_resort: bool) -> ListSearch:
+    rules = candidate_rules(task, Cases.of(*rows, task), 2 if len(rows.labels) < 500 else 4, last_resort)
+    supposed = _plainest_cases(
+        task, plain_rules(task), _SUPPORT_SHARE * len(rows.labels) * 2 / len(task.labels)
+    )
+    return ListSearch(task, Cases.of(*rows.joined(supposed), task), rules, general)
+
+
+def _plainest_cases(task: Task, rules: Sequence[Rule], weight: float) -> _Rows:
+    """For each rule, a text with its label and no true concept but those that it cites."""
+    truths = np.array(
+        [[rule.literals.get(name, False) for name in task.concepts] for rule in rules], dtype=bool
+    )
+    labels = np.array([task.labels.index(rule.label) for rule in rules], dtype=int)
+    return _Rows(truths.reshape(len(rules), len(task.concepts)), labels, np.full(len(rules), weight))
+
+
+def _with_plain_rules(task: Task, rows: _Rows, book: list[Rule]) -> list[Rule]:
+    """A concept that is seldom found alone still decides when it is, unless the data speaks against that."""
+    commonest_first = sorted(plain_rules(task), key=lambda rule: -holds_on(rule, rows.truths, task).sum())
+    for rule in commonest_first:
+        alone = {name: float(name in rule.literals) for name in task.concepts}
+        if len(book) >= most_rules(task) or any(earlier.holds(alone) for earlier in book):
+            continue
+        left = holds_on(rule, rows.truths, task) & (_given(task, rows.truths, book) < 0)
+        right = (rows.labels[left] == task.labels.index(rule.label)).sum()
+        if (right + 2) / (left.sum() + 2) > max(worth_of_no_decision(task), 0.4):
+            book = [*book, rule]
+    return book
+
+
+def _silence_is_stranded(task: Task, rows: _Rows, book: Sequence[Rule]) -> bool:
+    """Whether rules reach under half the texts of the label that texts with no concept mostly have."""
+    silent = rows.labels[~rows.truths.any(axis=1)]
+    if not len(silent) or task.labels[label := np.bincount(silent).argmax()] == task.none_of_these:
+        return False
+    return bool(_has_own_rule(task, rows, book)[rows.labels == label].mean() < 0.5)
+
+
+def _has_own_rule(task: Task, rows: _Rows, book: Sequence[Rule]) -> Array:
+    reached = np.zeros(len(rows.labels), dtype=bool)
+    for rule in book:
+        reached |= holds_on(rule, rows.truths, task) & (rows.labels == task.labels.index(rule.label))
+    return reached
+
+
+def _given(task: Task, truths: Array, book: Sequence[Rule]) -> Array:
+    """The label of the first rule that holds, or -1."""
+    given = np.full(len(truths), -1)
+    for rule in reversed(book):
+        given[holds_on(rule, truths, task)] = task.labels.index(rule.label)
+    return given
+
+
+def _live(book: Sequence[Rule]) -> list[Rule]:
+    return [rule for place, rule in enumerate(book) if can_escape(rule.literals, book[:place])]

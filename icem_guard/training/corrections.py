@@ -14,8 +14,7 @@ from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import Network, Parts, Weights, text_marks
 from icem_guard.logic.readings import Reading
-from icem_guard.logic.rules import TRUE_ABOVE, Rule
-from icem_guard.logic.tally import Tally, count_patterns
+from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.nn.concepts import ConceptLayer, summed_concept_loss
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.layers import torch_layers
@@ -24,10 +23,10 @@ from icem_guard.reading.pooling import pool_windows
 from icem_guard.reading.reader import Reader, read_vectors
 from icem_guard.tables.labelled import Examples
 from icem_guard.training import finishing
-from icem_guard.training.book import learn_book
-from icem_guard.training.candidates import Cases
+from icem_guard.training.book import mend_book
 from icem_guard.training.features import FixedFeatures, embed_all
 from icem_guard.training.rehearsal import Rehearsal
+from icem_guard.training.scoring import with_record
 from icem_guard.training.splits import label_indices
 from icem_guard.training.topic import admit, background_texts
 
@@ -81,15 +80,16 @@ def learn_corrections(
         "memory.texts": np.union1d(parts.weights["memory.texts"], text_marks(corrections.texts)),
     }
     # The earlier scores describe the earlier weights.
-    parts = replace(parts, weights=weights).updated(scores={})
+    parts = replace(parts, weights=weights).updated(scores={}, intervals={}, unscored=None)
     if head.kind.has_book:
-        parts = parts.updated(book=_extended_book(parts, network, head, reading, rows.labels))
+        parts = parts.updated(book=mend_book(parts, reading.scores > TRUE_ABOVE, rows.labels))
     if validation is None:
         return parts
     held_out = prepared(validation)
     reading = held_out.read(parts, layer)
-    parts = parts.updated(tally=count_patterns(reading.scores > TRUE_ABOVE, held_out.labels, parts.task))
-    return finishing.with_scores(parts, head, reading, held_out.labels, held_out.concepts)
+    return with_record(
+        parts, finishing.decider_for(parts, head).head, reading, held_out.labels, held_out.concepts
+    )
 
 
 class _CorrectionLoss:
@@ -139,20 +139,3 @@ def _admitting(parts: Parts, turned_away: Array, encoder: Encoder, progress: Pro
     background = embed_all(encoder.embed, encoder.windows(background_texts()), progress)
     topic = admit(parts.group("topic"), turned_away, background)
     return {f"topic.{name}": array for name, array in topic.items()}
-
-
-def _extended_book(
-    parts: Parts, network: Network, head: HeadNetwork, corrected: Reading, labels: Array
-) -> list[Rule]:
-    # The tally stands for the texts that are not at hand, so that a new rule must be right on them too.
-    old_truths, old_labels = Tally(parts.manifest.tally, parts.task).rows()
-    logits = finishing.label_logits(head, corrected.embeddings, corrected.scores)
-    total = len(old_labels) + len(labels)
-    cases = Cases(
-        truths=np.concatenate([old_truths, corrected.scores > TRUE_ABOVE]),
-        labels=np.concatenate([old_labels, labels]),
-        preferences=np.concatenate([np.eye(logits.shape[1])[old_labels], network.labels.rescale(logits)]),
-        weights=np.ones(total),
-        held_out=np.arange(total) < len(old_labels),
-    )
-    return learn_book(parts.task, cases, keep=parts.manifest.book)

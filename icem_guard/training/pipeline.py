@@ -18,8 +18,7 @@ from icem_guard.logic.calibration import Scaling, fit_concept_scaling
 from icem_guard.logic.documents import Value
 from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts, Regime, Weights, text_marks
 from icem_guard.logic.readings import Reading
-from icem_guard.logic.rules import TRUE_ABOVE, Rule
-from icem_guard.logic.tally import count_patterns
+from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.head_network import HeadNetwork
@@ -34,12 +33,12 @@ from icem_guard.reading.pooling import highest_window
 from icem_guard.reading.reader import read_vectors
 from icem_guard.tables.labelled import Examples
 from icem_guard.training import finishing
-from icem_guard.training.book import learn_book
-from icem_guard.training.candidates import Cases
+from icem_guard.training.book import learn_list
 from icem_guard.training.features import Features, FixedFeatures, TunedFeatures, embed_with
 from icem_guard.training.loop import Schedule, Targets, Trainer
 from icem_guard.training.regimes import choose_regime, fill_concepts
 from icem_guard.training.rehearsal import summarise
+from icem_guard.training.scoring import with_record
 from icem_guard.training.splits import label_indices, label_weights, with_validation
 from icem_guard.training.topic import background_texts, fit_topic
 
@@ -168,16 +167,14 @@ def finish(task: Task, texts: list[str], targets: Targets, fitted: Fitted, manif
     weights = label_weights(labels[~held_out], len(task.labels))
     scaling = finishing.fit_label_scaling(logits[held_out], labels[held_out], weights)
     network, truths = manifest.network.model_copy(update={"labels": scaling}), reading.scores > TRUE_ABOVE
-    parts = parts.updated(network=network, tally=count_patterns(truths[held_out], labels[held_out], task))
+    parts = parts.updated(network=network)
     if head.kind.has_book:
-        book = learn_book(task, Cases(truths, labels, scaling.rescale(logits), weights[labels], held_out))
-        _warn_of_labels_with_no_rule(task, book)
+        book = learn_list(task, truths[~held_out], labels[~held_out], weights[labels[~held_out]])
         parts = parts.updated(book=book)
-    validation = reading.select(held_out)
-    parts = finishing.with_confidence(parts, network, head, validation, labels[held_out])
     # Where the annotator's scores are the concepts, agreeing with them says nothing.
     truth = targets.concepts[held_out] * (np.nan if targets.concepts_given else 1)
-    return finishing.with_scores(parts, head, validation, labels[held_out], truth)
+    chooser = finishing.decider_for(parts, head).head
+    return with_record(parts, chooser, reading.select(held_out), labels[held_out], truth)
 
 
 def _weights(texts: list[str], fitted: Fitted, held_out: Array) -> Weights:
@@ -200,12 +197,3 @@ def _read_calibrated(parts: Parts, fitted: Fitted, targets: Targets) -> tuple[Pa
     logits = highest_window(layer(fitted.vectors)[1], fitted.counts)
     parts = parts.updated(concepts=fit_concept_scaling(logits[held_out], targets.concepts[held_out]))
     return parts, read_vectors(parts, layer, fitted.vectors, fitted.counts)
-
-
-def _warn_of_labels_with_no_rule(task: Task, book: list[Rule]) -> None:
-    for label in sorted(set(task.labels) - {rule.label for rule in book}):
-        logger.warning(
-            "No learned rule concludes '%(label)s'. Add a concept that marks it, put 'otherwise: "
-            "%(label)s' in a policy, or train with --head linear.",
-            {"label": label},
-        )

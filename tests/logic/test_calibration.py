@@ -1,7 +1,9 @@
 import numpy as np
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
-from icem_guard.logic.calibration import Scaling, fit_concept_scaling
+from icem_guard.logic.calibration import Scaling, fit_concept_scaling, shifted_scores
 
 
 def test_calibration_undoes_a_lean_towards_yes():
@@ -20,3 +22,11 @@ def test_training_rescales_as_prediction_does():
     assert scaling.rescale(np.array(logits)).tolist() == [[3, 1]]
     assert scaling.rescale(torch.tensor(logits), torch).tolist() == [[3, 1]]
     assert scaling.scores(np.array(logits)).tolist() == [[0.9526, 0.7311]]
+
+
+@given(st.integers(0, 10_000), st.floats(0.0001, 0.9999))
+def test_a_shifted_score_is_above_one_half_exactly_when_it_was_above_its_threshold(step, threshold):
+    scores = np.array([[0, step / 10_000, round(threshold, 4), 1]])
+    shifted = shifted_scores(scores, np.full(4, threshold))
+    assert ((shifted > 0.5) == (scores > threshold)).all()
+    assert (shifted[0, 0], shifted[0, 3]) == (0, 1)

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icem_guard import ICEMError, Policy, Rule
-from tests.support import TICKETS
+from tests.support import SAMPLES, TICKETS
 
 rules = st.builds(
     Rule,
@@ -34,6 +34,24 @@ def test_a_policy_file_round_trips(tmp_path):
     assert Policy.load(path, TICKETS) == policy
 
 
+def test_thresholds_and_added_concepts_round_trip_and_fit_the_task_that_they_extend(tmp_path):
+    path = tmp_path / "policy.yaml"
+    path.write_text(
+        "pin: fire => urgent\nthresholds: {Fire: 0.3}\nmin_confidence: 0.7\nconcepts:\n  fire: It burns.\n"
+        "  calm: {statement: All is well., supports: routine}\n"
+    )
+    policy = Policy.load(path, TICKETS)
+    assert (policy.thresholds, policy.min_confidence) == ({"fire": 0.3}, 0.7)
+    path.write_text(policy.to_yaml())
+    assert Policy.load(path, TICKETS) == Policy.load(path, policy.extend(TICKETS)) == policy
+    assert list(policy.extend(TICKETS).concepts) == [*TICKETS.concepts, "fire", "calm"]
+
+
+def test_a_version_1_policy_is_written_as_it_was():
+    file = SAMPLES / "model-v1" / "policy.yaml"
+    assert Policy.load(file, TICKETS).to_yaml() == file.read_text()
+
+
 @pytest.mark.parametrize(
     ("content", "message"),
     [
@@ -42,6 +60,17 @@ def test_a_policy_file_round_trips(tmp_path):
         ("otherwise: maybe", "Unknown label 'maybe'"),
         ("pins: [outage => urgent]", "unknown key 'pins'"),
         ("pin:\n  - ! outage => routine", "quotation marks"),
+        ("thresholds: {outage: 1.5}", "threshold of 'outage' is '1.5'"),
+        ("thresholds: {outage: 0}", "threshold of 'outage' is '0'"),
+        ("thresholds: {outage: .nan}", "threshold of 'outage'"),
+        ("thresholds: {outage: nan}", "threshold of 'outage'"),
+        ("thresholds: {outage: 30%}", "threshold of 'outage' is '30%'"),
+        ("thresholds: {outge: 0.3}", "'outge' in 'thresholds'. Did you mean 'outage'"),
+        ("thresholds: {outage: 0.3, Outage: 0.4}", "'outage' has two thresholds"),
+        ("min_confidence: 70", "'min_confidence' is '70'"),
+        ("concepts: {Outage: It is down.}", "adds the concept 'Outage', but the task already has 'outage'"),
+        ("concepts: {label: It is down.}", "'label' has the name of a data column"),
+        ("concepts: {fire: ''}", "in 'fire'"),
         ("version: 7", "format version 7"),
     ],
 )

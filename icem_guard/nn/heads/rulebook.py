@@ -1,4 +1,4 @@
-"""A finite book of rules, and a selector that chooses among those that hold."""
+"""The selector of version 1 folders, which chooses among the rules that hold. Later ones are lists."""
 
 from __future__ import annotations
 

@@ -1,0 +1,67 @@
+"""What a policy lays over any reader: concepts that are added in words, and thresholds."""
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+
+from icem_guard.compute.arrays import Array
+from icem_guard.errors import ICEMError
+from icem_guard.logic.calibration import DECIMALS, shifted_scores
+from icem_guard.logic.policy import Policy
+from icem_guard.logic.readings import Reading
+from icem_guard.logic.results import Prediction
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.task import Task
+from icem_guard.reading.annotators import Annotator
+from icem_guard.reading.annotators.speaker import spoken_by
+from icem_guard.reading.cleaning import visible
+from icem_guard.reading.evidence import find_evidence
+from icem_guard.reading.reader import Reader
+
+
+class Overlay:
+    """`task` has the added concepts last. Only they need the `annotator`."""
+
+    def __init__(self, reader: Reader, task: Task, policy: Policy, annotator: Annotator | None) -> None:
+        self._reader, self._task, self.annotator = reader, task, annotator
+        self._statements = [concept.statement for concept in policy.concepts.values()]
+        self.thresholds = np.array([policy.thresholds.get(name, TRUE_ABOVE) for name in task.concepts])
+
+    def read(self, texts: Sequence[str]) -> Reading:
+        """As the policy's decider takes it."""
+        return self.shifted(self.extended(texts, self._reader.read(texts)))
+
+    def extended(self, texts: Sequence[str], reading: Reading) -> Reading:
+        """From the reader's own reading, which no policy changes."""
+        if not self._statements:
+            return reading
+        return reading._replace(scores=np.hstack([reading.scores, self._ask(texts, self._statements)]))
+
+    def shifted(self, reading: Reading) -> Reading:
+        return reading._replace(scores=shifted_scores(reading.scores, self.thresholds))
+
+    def with_evidence(self, text: str, found: Array, prediction: Prediction) -> Prediction:
+        """Adds evidence for what only the policy makes true. `found` is the text's scores from `read`."""
+        evidence, first_added = dict(prediction.evidence or {}), len(found) - len(self._statements)
+        for column, (name, score) in enumerate(prediction.concepts.items()):
+            if name not in evidence and min(score, found[column]) > TRUE_ABOVE:
+                evidence |= find_evidence(text, {name: 0}, partial(self._column, column, first_added))
+        in_order = {name: evidence[name] for name in prediction.concepts if name in evidence}
+        return prediction.model_copy(update={"evidence": in_order})
+
+    def _column(self, column: int, first_added: int, texts: Sequence[str]) -> Array:
+        if column < first_added:
+            scores = self._reader.read(texts).scores[:, [column]]
+        else:
+            scores = self._ask(texts, [self._statements[column - first_added]])
+        return shifted_scores(scores, self.thresholds[[column]])
+
+    def _ask(self, texts: Sequence[str], statements: Sequence[str]) -> Array:
+        assert self.annotator is not None
+        shown = [spoken_by(self._task.speaker, visible(text).excerpt.text) for text in texts]
+        answers = self.annotator.score([(text, statements) for text in shown])
+        for answer in answers:
+            if isinstance(answer, ICEMError):
+                raise answer
+        return np.array(answers).reshape(len(texts), len(statements)).round(DECIMALS)

@@ -1,0 +1,18 @@
+"""Ordered lists that decide on given scores, so that no text is read."""
+
+from icem_guard import Policy
+from icem_guard.logic.calibration import Scaling
+from icem_guard.logic.decider import Decider
+from icem_guard.logic.ordered import OrderedList
+from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts
+
+
+def list_parts(task, book, **fields):
+    encoder = EncoderSpec(kind="sentence", id="none", revision=None, window=64)
+    network = Network(head="rulebook", encoder=encoder, labels=Scaling.identity(len(task.labels)))
+    manifest = Manifest(network=network, concepts=Scaling.identity(len(task.concepts)), book=book, **fields)
+    return Parts(task, manifest, {})
+
+
+def list_decider(parts, **policy):
+    return Decider(parts, OrderedList(parts.task, parts.manifest.network), Policy.load(policy, parts.task))
