@@ -9,8 +9,11 @@ from typing import Any
 
 from icem_guard.errors import ICEMError
 
+# Well inside Python's recursion limit, which writing the value would otherwise meet.
+MAX_NESTING = 200
 
-def plain(value: Any) -> Any:
+
+def plain(value: Any, depth: int = 0) -> Any:
     """The value in JSON's own types. Every kind of missing value becomes None."""
     if value is None or isinstance(value, bool):
         return value
@@ -27,12 +30,14 @@ def plain(value: Any) -> Any:
         return int(value)
     if isinstance(value, date | time):
         return value.isoformat()
+    if depth >= MAX_NESTING:
+        raise ICEMError(f"the cell is nested more than {MAX_NESTING} deep. Flatten or remove it.")
     if isinstance(value, Mapping):
-        return {_whole_text(str(key)): plain(item) for key, item in value.items()}
+        return {_whole_text(str(key)): plain(item, depth + 1) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
+        return [plain(item, depth + 1) for item in value]
     if hasattr(value, "tolist"):
-        return plain(value.tolist())
+        return plain(value.tolist(), depth)
     # A Decimal lands here, and so keeps every digit.
     return str(value)
 

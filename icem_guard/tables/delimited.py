@@ -13,56 +13,35 @@ from pathlib import Path
 
 from icem_guard.errors import ICEMError
 from icem_guard.tables.grid import Line, first_lines, grid_table, header_strength, likely_header, named_header
+from icem_guard.tables.quoting import MAX_CELL_CHARACTERS, QuoteError, Splitter
 from icem_guard.tables.table import Table
 from icem_guard.tables.text_files import text_lines
 
 SEPARATORS = "\t;,|"
-MAX_CELL_CHARACTERS = 10_000_000
 # For a file of one column, whose commas belong to its texts. U+FFFF is not a character, so no text has it.
 _NO_SEPARATOR = "\uffff"
 _EXCEL_HINT = re.compile(r'"?sep=([^\r\n])"?[\s,;]*', re.IGNORECASE)
 
 
-class _QuoteError(ICEMError):
-    """May only mean that the wrong separator was tried."""
-
-
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class _Reading:
     """One way to split a file into cells."""
 
-    path: Path
+    splitter: Splitter
     encoding: str | None
-    separator: str
-    spaced: bool = False
 
-    def lines(self, *, strict: bool = True) -> Iterator[Line]:
-        text = text_lines(self.path, self.encoding)
+    def lines(self) -> Iterator[Line]:
+        text = text_lines(self.splitter.path, self.encoding)
         first = next(text)
         # Excel hides its `sep=` line, so that line has no row number.
-        body = text if _EXCEL_HINT.fullmatch(first) else chain([first], text)
-        number = 0
-        try:
-            rows = csv.reader(body, delimiter=self.separator, skipinitialspace=self.spaced, strict=strict)
-            for number, cells in enumerate(rows, 1):
-                yield Line(number, cells)
-        except csv.Error as error:
-            problem = (
-                f"is over {MAX_CELL_CHARACTERS:,} characters long, or its quotation mark is never closed"
-                if "field limit" in str(error)
-                else "opens with a quotation mark that is not closed at the cell's end"
-            )
-            raise _QuoteError(
-                f"{self.path}, row {number + 1}: a cell {problem}. Put quotation marks around the "
-                'whole cell, and write each one inside it twice ("").'
-            ) from None
+        return self.splitter.rows(text if _EXCEL_HINT.fullmatch(first) else chain([first], text))
 
     def head(self) -> list[Line]:
         """Read leniently: a fault is reported once the separator is known, by the strict pass."""
         head: list[Line] = []
         try:
-            head.extend(first_lines(self.lines(strict=False)))
-        except _QuoteError:
+            head.extend(first_lines(self.lines()))
+        except QuoteError:
             if not head:
                 raise
         return head
@@ -72,18 +51,23 @@ def open_delimited(path: Path, expect: Sequence[str], encoding: str | None) -> T
     # The module's own limit, which is global, is 131,072 characters.
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARACTERS))
     hint = _EXCEL_HINT.fullmatch(next(text_lines(path, encoding)))
-    readings = [_Reading(path, encoding, separator) for separator in (hint[1] if hint else SEPARATORS)]
+    readings = [
+        _Reading(Splitter(path, separator), encoding) for separator in (hint[1] if hint else SEPARATORS)
+    ]
     heads = {reading: reading.head() for reading in readings}
     if not all(heads.values()):
         raise ICEMError(f"{path} is empty. It needs a header row that names its columns.")
     reading, header = _by_name(heads, expect) or _by_shape(heads)
+    splitter = reading.splitter
     if len(header.cells) == 1 and not hint:
-        reading = replace(reading, separator=_NO_SEPARATOR)
-    elif all(cell.startswith(" ") for cell in header.cells[1:] or [""]):
-        reading = replace(reading, spaced=True)
+        splitter = replace(splitter, separator=_NO_SEPARATOR, may_be_unwrapped=path.suffix.lower() != ".csv")
+    else:
+        spaced = all(cell.startswith(" ") for cell in header.cells[1:] or [""])
+        splitter = replace(splitter, spaced=spaced, may_be_unwrapped=splitter.separator == "\t")
+    reading = _Reading(replace(splitter, width=len(header.cells)), encoding)
     head = list(first_lines(reading.lines()))
     header = next((line for line in head if line.number == header.number), head[0])
-    return grid_table(str(path), head, header, reading.lines)
+    return grid_table(str(path), head, header, reading.lines, expect)
 
 
 def _by_name(heads: dict[_Reading, list[Line]], expect: Sequence[str]) -> tuple[_Reading, Line] | None:

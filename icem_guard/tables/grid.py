@@ -1,6 +1,7 @@
 """Rows of cells as a spreadsheet shows them: which row is the header, and the table beneath it."""
 
 import logging
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from statistics import median_low
@@ -9,12 +10,14 @@ from typing import Any, NamedTuple
 from icem_guard.errors import ICEMError
 from icem_guard.logic.names import name_key
 from icem_guard.tables.cells import is_empty, shortened, trimmed
-from icem_guard.tables.table import Row, Table, require_distinct
+from icem_guard.tables.table import Row, Table, distinct_names
 
 logger = logging.getLogger(__name__)
 
 # The header is looked for among this many rows that hold something.
 HEAD_ROWS = 50
+# A row that repeats an expected name is a rival for the header only this near the top.
+_TITLE_ROWS = 6
 
 
 class Line(NamedTuple):
@@ -23,7 +26,7 @@ class Line(NamedTuple):
 
     @property
     def filled(self) -> list[int]:
-        return [place for place, cell in enumerate(self.cells) if not is_empty(cell)]
+        return [place for place, cell in enumerate(self.cells) if cell is not None and not is_empty(cell)]
 
 
 def first_lines(lines: Iterable[Line]) -> Iterator[Line]:
@@ -38,11 +41,13 @@ def header_strength(line: Line, expect: Sequence[str]) -> tuple[int, bool]:
 
 def named_header(head: Sequence[Line], expect: Sequence[str]) -> Line | None:
     """The row that holds the expected names, if there is one."""
-    candidates = []
+    candidates: list[Line] = []
     for place, line in enumerate(head):
         matches, _ = header_strength(line, expect)
+        if matches and 0 < place < _TITLE_ROWS and _beneath_titles(head, place, expect):
+            candidates = [line]
         # One match inside a table may be a mere value, such as `review` in a column `kind`.
-        if matches > 1 or (matches == 1 and not _inside_a_table(line, head[:place])):
+        elif matches > 1 or (matches == 1 and not _inside_a_table(line, head[:place])):
             candidates.append(line)
     return max(candidates, key=lambda line: header_strength(line, expect), default=None)
 
@@ -57,7 +62,10 @@ def likely_header(head: Sequence[Line]) -> Line:
     return head[0]
 
 
-def grid_table(name: str, head: Sequence[Line], header: Line, read: Callable[[], Iterable[Line]]) -> Table:
+def grid_table(
+    name: str, head: Sequence[Line], header: Line, read: Callable[[], Iterable[Line]], expect: Sequence[str]
+) -> Table:
+    _check_rivals(name, head, header, expect)
     titles = [line for line in head if line.number < header.number]
     if titles:
         first = shortened(" ".join(map(trimmed, titles[0].cells)))
@@ -65,14 +73,15 @@ def grid_table(name: str, head: Sequence[Line], header: Line, read: Callable[[],
             "%s: row %d is the header, so the title above it ('%s') is skipped.", name, header.number, first
         )
     columns = _columns(header, head[len(titles) + 1 :])
-    require_distinct(columns.values(), f"{name}, row {header.number}")
+    names, repeated = distinct_names(columns.values())
+    columns = dict(zip(columns, names, strict=True))
 
     def rows() -> Iterator[Row]:
         for number, cells in read():
             if number <= header.number:
                 continue
             for place, cell in enumerate(cells):
-                if place not in columns and not is_empty(cell):
+                if cell is not None and place not in columns and not is_empty(cell):
                     raise ICEMError(
                         f"{name}, row {number}: column {_letters(place)} holds '{shortened(trimmed(cell))}' "
                         f"but has no name in the header (row {header.number}). Name the column or, in a "
@@ -81,7 +90,56 @@ def grid_table(name: str, head: Sequence[Line], header: Line, read: Callable[[],
             width = len(cells)
             yield Row(number, {column: cells[at] if at < width else None for at, column in columns.items()})
 
-    return Table(name, list(columns.values()), rows)
+    return Table(name, names, rows, repeated)
+
+
+def _expected_places(line: Line, expect: Sequence[str]) -> set[int]:
+    keys = {name_key(name) for name in expect}
+    return {place for place in line.filled if name_key(trimmed(line.cells[place])) in keys}
+
+
+def _has_digit(line: Line, place: int) -> bool:
+    return place < len(line.cells) and re.search(r"\d", trimmed(line.cells[place])) is not None
+
+
+def _beneath_titles(head: Sequence[Line], at: int, expect: Sequence[str]) -> bool:
+    """Whether this row is the header although a row above it looks like one too, as `Report:,Review` does."""
+    above, line, below = head[:at], head[at], head[at + 1 :]
+    if (
+        not below
+        or len(line.filled) < 2
+        or not all(re.search(r"[^\W\d]", trimmed(line.cells[p])) for p in line.filled)
+    ):
+        return False
+    reach = min(line.filled[-1], median_low(other.filled[-1] for other in below))
+    if all(
+        title.filled[-1] < reach or trimmed(title.cells[title.filled[0]]).endswith(":") for title in above
+    ):
+        return True
+    # A word on top of a column of numbers is its name, unless the column was named higher up.
+    numbers = [place for place in line.filled if all(_has_digit(other, place) for other in below)]
+    names_numbers = any(not any(_has_digit(other, place) for other in (above[-1], line)) for place in numbers)
+    places = _expected_places(line, expect)
+    return at == 1 and names_numbers and _expected_places(above[0], expect) <= places
+
+
+def _check_rivals(name: str, head: Sequence[Line], header: Line, expect: Sequence[str]) -> None:
+    """A header's twin right beneath it is either the real header, or a text that spells its column's name."""
+    places = _expected_places(header, expect)
+    for line in [line for line in head if line.number > header.number][: _TITLE_ROWS - 1]:
+        is_twin = places and _expected_places(line, expect) >= places
+        if (
+            not is_twin
+            or list(line.cells) == list(header.cells)
+            or any(_has_digit(line, p) for p in line.filled)
+        ):
+            continue
+        doubt = f"{name}: rows {header.number} and {line.number} could both be the header"
+        if len(line.filled) > 1:
+            raise ICEMError(
+                f"{doubt}. Delete any title above the header, or give the column of texts another name."
+            )
+        logger.warning("%s. The first is taken; if it is a title, delete it.", doubt)
 
 
 def _inside_a_table(line: Line, above: Sequence[Line]) -> bool:

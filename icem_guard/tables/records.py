@@ -3,13 +3,12 @@
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from icem_guard.errors import ICEMError, first_line
 from icem_guard.tables.cells import plain_cells, trimmed
-from icem_guard.tables.table import Row, Table, require_distinct
+from icem_guard.tables.table import Row, Table, distinct_names
 from icem_guard.tables.text_files import text_lines
 
 Record = Mapping[Any, Any]
@@ -18,26 +17,34 @@ _BATCH_ROWS = 1024
 
 
 def open_json_lines(path: Path, encoding: str | None) -> Table:
+    repeated: set[str] = set()
+
     def records() -> Iterator[Record]:
         for number, line in enumerate(text_lines(path, encoding), 1):
-            yield _json_object(line, f"{path}, row {number}") if line.strip() else {}
+            yield _json_object(line, f"{path}, row {number}", repeated) if line.strip() else {}
 
-    return _table(str(path), records)
+    return _table(str(path), records, repeated=repeated)
 
 
 def open_parquet(path: Path) -> Table:
+    with _parquet_file(path) as file:
+        keys, repeated = distinct_names(file.schema_arrow.names)
+
     def records() -> Iterator[Record]:
         with _parquet_file(path) as file:
             for batch in file.iter_batches(_BATCH_ROWS):
-                yield from batch.to_pylist()
+                yield from batch.rename_columns(keys).to_pylist()
 
-    with _parquet_file(path) as file:
-        return _table(str(path), records, file.schema_arrow.names)
+    return _table(str(path), records, keys, repeated)
 
 
 def open_frame(frame: Any) -> Table:
-    keys, rows = list(frame.columns), partial(frame.itertuples, index=False, name=None)
-    return _table("The DataFrame", lambda: (dict(zip(keys, row, strict=True)) for row in rows()), keys)
+    keys, repeated = distinct_names(map(trimmed, frame.columns))
+
+    def records() -> Iterator[Record]:
+        return (dict(zip(keys, row, strict=True)) for row in frame.itertuples(index=False, name=None))
+
+    return _table("The DataFrame", records, keys, repeated)
 
 
 def open_dataset(dataset: Any) -> Table:
@@ -66,26 +73,36 @@ def open_dicts(dicts: Iterable[Any]) -> Table:
     return _table("The data", lambda: records)
 
 
-def _table(name: str, records: Callable[[], Iterable[Record]], keys: Iterable[Any] | None = None) -> Table:
+def _table(
+    name: str,
+    records: Callable[[], Iterable[Record]],
+    keys: Iterable[Any] | None = None,
+    repeated: Iterable[str] = (),
+) -> Table:
     """Without `keys`, the columns are those of all the rows, since a key may first appear in the last."""
     if keys is None:
         keys = dict.fromkeys(key for record in records() for key in record)
-    columns = [(key, trimmed(key)) for key in keys]
+    keys = list(keys)
+    names, alike = distinct_names(map(trimmed, keys))
+    columns = list(zip(keys, names, strict=True))
     if not columns:
         raise ICEMError(f"{name} is empty.")
-    require_distinct((column for _, column in columns), name)
 
     def rows() -> Iterator[Row]:
         for number, record in enumerate(records(), 1):
             yield Row(number, plain_cells({column: record.get(key) for key, column in columns}, name, number))
 
-    return Table(name, [column for _, column in columns], rows)
+    return Table(name, names, rows, {*map(trimmed, repeated), *alike})
 
 
-def _json_object(line: str, where: str) -> dict[str, Any]:
+def _json_object(line: str, where: str, repeated: set[str]) -> dict[str, Any]:
+    """Adds to `repeated` the keys that this row has twice."""
+    twice: set[str] = set()
+
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        require_distinct((key for key, _ in pairs), where)
-        return dict(pairs)
+        nonlocal twice  # The outermost object comes last.
+        keys, twice = distinct_names(key for key, _ in pairs)
+        return {key: value for key, (_, value) in zip(keys, pairs, strict=True)}
 
     advice = 'JSON Lines has one whole object on each line, such as {"text": "..."}.'
     try:
@@ -96,6 +113,7 @@ def _json_object(line: str, where: str) -> dict[str, Any]:
         raise ICEMError(f"{where} holds a number too long, or nesting too deep, to read.") from None
     if not isinstance(record, dict):
         raise ICEMError(f"{where} is not an object. {advice}")
+    repeated |= twice
     return record
 
 

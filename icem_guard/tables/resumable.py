@@ -100,7 +100,7 @@ class ResumableOutput:
                         self._require_same_run(json.loads(line))
                     else:
                         yield dict(zip(self._columns, _VALUES.validate_python(json.loads(line)), strict=True))
-                except (ValueError, KeyError, TypeError):
+                except (ValueError, KeyError, TypeError, RecursionError):
                     advice = "Delete that file to start again."
                     raise ICEMError(f"{self._journal}, line {number} is damaged. {advice}") from None
                 self._size += len(line)

@@ -21,8 +21,14 @@ class Row(NamedTuple):
 class Table:
     """Each pass reads the source afresh, and skips rows that are wholly empty."""
 
-    def __init__(self, name: str, columns: Sequence[str], read: Callable[[], Iterable[Row]]) -> None:
-        self.name, self.columns, self._read = name, list(columns), read
+    def __init__(
+        self,
+        name: str,
+        columns: Sequence[str],
+        read: Callable[[], Iterable[Row]],
+        repeated: Iterable[str] = (),
+    ) -> None:
+        self.name, self.columns, self._read, self._repeated = name, list(columns), read, set(repeated)
 
     def __iter__(self) -> Iterator[Row]:
         return (row for row in self._read() if not all(map(is_empty, row.cells.values())))
@@ -34,7 +40,7 @@ class Table:
     def choose_column(self, named: str | None, usual: Sequence[str], option: str) -> str:
         """The column that the user `named` through `option`, or else the one that has a `usual` name."""
         if named is not None and named in self.columns:
-            return named
+            return self._only(named)
         names = usual if named is None else [named]
         found = self._matching(names)
         if not found:
@@ -45,7 +51,7 @@ class Table:
             )
         if len(found) > 1:
             raise ICEMError(f"{self.name} has both '{found[0]}' and '{found[1]}'. Choose one with {option}.")
-        return found[0]
+        return self._only(found[0])
 
     def find_column(self, name: str) -> str | None:
         found = self._matching([name])
@@ -53,7 +59,12 @@ class Table:
             raise ICEMError(
                 f"{self.name}: the columns '{found[0]}' and '{found[1]}' are one name. Rename one."
             )
-        return found[0] if found else None
+        return self._only(found[0]) if found else None
+
+    def _only(self, column: str) -> str:
+        if column in self._repeated:
+            raise ICEMError(f"{self.name}: two columns are named '{shortened(column)}'. Rename one.")
+        return column
 
     def _matching(self, names: Sequence[str]) -> list[str]:
         keys = {name_key(name) for name in names}
@@ -63,6 +74,22 @@ class Table:
         shown = ", ".join(f"'{shortened(column)}'" for column in self.columns[:_COLUMNS_SHOWN])
         rest = len(self.columns) - _COLUMNS_SHOWN
         return f"{shown} and {rest} more" if rest > 0 else shown
+
+
+def distinct_names(columns: Iterable[str]) -> tuple[list[str], set[str]]:
+    """The names with a second `Other` as `Other (2)`, and those that were repeated."""
+    given = list(columns)
+    taken, names = set(given), []
+    seen: Counter[str] = Counter()
+    for column in given:
+        seen[column] += 1
+        name = column
+        if seen[column] > 1:
+            while (name := f"{column} ({seen[column]})") in taken:
+                seen[column] += 1
+            taken.add(name)
+        names.append(name)
+    return names, {column for column, count in seen.items() if count > 1}
 
 
 def require_distinct(columns: Iterable[str], where: str) -> None:

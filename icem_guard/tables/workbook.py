@@ -5,16 +5,19 @@ import re
 import warnings
 from collections.abc import Sequence
 from datetime import datetime, time
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from icem_guard.errors import ICEMError, first_line
-from icem_guard.tables.cells import plain
+from icem_guard.tables.cells import is_empty, plain
 from icem_guard.tables.grid import Line, first_lines, grid_table, likely_header, named_header
 from icem_guard.tables.table import Table
 
 logger = logging.getLogger(__name__)
 
+# openpyxl fills each row up to its last formatted cell, which may be in column 16,384.
+MAX_EMPTY_CELLS = 100_000_000
 # How Excel stores a control character, such as the CR of a pasted line break. openpyxl leaves it so.
 _ESCAPE = re.compile(r"_x(00[01][0-9A-F]|005F|FFF[EF])_")
 
@@ -37,7 +40,7 @@ def open_workbook(path: Path, expect: Sequence[str]) -> Table:
         logger.warning("%s: reading the sheet '%s', the only one with the expected columns.", path, title)
     name = f"{path}, sheet '{title}'" if len(heads) > 1 else str(path)
     lines, head = sheets[title], heads[title]
-    return grid_table(name, head, named.get(title) or likely_header(head), lambda: lines)
+    return grid_table(name, head, named.get(title) or likely_header(head), lambda: lines, expect)
 
 
 def _visible_sheets(path: Path) -> dict[str, list[Line]]:
@@ -48,7 +51,13 @@ def _visible_sheets(path: Path) -> dict[str, list[Line]]:
             # Its warnings are about styles and drop-down lists, which would matter only on saving.
             warnings.filterwarnings("ignore", category=UserWarning, module="openpyxl")
             book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            return {sheet.title: _lines(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+            return {
+                sheet.title: _lines(path, sheet)
+                for sheet in book.worksheets
+                if sheet.sheet_state == "visible"
+            }
+    except ICEMError:
+        raise
     # A damaged workbook fails in the zip, XML or cell reader, and their errors share no base.
     except Exception as error:
         raise ICEMError(
@@ -57,11 +66,25 @@ def _visible_sheets(path: Path) -> dict[str, list[Line]]:
         ) from None
 
 
-def _lines(sheet: Any) -> list[Line]:
+def _lines(path: Path, sheet: Any) -> list[Line]:
     # Some programs record too small a size, and openpyxl would stop there.
     sheet.reset_dimensions()
-    rows = enumerate(sheet.iter_rows(values_only=True), 1)
-    return [Line(number, [_cell(value) for value in row]) for number, row in rows if row]
+    lines, empty = [], 0
+    for number, row in enumerate(sheet.iter_rows(values_only=True), 1):
+        # Counting first lets the search stop at the last value.
+        places = islice(
+            (place for place, value in enumerate(row) if value is not None), len(row) - row.count(None)
+        )
+        values = {place: _cell(row[place]) for place in places}
+        empty += len(row) - len(values)
+        if empty > MAX_EMPTY_CELLS:
+            raise ICEMError(
+                f"{path}, sheet '{sheet.title}': its rows span over {MAX_EMPTY_CELLS:,} empty cells, "
+                "which is the limit. Delete the columns to the right of the table, or save it as .csv."
+            )
+        if filled := [place for place, value in values.items() if not is_empty(value)]:
+            lines.append(Line(number, list(map(values.get, range(filled[-1] + 1)))))
+    return lines
 
 
 def _cell(value: Any) -> Any:

@@ -79,7 +79,7 @@ def test_a_nameless_index_column_is_kept(saved):
         ("text,label\n" + "fine,a\n" * 99 + "x,a,,lost\n", "row 101: column D holds 'lost'"),
         ('text,label\nfine,a\n"open,b\nnext,c\n', "row 3: a cell opens with a quotation mark"),
         ('text,label\n"open,a\nnext,b\n"third",c\n', "row 2: a cell opens with a quotation mark"),
-        ("text,label, text\na,b,c\n", "row 1: two columns are named 'text'"),
+        ('id,text\n1,"Best\n2,fine\n3,a 12"\n', "row 2: a quotation mark joins 3 lines"),
         ("", "is empty"),
         ("\n,,\n", "is empty"),
         ("text\ncafé".encode("cp1252"), "--encoding"),
@@ -126,3 +126,64 @@ def test_a_file_is_not_held_in_memory(saved):
     tracemalloc.stop()
     assert rows == 4000
     assert peak < path.stat().st_size / 4
+
+
+@pytest.mark.parametrize("form", ["{n}\t{text}", "{text}\t{n}", "{n}\t{text}\ta", "{text}"])
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['"Fresh" fish, they said', "Fine"],
+        ['"Never closed', "Fine", "Good"],
+        ['"Never closed', 'They said "fine" to us', '"Fresh" and "hot"', 'A 12" pizza', '"'],
+    ],
+)
+def test_a_tab_separated_file_with_no_quoting_is_read_as_written(saved, form, texts):
+    lines = [form.format(n=number or "id", text=text) for number, text in enumerate(["text", *texts])]
+    table = open_table(saved("\n".join(lines) + "\n", "data.tsv"), expect=["text"])
+    assert [(row.number, row.cells["text"]) for row in table] == list(enumerate(texts, 2))
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'id\ttext\n1\t"Best\n2\tFine\n3\tIt was 12"\n4\tGood\n',
+        'id\ttext\n1\t"Best\n2\tso-called fresh"\n',
+        'text\tlabel\n"Best\ta\nFine\tb\n\nso-called fresh"\ta\n',
+        'text\n"Best\nFine\nIt was 12"\n',
+        'id\ttext\n1\t"One text,\nbadly "quoted" here"\n',
+    ],
+)
+def test_rows_are_never_joined_or_split_by_a_stray_quotation_mark(saved, content):
+    with pytest.raises(ICEMError, match=r"data\.tsv, row 2: .*quotation mark"):
+        open_table(saved(content, "data.tsv"), expect=["text"]).count()
+
+
+def test_a_quoted_text_with_tabs_and_lines_stays_whole_and_doubt_gets_one_notice(saved, caplog):
+    table = open_table(saved('id\ttext\n1\t"a\nb"\n2\t"c\nd\te"\n', "data.tsv"), expect=["text"])
+    assert [row["text"] for row in cells(table)] == ["a\nb", "c\nd\te"]
+    assert [record.message.count("row 3: a quotation mark joins") for record in caplog.records] == [1]
+
+
+@pytest.mark.parametrize(
+    "title", ["Report:,Review", "Report,Review\n", "Review:,x\nKind:,Text", "Text:,Review", "Report:,March"]
+)
+def test_a_title_that_holds_an_expected_name_is_not_the_header(saved, title):
+    table = open_table(saved(f"{title}\nid,review\n1,Good\n2,Bad\n"), expect=["review", "text"])
+    assert cells(table) == [{"id": "1", "review": "Good"}, {"id": "2", "review": "Bad"}]
+
+
+def test_a_row_that_may_be_the_real_header_is_named_and_a_plain_value_is_not(saved):
+    with pytest.raises(ICEMError, match="rows 1 and 2 could both be the header"):
+        open_table(saved("Report,Review\nname,review\nAnn,Good\n"), expect=["review"])
+    for content in ("id,review\n1,review\n2,Good\n", "review,kind\nGood,review\nBad,note\n"):
+        assert open_table(saved(content), expect=["review"]).count() == 2
+
+
+@pytest.mark.parametrize(
+    ("written", "named"),
+    [("utf-8", "cp1252"), ("utf-8", "latin-1"), ("utf-16-le", "cp1252"), ("utf-16-le", "utf-16-be")],
+)
+def test_an_encoding_that_contradicts_the_byte_order_mark_is_refused(saved, written, named):
+    with pytest.raises(ICEMError, match=f"byte-order mark.*--encoding {written.removesuffix('-le')}"):
+        open_table(saved(("\ufeff" + PLAIN).encode(written)), encoding=named)
+    assert cells(open_table(saved(("\ufeff" + PLAIN).encode(written)), encoding=written)) == ROWS

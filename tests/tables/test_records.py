@@ -4,6 +4,8 @@ from decimal import Decimal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from icem_guard import ICEMError
@@ -25,7 +27,7 @@ def test_json_lines_keep_their_types_and_a_late_key(saved):
     [
         ('{"text": "cut', "row 2, character 10 is not valid JSON"),
         ('["text"]', "row 2 is not an object"),
-        ('{"text": "a", "text": "b"}', "row 2: two columns are named 'text'"),
+        ('{"text": "a", "x": ' + "[" * 600 + "]" * 600 + "}", "row 2, column 'x'.*nested more than 200"),
         ('{"text": "\\ud83d"}', "row 2, column 'text'.*broken character"),
         ("[" * 100_000, "row 2.*nesting too deep"),
     ],
@@ -78,9 +80,8 @@ def test_a_dataset_gives_the_names_of_its_class_labels():
         ("no-such-file.csv", "Cannot read no-such-file.csv"),
         (".", "is a folder"),
         (__file__, "Cannot tell the format"),
-        (pd.DataFrame([[1, 2]], columns=["a", "a"]), "two columns are named 'a'"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_what_is_not_a_table_is_refused(source, message):
     with pytest.raises(ICEMError, match=message):
@@ -95,3 +96,23 @@ def test_a_damaged_parquet_file_is_refused(saved):
 def test_a_cell_reads_as_the_text_that_was_typed():
     values = [None, float("nan"), pd.NA, 3.0, np.float32(2), 2.5, True, " 007 ", "3.0"]
     assert [cell_text(value) for value in values] == ["", "", "", "3", "2", "2.5", "true", " 007 ", "3.0"]
+
+
+def test_only_a_column_that_is_needed_has_to_be_unique(saved, tmp_path):
+    names, values = ["Other", "text", "Other", "Other (2)"], ["a", "b", "c", "d"]
+    pq.write_table(pa.table([[value] for value in values], names=names), tmp_path / "a.parquet")
+    for source in (
+        saved("Other,text,Other,Other (2)\na,b,c,d\n"),
+        saved('{"Other": "a", "text": "b", "Other": "c", "Other (2)": "d"}', "a.jsonl"),
+        tmp_path / "a.parquet",
+        pd.DataFrame([values], columns=names),
+    ):
+        table = open_table(source, expect=["text"])
+        assert [row.cells for row in table] == [
+            {"Other": "a", "text": "b", "Other (3)": "c", "Other (2)": "d"}
+        ]
+        assert table.choose_column(None, ["text"], "--text-column") == "text"
+        with pytest.raises(ICEMError, match="two columns are named 'Other'"):
+            table.choose_column("Other", [], "--text-column")
+        with pytest.raises(ICEMError, match="two columns are named 'Other'"):
+            table.find_column("other")

@@ -6,6 +6,7 @@ import xlsxwriter
 from icem_guard import ICEMError
 from icem_guard.tables.sources import open_table
 from icem_guard.tables.table import Row
+from icem_guard.tables.workbook import _visible_sheets
 
 TABLE = [["text", "label"], ["Hello", "a"]]
 
@@ -49,3 +50,15 @@ def test_two_possible_sheets_are_refused_until_one_is_hidden(workbook):
 def test_a_file_that_is_no_workbook_is_refused(saved):
     with pytest.raises(ICEMError, match=r"data\.xlsx as an Excel workbook"):
         open_table(saved("text,label\n", "data.xlsx"))
+
+
+def test_formatted_empty_cells_far_to_the_right_are_not_kept_and_have_a_limit(tmp_path, monkeypatch):
+    with xlsxwriter.Workbook(tmp_path / "wide.xlsx") as book:
+        sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+        for number in range(100):
+            sheet.write_string(number, 0, "Hello" if number else "text")
+            sheet.write_blank(number, 16_383, None, bold)
+    assert {len(line.cells) for line in _visible_sheets(tmp_path / "wide.xlsx")["Sheet1"]} == {1}
+    monkeypatch.setattr("icem_guard.tables.workbook.MAX_EMPTY_CELLS", 100_000)
+    with pytest.raises(ICEMError, match="over 100,000 empty cells"):
+        open_table(tmp_path / "wide.xlsx")
