@@ -1,5 +1,7 @@
-# Needs Python 3.11 or newer. Everything is installed into .venv.
-PYTHON ?= python3
+# Everything is installed into .venv, with the first Python that `requires-python` allows, or with PYTHON.
+SUITS := -c 'import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 14))' 2>/dev/null
+PYTHON ?= $(shell for name in python3 python3.13 python3.12 python3.11 python; do \
+	if $$name $(SUITS); then echo $$name; break; fi; done)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt $(PIP_FLAGS)
 # Each worker loads its own models, so memory bounds their number.
@@ -30,6 +32,11 @@ extras: .venv/installed
 	$(INSTALL) --editable ".[llamacpp,ray,xgboost]"
 
 .venv/installed: pyproject.toml constraints.txt
+	@$(or $(PYTHON),false) $(SUITS) || { \
+		echo "ICEM Guard needs Python 3.11, 3.12 or 3.13. Install one, or name it: make PYTHON=/path/to/python" >&2; \
+		exit 1; }
+	@# A failed install may have left a .venv on an unsuitable Python.
+	test ! -e $(BIN)/python || $(BIN)/python $(SUITS) || $(PYTHON) -m venv --clear .venv
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install "pip>=25.1"
 	$(INSTALL) --editable .

@@ -16,6 +16,7 @@ from icem_guard.cli.predict import predict
 from icem_guard.cli.propose import propose
 from icem_guard.cli.replay import replay
 from icem_guard.cli.rules import rules
+from icem_guard.cli.terminal import checked_stdout
 from icem_guard.cli.train import train
 from icem_guard.cli.ui import ui
 from icem_guard.errors import ICEMError
@@ -35,7 +36,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with _notices_on_stderr():
+        with _notices_on_stderr(), checked_stdout():
             app(arguments, prog_name="icem-guard")
     except ICEMError as error:
         print(f"Error: {error}", file=sys.stderr)
