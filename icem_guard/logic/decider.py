@@ -21,6 +21,8 @@ from icem_guard.logic.wording import rule_in_words
 
 logger = logging.getLogger(__name__)
 
+_IDLE_BANS_SHOWN = 10
+
 # How a prediction's reason begins, for the callers that act on why there is no decision.
 UNREAD = "The text could not be read"
 PARTLY_UNREAD = "Part of the text could not be read"
@@ -79,11 +81,14 @@ class Decider:
         )
         if bans and not (head and head.has_book):
             raise ICEMError("A ban needs a rulebook, and this model has none. Pin a rule instead.")
-        for ban in bans:
-            if ban not in learned:
-                logger.warning('The ban on "%s" changes nothing: the book has no such rule.', ban)
-        self._banned = [rule for rule in learned if rule in bans]
-        allowed = [rule for rule in learned if rule not in bans]
+        in_book, banned = set(learned), set(bans)
+        idle = [ban for ban in bans if ban not in in_book]
+        for ban in idle[:_IDLE_BANS_SHOWN]:
+            logger.warning('The ban on "%s" changes nothing: the book has no such rule.', ban)
+        if len(idle) > _IDLE_BANS_SHOWN:
+            logger.warning("Nor do %d more bans.", len(idle) - _IDLE_BANS_SHOWN)
+        self._banned = [rule for rule in learned if rule in banned]
+        allowed = [rule for rule in learned if rule not in banned]
         self._rules = list(dict.fromkeys([*self._pins, *allowed]))
         self._book = dict(zip(allowed, logit(self._precisions(allowed)).tolist(), strict=True))
         if refusal := self.task.none_of_these:

@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import lru_cache
 
 from icem_guard.errors import ICEMError
 
 
+@lru_cache(maxsize=4096)
 def name_key(name: str) -> str:
     """The spelling that `Good Food`, `good-food` and ` GOOD_FOOD ` share. `-1` and `1` stay apart."""
     folded = unicodedata.normalize("NFC", name).casefold().strip()

@@ -15,6 +15,8 @@ from icem_guard.logic.rules import Rule, can_escape
 from icem_guard.logic.task import Concept, Name, Task, read_concept
 
 POLICY_VERSION = 1
+# Each pin is tested against all those before it.
+MAX_PINS = 2_000
 
 
 class Policy(Value):
@@ -108,10 +110,13 @@ class Policy(Value):
             if (name := task.match_concept(typed, "in 'thresholds'")) in thresholds:
                 raise ICEMError(f"The concept '{name}' has two thresholds. Remove one.")
             thresholds[name] = threshold
+        if len(self.pin) > MAX_PINS:
+            raise ICEMError(f"The policy has {len(self.pin):,} pins, and the limit is {MAX_PINS:,}.")
         pins = [Rule.parse(rule, task) for rule in self.pin]
         bans = [Rule.parse(rule, task) for rule in self.ban]
+        banned = set(bans)
         for place, pin in enumerate(pins):
-            if pin in bans:
+            if pin in banned:
                 raise ICEMError(f'"{pin}" is both pinned and banned. Remove one of the two.')
             if not can_escape(pin.literals, pins[:place]):
                 raise ICEMError(

@@ -5,6 +5,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, PlainSerializer, model_validator
@@ -40,7 +41,7 @@ class Rule(Value):
             raise ICEMError(f"A rule must be a string or a Rule, not {type(text).__name__}.")
         if len(str(text)) > MAX_RULE_CHARACTERS:
             raise ICEMError(f"A rule may have at most {MAX_RULE_CHARACTERS:,} characters.")
-        return _Parser(str(text), task).rule()
+        return (task and _plainly_spelled(str(text), task)) or _Parser(str(text), task).rule()
 
     def holds(self, concepts: Mapping[str, float]) -> bool:
         return not self.unmet(concepts)
@@ -101,10 +102,28 @@ def _from_spelling(rule: Any) -> Any:
 SpelledRule = Annotated[Rule, BeforeValidator(_from_spelling), PlainSerializer(str, return_type=str)]
 
 
+@lru_cache(maxsize=4096)
 def _spell(name: str) -> str:
     first_word = re.split(r"\W", name)[0].casefold()
     bare = _WORD.fullmatch(name) and first_word not in _KEYWORDS and name == name_key(name)
     return name if bare else json.dumps(name, ensure_ascii=False)
+
+
+@lru_cache(maxsize=4096)
+def _ways_to_type(name: str) -> re.Pattern[str]:
+    pattern = r"[\s_-]+".join(map(re.escape, re.split(r"(?<=.)[\s_-]+(?=.)", name)))
+    return re.compile(pattern + r"(?!\w)\s*", re.IGNORECASE)
+
+
+def _plainly_spelled(text: str, task: Task) -> Rule | None:
+    """A quick way for a rule in our own spelling, since a policy may have thousands."""
+    if any(sign in name for name in task.concepts for sign in "&~="):
+        return None
+    body, _, label = text.partition(" => ")
+    terms = body.split(" & ")
+    literals = {term.removeprefix("~"): not term.startswith("~") for term in terms}
+    known = label in task.labels and literals.keys() <= task.concepts.keys() and '"' not in text
+    return Rule(literals=literals, label=label) if known and len(literals) == len(terms) else None
 
 
 class _Parser:
@@ -164,8 +183,7 @@ class _Parser:
         self._skip_spaces()
         typed = []
         for name in known:
-            pattern = r"[\s_-]+".join(map(re.escape, re.split(r"(?<=.)[\s_-]+(?=.)", name)))
-            found = re.compile(pattern + r"(?!\w)\s*", re.IGNORECASE).match(self.text, self.at)
+            found = _ways_to_type(name).match(self.text, self.at)
             if found and any(after.match(self.text, found.end()) for after in (_AND, _OR, _THEN, _END)):
                 typed.append(found.group().rstrip())
         return max(typed, key=len, default=None)

@@ -78,3 +78,23 @@ def test_a_bad_policy_names_its_fault(tmp_path, content, message):
     (tmp_path / "policy.yaml").write_text(content)
     with pytest.raises(ICEMError, match=f"policy.yaml.*{message}"):
         Policy.load(tmp_path / "policy.yaml", TICKETS)
+
+
+def test_too_many_pins_are_refused_at_once():
+    with pytest.raises(ICEMError, match="10,000 pins, and the limit is 2,000"):
+        Policy.load({"pin": ["outage => urgent"] * 10_000}, TICKETS)
+
+
+def test_thousands_of_idle_bans_get_a_few_notices(restaurant, caplog):
+    signs = itertools.product(("", "~"), repeat=8)
+    bodies = [" & ".join(map("".join, zip(row, restaurant.task.concepts, strict=False))) for row in signs]
+    restaurant.with_policy({"ban": [f"{body} => negative" for body in bodies] * 8})
+    assert len(caplog.records) == 11
+    assert "more bans" in caplog.text
+
+
+@given(rules)
+def test_our_own_spelling_of_a_rule_means_what_any_other_does(rule):
+    assert (
+        Rule.parse(str(rule), TICKETS) == Rule.parse(str(rule).replace("&", "and").upper(), TICKETS) == rule
+    )
