@@ -9,6 +9,9 @@ user: |
   {samples}Give {count} concepts that point to the label "{label}".
 phrases:
   samples: "Texts with this label:\n{texts}\n"
+  # For a model whose concepts are the same on both sides. A small LLM writes about what it read last.
+  contrast: "Texts with another label:\n{texts}\n"
+  missed: "Texts with this label. Find what they say and the others do not:\n{texts}\n"
   sample: "- {text}"
 examples:
   - description: Decide whether a hotel guest was happy.

@@ -45,6 +45,8 @@ def evaluate(
     """Score a model on labelled texts, and say whether its errors come from concepts or rules."""
     least_accuracy = 0.0 if min_accuracy is None else _fraction(min_accuracy, "--min-accuracy")
     loaded = ICEM.load(model, policy, device=device)
+    if not loaded.task.labels and (min_accuracy or min_recall):
+        raise ICEMError("--min-accuracy and --min-recall are about labels, and this model's task has none.")
     least_recalls = [_least_recall(typed, loaded.task) for typed in min_recall or []]
     examples = read_examples(
         data, loaded.task, text_column=text_column, label_column=label_column, encoding=encoding
@@ -81,7 +83,7 @@ def _least_recall(typed: str, task: Task) -> tuple[str, float]:
 
 
 def _shortfalls(found: Evaluation, accuracy: float, recalls: list[tuple[str, float]]) -> list[str]:
-    checks = [("Accuracy", found.accuracy, accuracy)]
+    checks = [("Accuracy", found.accuracy or 0.0, accuracy)]
     checks += [(f"Recall of '{label}'", found.labels[label].recall or 0.0, least) for label, least in recalls]
     return [
         f"{name} is {score:.4f}, below the minimum of {least}."

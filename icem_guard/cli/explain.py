@@ -43,6 +43,9 @@ def explain(
         f"{name} {score:.2f}" for name, score in verdicts[0].prediction.concepts.items() if score > TRUE_ABOVE
     ]
     print(printable(f"Concepts: {', '.join(found) or 'none found'}"))
+    if not loaded.task.labels:
+        print(printable(verdicts[0].explanation))
+        return
     for verdict in verdicts:
         print("", *map(printable, _lines(verdict)), sep="\n")
 

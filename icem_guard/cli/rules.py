@@ -10,6 +10,7 @@ from icem_guard.cli.terminal import print_changes
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
 from icem_guard.logic.policy import Policy
+from icem_guard.logic.results import BookEntry
 from icem_guard.logic.wording import percent, printable
 from icem_guard.model import ICEM
 from icem_guard.tables.labelled import open_texts, read_examples, row_texts
@@ -25,10 +26,12 @@ def rules(
     encoding: options.EncodingOption = None,
     device: options.DeviceOption = None,
 ) -> None:
-    """Print every rule that a model can use, with its coverage and precision on validation data."""
+    """Print every rule that a model can use, in order, with its record on validation data."""
     loaded = ICEM.load(model, policy, device=device)
     if data and loaded.policy == Policy():
         raise ICEMError("--data shows what a policy changes, and there is none. Give --policy.")
+    if data and not loaded.task.labels:
+        raise ICEMError("--data shows the labels that a policy changes, and this task has none.")
     if as_json:
         if data:
             raise ICEMError("For changes as JSON, use: icem-guard evaluate MODEL --against POLICY --json")
@@ -50,14 +53,43 @@ def rules(
 
 
 def _print_book(model: ICEM) -> None:
-    if written := model.decider.head and model.decider.head.writes:
+    policy, is_list = model.policy, model.decider.parts.manifest.is_list
+    if not model.task.labels:
+        print("This model only finds concepts: its task has no labels, so it has no rules.")
+        for name, concept in model.task.concepts.items():
+            print(printable(f"  {name}: {concept.statement}"))
+    elif written := model.decider.head and model.decider.head.writes:
         print(f"This model has no book: it writes {written} for each text. `--head rulebook` trains one.")
-    if entries := model.rules():
-        print("coverage  precision  source   rule")
-    for entry in entries:
-        coverage, precision = (percent(share, blank="-") for share in (entry.coverage, entry.precision))
-        print(printable(f"{coverage:>8}  {precision:>9}  {entry.source:<7}  {entry.rule}"))
-        print(printable(f"{'':30}{entry.words}"))
-    # A head that writes its own rule gives a label to every text that is on topic.
-    if not written:
-        print(printable(f"When no rule holds: {model.policy.otherwise or 'no decision'}."))
+        _print_entries(model.rules(), ordered=False)
+    else:
+        if is_list:
+            print("The first rule that holds decides. The figures are from validation texts.")
+        _print_entries(model.rules(), ordered=is_list)
+        print(printable(f"When no rule holds: {model.decider.fallback or 'no decision'}."))
+    if model.task.none_of_these:
+        print(printable(f"When a text is off-topic: {model.task.none_of_these}."))
+    if policy.min_confidence:
+        print(f"When confidence is under {policy.min_confidence:g}: no decision.")
+    for name, concept in policy.concepts.items():
+        print(printable(f"Added concept {name}: {concept.statement}"))
+    for name, threshold in policy.thresholds.items():
+        print(printable(f"{name} is true above {threshold:g}."))
+    if policy.thresholds and model.task.labels:
+        print("The figures were counted at thresholds of 0.5. `evaluate` measures them under this policy.")
+
+
+def _print_entries(entries: list[BookEntry], ordered: bool) -> None:
+    def lead(place: object, decides: str, right: str) -> str:
+        return f"{place:>3}  {decides:>7}  {right:>14}  " if ordered else ""
+
+    if entries:
+        print(f"{lead('', 'decides', 'right on those')}coverage  precision  source   rule")
+    for place, entry in enumerate(entries, 1):
+        shares = entry.decision_precision, entry.coverage, entry.precision
+        right, coverage, precision = (percent(share, blank="-") for share in shares)
+        decides = "-" if entry.decisions is None else f"{entry.decisions:,}"
+        figures = (
+            f"{lead('' if entry.source == 'banned' else place, decides, right)}{coverage:>8}  {precision:>9}"
+        )
+        print(printable(f"{figures}  {entry.source:<7}  {entry.rule}"))
+        print(printable(f"{'':{len(figures) + 11}}{entry.words}"))

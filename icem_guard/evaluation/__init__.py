@@ -30,6 +30,10 @@ def evaluate(
             raise ICEMError(f"Expected a model, not {type(given).__name__}. Open one with ICEM.load.")
     if against is not None:
         check_comparable(model, against)
+        if not model.task.labels:
+            raise ICEMError(
+                "With no labels there are no decisions to compare. Evaluate each model by itself."
+            )
     # These bring in scikit-learn and Matplotlib, which `compare_models` does without.
     from icem_guard.evaluation.assessment import assess
     from icem_guard.evaluation.report import check_destination, write_report

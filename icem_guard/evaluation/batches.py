@@ -3,12 +3,10 @@
 from collections.abc import Callable, Sequence
 
 from icem_guard.errors import ICEMError
-from icem_guard.logic.decider import Decider
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.texts import Outcome, each_checked
 from icem_guard.model import ICEM
-from icem_guard.reading.reader import Reader
 
 # The fields of a prediction that become columns of a table.
 PREDICTION_COLUMNS = ("label", "rule", "confidence", "reason")
@@ -19,19 +17,20 @@ def predict_each(model: ICEM, texts: Sequence[str], *, evidence: bool = False) -
     return [model.decider.undecided(str(made)) if isinstance(made, ICEMError) else made for made in outcomes]
 
 
-def read_each(reader: Reader, texts: Sequence[str]) -> list[Reading | ICEMError]:
-    """For texts that several policies will decide on."""
+def read_each(model: ICEM, texts: Sequence[str]) -> list[Reading | ICEMError]:
+    """For texts that several policies will decide on. They must add the same concepts."""
 
     def read(sound: list[str]) -> list[Reading]:
-        reading = reader.read(sound)
+        reading = model.overlay.extended(sound, model.reader.read(sound))
         return [reading.select([row]) for row in range(len(sound))]
 
     return _each(read, texts)
 
 
-def decide_each(decider: Decider, readings: Sequence[Reading | ICEMError]) -> list[Prediction]:
+def decide_each(model: ICEM, readings: Sequence[Reading | ICEMError]) -> list[Prediction]:
     read = [reading for reading in readings if isinstance(reading, Reading)]
-    made = iter(decider.decide(Reading.joined(read)) if read else ())
+    decider = model.decider
+    made = iter(decider.decide(model.overlay.shifted(Reading.joined(read))) if read else ())
     return [next(made) if isinstance(row, Reading) else decider.undecided(str(row)) for row in readings]
 
 

@@ -42,7 +42,7 @@ class Changes(Result):
 
 
 def compare_models(
-    before: ICEM, after: ICEM, texts: Sequence[str], labels: Sequence[str] | None = None
+    before: ICEM, after: ICEM, texts: Sequence[str], labels: Sequence[str | None] | None = None
 ) -> Changes:
     """Run both models on the texts and list those whose label differs."""
     if isinstance(texts, str):
@@ -65,12 +65,12 @@ def compare_predictions(
     before: Sequence[Prediction],
     after: Sequence[Prediction],
     texts: Sequence[str],
-    labels: Sequence[str] | None,
+    labels: Sequence[str | None] | None,
 ) -> Changes:
     truths: Sequence[str | None] = [None] * len(texts) if labels is None else labels
 
     def accuracy(predictions: Sequence[Prediction]) -> float | None:
-        if labels is None or len(texts) == 0:
+        if all(truth is None for truth in truths):
             return None
         return sum(made.label == truth for made, truth in zip(predictions, truths, strict=True)) / len(texts)
 

@@ -6,13 +6,14 @@ import numpy as np
 from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
 
 from icem_guard.compute.arrays import Array
-from icem_guard.evaluation.results import CalibrationBin, Interval, LabelScores, Measures
+from icem_guard.evaluation.results import CalibrationBin, ConfidencePoint, Interval, LabelScores, Measures
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.task import Task
 
 UNDECIDED = -1
 _RESAMPLES = 1_000
 _BINS = 10
+_CUTOFFS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
 
 
 def given_labels(task: Task, predictions: Sequence[Prediction]) -> Array:
@@ -58,6 +59,17 @@ def measure_calibration(confidence: Array, right: Array) -> tuple[float | None, 
     ]
     gaps = sum(part.rows * abs(part.accuracy - part.confidence) for part in bins)
     return gaps / len(right) if bins else None, bins
+
+
+def confidence_curve(task: Task, truth: Array, predictions: Sequence[Prediction]) -> list[ConfidencePoint]:
+    """What each `min_confidence` would do to predictions that were made with none."""
+    given, confidence = given_labels(task, predictions), np.array([made.confidence for made in predictions])
+    points = []
+    for least in _CUTOFFS:
+        decided = (given != UNDECIDED) & (confidence >= least)
+        accuracy = (given == truth)[decided].mean() if decided.any() else None
+        points.append(ConfidencePoint(min_confidence=least, decided=decided.mean(), accuracy=accuracy))
+    return points
 
 
 def _bootstrap(confusion: Array) -> tuple[Array, Array, Array]:

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from icem_guard.evaluation.results import Evaluation
+from icem_guard.evaluation.results import ConceptScores, Evaluation
 
-_INK, _GREY = "#2457a6", "#8a8f98"
+_INK, _WARM, _GREY = "#2457a6", "#b35c00", "#8a8f98"
 
 
 def calibration_plot(found: Evaluation) -> str:
@@ -36,8 +36,33 @@ def correction_plot(found: Evaluation) -> str:
     return _data_address(figure)
 
 
-def _frame(across: str, up: str) -> tuple[Figure, Axes]:
-    figure = Figure(figsize=(4.6, 3.2), layout="constrained")
+def confidence_plot(found: Evaluation) -> str:
+    figure, axes = _frame("Share of texts decided", "Accuracy on them")
+    # Of the cut-offs that decide the same texts, the lowest is named.
+    points = {
+        point.decided: point for point in reversed(found.confidence_curve) if point.accuracy is not None
+    }
+    axes.plot(list(points), [point.accuracy for point in points.values()], "o-", color=_INK, clip_on=False)
+    for point in points.values():
+        place = point.decided, point.accuracy or 0
+        axes.annotate(f"{point.min_confidence:g}", place, (3, 5), textcoords="offset points", fontsize=8)
+    axes.set(xlim=(0, 1))
+    return _data_address(figure)
+
+
+def threshold_plot(scores: ConceptScores) -> str:
+    figure, axes = _frame("", "", size=(2.6, 1.8))
+    thresholds = [point.threshold for point in scores.curve]
+    axes.plot(thresholds, [point.precision for point in scores.curve], color=_INK, clip_on=False)
+    axes.plot(thresholds, [point.recall for point in scores.curve], "--", color=_WARM, clip_on=False)
+    axes.axvline(scores.threshold, color=_GREY, linewidth=1)
+    axes.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
+    axes.xaxis.set_major_formatter("{x:g}")
+    return _data_address(figure)
+
+
+def _frame(across: str, up: str, size: tuple[float, float] = (4.6, 3.2)) -> tuple[Figure, Axes]:
+    figure = Figure(figsize=size, layout="constrained")
     axes = figure.subplots()
     axes.set(xlabel=across, ylabel=up)
     axes.spines[["top", "right"]].set_visible(False)

@@ -8,6 +8,7 @@ from icem_guard.compute.files import check_writable, file_errors, replacing
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import findings, plots
 from icem_guard.evaluation.results import Evaluation
+from icem_guard.logic.gaps import gap_examples, gap_title
 from icem_guard.logic.wording import percent
 from icem_guard.model import ICEM
 from icem_guard.reading.evidence import evidence_pieces
@@ -33,6 +34,11 @@ def write_report(path: Path, model: ICEM, found: Evaluation) -> None:
         percent=percent,
         calibration_plot=plots.calibration_plot(found) if found.calibration else None,
         correction_plot=plots.correction_plot(found) if found.corrections else None,
+        confidence_plot=plots.confidence_plot(found) if found.calibration else None,
+        threshold_plots={
+            name: plots.threshold_plot(scores) for name, scores in found.concepts.items() if scores.true_rows
+        },
+        gaps=[(gap_title(gap), gap_examples(gap)) for gap in findings.shown_gaps(found)],
         errors=[
             (mistake, evidence_pieces(mistake.text, prediction.evidence or {}))
             for mistake, prediction in zip(found.confident_errors, explained, strict=True)

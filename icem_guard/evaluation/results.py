@@ -2,14 +2,17 @@
 
 from typing import Any, Literal
 
+from pydantic import Field
+
 from icem_guard.evaluation.changes import Changes
+from icem_guard.logic.gaps import Gap
 from icem_guard.logic.results import Prediction, Result
-from icem_guard.logic.rules import SpelledRule
+from icem_guard.logic.rules import TRUE_ABOVE, SpelledRule
 
 Interval = tuple[float, float]
 # Some of an Evaluation's fields, by name.
 Measures = dict[str, Any]
-Cause = Literal["concepts", "rules", "off_topic", "unknown"]
+Cause = Literal["concepts", "rules", "off_topic", "unknown", "unread", "unsure"]
 
 
 class LabelScores(Result):
@@ -20,6 +23,23 @@ class LabelScores(Result):
     f1: float | None
 
 
+class ThresholdPoint(Result):
+    """How well a concept is found when it counts as true above this threshold."""
+
+    threshold: float
+    precision: float | None
+    recall: float | None
+    f1: float | None
+
+
+class ConfidencePoint(Result):
+    """Under this `min_confidence`, the share of texts that are decided, and the accuracy on them."""
+
+    min_confidence: float
+    decided: float
+    accuracy: float | None
+
+
 class ConceptScores(Result):
     """`rows` have a value for the concept. `macro_f1` is the mean of the F1 for true and for false."""
 
@@ -27,6 +47,12 @@ class ConceptScores(Result):
     accuracy: float
     macro_f1: float
     majority_accuracy: float
+    true_rows: int | None = None
+    threshold: float = TRUE_ABOVE
+    precision: float | None = None
+    recall: float | None = None
+    f1: float | None = None
+    curve: list[ThresholdPoint] = Field(default_factory=list)
 
 
 class CalibrationBin(Result):
@@ -42,6 +68,8 @@ class RuleScores(Result):
     decisions: int
     coverage: float
     precision: float | None
+    # Of its `decisions`, the share that are right.
+    decision_precision: float | None = None
 
 
 class Correction(Result):
@@ -61,7 +89,7 @@ class Mistake(Result):
 
 
 class Evaluation(Result):
-    """docs/evaluation.md defines each field."""
+    """docs/evaluation.md defines each field. With no labels, only those about concepts are filled."""
 
     format_version: int = 1
     task: str
@@ -69,34 +97,39 @@ class Evaluation(Result):
     rows: int
     trained_on: int
 
-    accuracy: float
-    accuracy_interval: Interval
-    decided_accuracy: float | None
-    majority_accuracy: float
-    macro_f1: float
-    macro_f1_interval: Interval
-    undecided: float
-    contested: float
-    labels: dict[str, LabelScores]
+    accuracy: float | None = None
+    accuracy_interval: Interval | None = None
+    decided_accuracy: float | None = None
+    majority_accuracy: float | None = None
+    black_box_accuracy: float | None = None
+    macro_f1: float | None = None
+    macro_f1_interval: Interval | None = None
+    undecided: float | None = None
+    contested: float | None = None
+    labels: dict[str, LabelScores] = Field(default_factory=dict)
     # Rows are true labels. Columns are the labels given, then no decision.
-    confusion: list[list[int]]
-    calibration_error: float | None
-    calibration: list[CalibrationBin]
+    confusion: list[list[int]] = Field(default_factory=list)
+    calibration_error: float | None = None
+    calibration: list[CalibrationBin] = Field(default_factory=list)
+    confidence_curve: list[ConfidencePoint] = Field(default_factory=list)
 
     concept_accuracy: float | None
     concept_macro_f1: float | None
+    concept_micro_f1: float | None = None
+    concept_mean_f1: float | None = None
     concept_calibration_error: float | None
     concepts: dict[str, ConceptScores]
-    corrections: list[Correction]
+    corrections: list[Correction] = Field(default_factory=list)
     # By concept, then by label.
-    cace: dict[str, dict[str, float]]
-    cace_rows: int
+    cace: dict[str, dict[str, float]] = Field(default_factory=dict)
+    cace_rows: int = 0
 
-    rule_holds: float | None
-    rule_precision: float | None
-    weak_rule_decisions: float | None
-    rules: list[RuleScores]
+    rule_holds: float | None = None
+    rule_precision: float | None = None
+    weak_rule_decisions: float | None = None
+    rules: list[RuleScores] = Field(default_factory=list)
 
-    error_causes: dict[Cause, int]
-    confident_errors: list[Mistake]
+    error_causes: dict[Cause, int] = Field(default_factory=dict)
+    confident_errors: list[Mistake] = Field(default_factory=list)
+    gaps: list[Gap] = Field(default_factory=list)
     changes: Changes | None = None

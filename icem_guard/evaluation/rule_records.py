@@ -22,10 +22,19 @@ def measure_rules(
     found = np.array([list(prediction.concepts.values()) for prediction in predictions]) > TRUE_ABOVE
     tally = Tally(count_patterns(found, truth, task), task)
     shown = Counter(prediction.rule for prediction in predictions if prediction.rule)
+    labelled = zip(predictions, truth, strict=True)
+    right = Counter(made.rule for made, label in labelled if made.label == task.labels[label])
     rules = []
     for rule in dict.fromkeys([*(rule for rule, _ in shown.most_common()), *book]):
-        coverage, right, _ = tally.record(rule)
-        rules.append(RuleScores(rule=rule, decisions=shown[rule], coverage=coverage or 0.0, precision=right))
+        record, decisions = tally.record(rule), shown[rule]
+        scores = RuleScores(
+            rule=rule,
+            decisions=decisions,
+            coverage=record.coverage or 0.0,
+            precision=record.precision,
+            decision_precision=right[rule] / decisions if decisions else None,
+        )
+        rules.append(scores)
     holds = [
         made.rule.holds(made.concepts) and made.rule.label == made.label for made in predictions if made.rule
     ]

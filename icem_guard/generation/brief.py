@@ -39,6 +39,8 @@ class Brief:
         """`prediction` carries evidence. `overruled` is what a person set against the model."""
         rule = given_rule or prediction.rule
         literals = rule.literals if rule else _leading_terms(prediction.equation, prediction.concepts)
+        if not task.labels:
+            literals = {name: True for name, score in prediction.concepts.items() if score > TRUE_ABOVE}
         reasons, caveats = [], []
         for name, value in literals.items():
             span = (prediction.evidence or {}).get(name)
@@ -95,6 +97,10 @@ class Brief:
 
     def plain_explanation(self) -> str:
         """Built from the rule and its quotes alone."""
+        points = [f'the model finds that {self.claim(reason)} ("{reason.quote}")' for reason in self.quoted]
+        if not self.task.labels:
+            found = ", and ".join(points) or "the model finds no concept"
+            return f"{found[0].upper()}{found[1:]}. {self.prediction.reason}"
         if self.label is None:
             return f"No decision. {self.prediction.reason}"
         if not self.reasons:
@@ -102,7 +108,6 @@ class Brief:
                 self.prediction.reason
                 or f"No concept weighs in: the equation's bias gives {spoken(self.label)}."
             )
-        points = [f'the model finds that {self.claim(reason)} ("{reason.quote}")' for reason in self.quoted]
         points += [
             literal_in_words(self.task, reason.concept, False)
             for reason in self.reasons

@@ -41,7 +41,7 @@ class Explainer:
         results: dict[int, Verdict | ICEMError] = {}
         pending: dict[int, Brief] = {}
         for index, brief in enumerate(briefs):
-            if not brief.reasons:
+            if brief.label is None or not brief.reasons:
                 # There is no rule to explain, and an LLM would invent one.
                 results[index] = brief.verdict(brief.plain_explanation())
             else:
@@ -62,6 +62,8 @@ class Explainer:
         return [results[index] for index in range(len(briefs))]
 
     def opinion(self, task: Task, text: str) -> Opinion:
+        if not task.labels:
+            raise ICEMError("The task has no labels, so there is nothing for the LLM to choose between.")
         messages = load_prompt("opinion").messages(text=text, labels=", ".join(task.labels))
         if not self.llm.fits(Request(messages, None, self.max_tokens)):
             raise ICEMError(f"The text is too long for {self.llm.name} to read whole.")

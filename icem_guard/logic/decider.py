@@ -121,9 +121,11 @@ class Decider:
         return self.policy.otherwise or self.task.none_of_these
 
     def decide(self, reading: Reading) -> list[Prediction]:
+        return list(map(self._if_sure, self.decide_however_unsure(reading)))
+
+    def decide_however_unsure(self, reading: Reading) -> list[Prediction]:
         outputs = self._outputs(reading)
-        made = map(self._decide, self._concepts(reading), reading.on_topic, reading.legible, outputs)
-        return list(map(self._if_sure, made))
+        return list(map(self._decide, self._concepts(reading), reading.on_topic, reading.legible, outputs))
 
     def choices(self, reading: Reading) -> list[Choice | None]:
         """What the head would choose for each text, were it on topic and no pin held."""

@@ -9,6 +9,7 @@ from icem_guard.compute.arrays import Array
 from icem_guard.logic.results import Result
 from icem_guard.logic.task import Task
 
+GAP_ADVICE = "`icem-guard propose --from MODEL --data FILE` drafts concepts for them."
 _GROUPS = 5
 _EXAMPLES = 4
 _SHOWN_EXAMPLES = 2

@@ -43,7 +43,8 @@ def score_heading(manifest: Manifest) -> str:
     return f"{rows}." if manifest.format_version == 1 else f"{rows} that nothing was fitted to."
 
 
-def cost_of_rules(accuracy: float | None, black_box: float | None) -> str | None:
+def cost_of_rules(manifest: Manifest) -> str | None:
+    accuracy, black_box = manifest.scores.get("accuracy"), manifest.scores.get("black_box_accuracy")
     if accuracy is None or black_box is None:
         return None
     points = round(100 * (black_box - accuracy), 1)
@@ -56,5 +57,5 @@ def score_lines(manifest: Manifest) -> list[str]:
     figures = [
         f"  {name:<20}{value:>7}  {interval}".rstrip() for name, value, interval in score_figures(manifest)
     ]
-    cost = cost_of_rules(manifest.scores.get("accuracy"), manifest.scores.get("black_box_accuracy"))
+    cost = cost_of_rules(manifest)
     return [score_heading(manifest), *figures, *([cost] if cost else [])]

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from icem_guard.compute.arrays import Array, fit_logistic
 from icem_guard.logic.calibration import DECIMALS
 from icem_guard.logic.decider import Chooser, Decider
-from icem_guard.logic.gaps import find_gaps, gap_lines
+from icem_guard.logic.gaps import GAP_ADVICE, find_gaps, gap_lines
 from icem_guard.logic.parts import Network, Parts
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
@@ -70,8 +70,7 @@ def log_gaps(
     if (reading.black_box == labels)[known].sum() <= (given == labels)[known].sum():
         return
     if gaps := find_gaps(parts.task, texts, reading.scores > TRUE_ABOVE, labels, given, reading.black_box):
-        advice = "`icem-guard propose --from MODEL --data FILE` drafts concepts for them."
-        logger.info("\n".join([*map(printable, gap_lines(gaps[:_GAPS_LOGGED])), advice]))
+        logger.info("\n".join(map(printable, [*gap_lines(gaps[:_GAPS_LOGGED]), GAP_ADVICE])))
 
 
 def _with_tally(parts: Parts, reading: Reading, labels: Array) -> Parts:

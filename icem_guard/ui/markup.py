@@ -9,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.scores import cost_of_rules, score_figures, score_heading
 from icem_guard.logic.wording import percent, rule_in_words, spoken
 from icem_guard.reading.evidence import evidence_pieces
 
@@ -55,6 +56,9 @@ _environment.filters |= {
 _environment.globals |= {
     "TRUE_ABOVE": TRUE_ABOVE,
     "rule_in_words": rule_in_words,
+    "score_heading": score_heading,
+    "score_figures": score_figures,
+    "cost_of_rules": cost_of_rules,
     "evidence_pieces": evidence_pieces,
     "changed_pieces": changed_pieces,
 }

@@ -7,9 +7,9 @@ from tests.support.chat_server import scripted_chat
 def test_deciding_on_kept_readings_is_predicting(restaurant):
     texts, strict = (
         [MIXED_REVIEW, "", "Cold soup."],
-        restaurant.with_policy({"pin": ["bad_service => negative"]}),
+        restaurant.with_policy({"pin": ["bad_service => negative"], "thresholds": {"bad_food": 0.2}}),
     )
-    made = decide_each(strict.decider, read_each(restaurant.reader, texts))
+    made = decide_each(strict, read_each(restaurant, texts))
     assert made == predict_each(strict, texts)
     assert [(row.label, row.reason) for row in made[:2]] == [("negative", None), (None, "The text is empty.")]
 

@@ -2,12 +2,16 @@ import json
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from icem_guard import ICEMError
 from icem_guard.evaluation import Evaluation, compare_models, evaluate
+from icem_guard.evaluation.summary import summary
 from icem_guard.model import ICEM
+from icem_guard.tables.labelled import Examples
 from tests.support import SAMPLES
+from tests.support.lists import with_list
 
 OPPOSITE = {"pin": ["good_food => negative", "~good_food => positive"]}
 
@@ -57,6 +61,49 @@ def test_an_off_topic_text_is_an_error_of_its_own_kind(restaurant):
     assert found.error_causes["off_topic"] == 1
 
 
+def test_a_right_refusal_is_no_error_where_the_task_has_a_label_for_it(restaurant, reviews):
+    router = with_list(restaurant, ["good_food => praise"], labels=("praise", "other"), none_of_these="other")
+    texts = [reviews[0]["text"], reviews[3]["text"], "Restart the database server after you change the port."]
+    rows = [{"text": text, "label": "other" if place else "praise"} for place, text in enumerate(texts)]
+    found = evaluate(router, rows)
+    assert (found.accuracy, found.undecided, found.labels["other"].recall) == (1, 0, 1)
+
+
+def test_texts_with_the_same_concepts_and_different_labels_are_shown(by_food, reviews):
+    rows = [reviews[1], reviews[1], reviews[1] | {"label": "negative"}, reviews[3]]
+    found = evaluate(by_food, rows)
+    [gap] = found.gaps
+    assert ("good_food" in gap.concepts, gap.rows) == (True, {"positive": 2, "negative": 1})
+    assert f"negative: {reviews[1]['text']}" in summary(found)
+
+
+def test_the_curves_foretell_what_a_policy_does(restaurant, reviews):
+    found = evaluate(restaurant, reviews)
+    for point in found.confidence_curve[2::3]:
+        strict = evaluate(restaurant.with_policy({"min_confidence": point.min_confidence}), reviews)
+        assert (1 - strict.undecided, strict.decided_accuracy) == (
+            pytest.approx(point.decided),
+            point.accuracy,
+        )
+        assert strict.confidence_curve == found.confidence_curve
+    assert strict.error_causes["unsure"] == round((strict.undecided - found.undecided) * len(reviews)) > 0
+    point = found.concepts["bad_service"].curve[0]
+    moved = evaluate(restaurant.with_policy({"thresholds": {"bad_service": point.threshold}}), reviews)
+    assert dict(point).items() <= dict(moved.concepts["bad_service"]).items()
+
+
+def test_a_model_with_no_labels_is_scored_on_its_concepts(restaurant, reviews, tmp_path):
+    finder = with_list(restaurant, [], labels=())
+    truth = np.array([[row[name] for name in finder.task.concepts] for row in reviews], dtype=float)
+    rows = Examples([row["text"] for row in reviews], [None] * len(reviews), truth)
+    found = evaluate(finder, rows, report=tmp_path / "report.html")
+    assert (found.accuracy, found.labels, found.concepts["good_food"].recall) == (None, {}, 0.75)
+    assert found.concept_micro_f1 == evaluate(restaurant, reviews).concept_micro_f1
+    for shown in (summary(found), (tmp_path / "report.html").read_text(encoding="utf-8")):
+        assert "Concept micro F1" in shown
+        assert "Majority baseline" not in shown
+
+
 def test_texts_that_were_trained_on_bring_a_warning(saved_tickets, caplog):
     rows = [{"text": text, "label": "urgent"} for text in ("THE SERVER  IS DOWN.", "The lift is stuck.")]
     assert evaluate(saved_tickets, rows).trained_on == 1
@@ -99,4 +146,6 @@ def test_importing_evaluation_loads_nothing_heavy():
 
 def test_version_1_json_reads_back_whole():
     saved = (SAMPLES / "evaluation-v1.json").read_bytes()
-    assert Evaluation.model_validate_json(saved).model_dump(mode="json") == json.loads(saved)
+    assert Evaluation.model_validate_json(saved).model_dump(mode="json", exclude_unset=True) == json.loads(
+        saved
+    )

@@ -65,6 +65,21 @@ def test_concepts_are_scored_only_where_the_data_has_a_value():
     assert found["concept_macro_f1"] == pytest.approx(1 / 3)
 
 
+def test_concept_f1_is_that_of_finding_what_is_true_at_each_concepts_threshold():
+    random, thresholds = np.random.default_rng(0), np.array([0.5, 0.25])
+    truth = random.random((200, 2)) < [0.5, 0.1]
+    scores = (truth + 2 * random.random((200, 2))) / 3
+    found = measure_concepts(TASK, truth.astype(float), scores, thresholds)
+    for name, average in (("concept_micro_f1", "micro"), ("concept_mean_f1", "macro")):
+        assert found[name] == pytest.approx(f1_score(truth, scores > thresholds, average=average))
+    rare = found["concepts"]["b"]
+    assert (rare.threshold, rare.recall, rare.true_rows) == (0.25, 1, truth[:, 1].sum())
+    assert rare.precision == truth[scores[:, 1] > 0.25, 1].mean()
+    assert [point.recall for point in rare.curve] == sorted(
+        (point.recall for point in rare.curve), reverse=True
+    )
+
+
 def shown(rule, a, b, rivals=()):
     rule = Rule.parse(rule)
     return Prediction(
@@ -87,6 +102,7 @@ def test_a_rules_precision_counts_every_text_it_holds_on_not_only_those_it_decid
         ("a & b => rare", 0, 0.5, 0.0),
     ]
     assert (found["rule_holds"], found["weak_rule_decisions"], found["contested"]) == (0.75, 0.5, 0.25)
+    assert [rule.decision_precision for rule in found["rules"]] == [1, 1, 1, None]
     assert found["rule_precision"] == pytest.approx((2 + 1 / 3) / 4)
 
 

@@ -18,7 +18,7 @@ def test_the_page_shows_errors_with_evidence_and_keeps_text_as_text(by_food, rev
     assert "Rules: 2 of 3 errors" in page
     assert "<script" not in page
     assert "&lt;script&gt;alert(1)&lt;/script&gt; {{ 7 * 7 }}" in page
-    assert [source[:10] for source in re.findall(r'(?:src|href)="([^"]*)', page)] == ["data:image"] * 2
+    assert {source[:10] for source in re.findall(r'(?:src|href)="([^"]*)', page)} == {"data:image"}
     assert "\x1b" not in summary(found)
     assert "alert(1)" in summary(found)
 

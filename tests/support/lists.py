@@ -1,6 +1,6 @@
-"""Ordered lists that decide on given scores, so that no text is read."""
+"""Ordered lists that need no training."""
 
-from icem_guard import Policy
+from icem_guard import ICEM, Policy, Task
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.decider import Decider
 from icem_guard.logic.ordered import OrderedList
@@ -16,3 +16,10 @@ def list_parts(task, book, **fields):
 
 def list_decider(parts, **policy):
     return Decider(parts, OrderedList(parts.task, parts.manifest.network), Policy.load(policy, parts.task))
+
+
+def with_list(model, book, **task_fields):
+    """The model's reader under this list, and perhaps other labels."""
+    concepts = {name: concept.statement for name, concept in model.task.concepts.items()}
+    parts = list_parts(Task(**{**dict(model.task), "concepts": concepts, **task_fields}), book)
+    return ICEM(parts, model.reader, list_decider(parts), "cpu")

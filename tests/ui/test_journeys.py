@@ -73,12 +73,19 @@ def test_a_policy_edit_shows_its_changes_before_it_is_kept(arrive, reviews, tmp_
     visit = arrive()
     page = visit.page
     visit.tab("Rules")
-    visit.press("Coverage")
-    expect(page.locator("th[aria-sort=descending]")).to_have_text("Coverage")
-    shares = [
-        int(cell.strip(" %\n")) for cell in page.locator("#book [data-title=Coverage]").all_inner_texts()
-    ]
-    assert shares == sorted(shares, reverse=True)
+    page.locator("#book th button").nth(3).click()
+    title = page.locator("th[aria-sort=descending]").inner_text().strip()
+    cells = page.locator(f'#book [data-title="{title}"]').all_inner_texts()
+    figures = [int(re.sub(r"\D", "", cell)) for cell in cells]
+    assert figures == sorted(figures, reverse=True) != []
+
+    visit.press("0.3", page.get_by_role("group", name="The threshold of bad_service"))
+    visit.press("0.7", page.get_by_role("group", name="Least confidence"))
+    expect(page.get_by_label("The policy file")).to_contain_text("bad_service: 0.3 min_confidence: 0.7")
+    visit.press("Undo")
+    expect(page.get_by_label("The policy file")).not_to_contain_text("min_confidence")
+    visit.press("Undo")
+    expect(page.get_by_label("The policy file")).not_to_contain_text("thresholds")
 
     visit.upload("Upload a data file", reviews)
     visit.sees("accuracy under the kept policy")
@@ -174,7 +181,7 @@ def test_a_model_is_trained_used_and_downloaded_by_its_visitor_alone(arrive, rev
     visit.field("Quick").check()
     visit.press("Start training")
     expect(page.get_by_role("table", name="The learned book")).to_contain_text("good_food")
-    expect(page.locator("#outcome")).to_contain_text("concept accuracy")
+    expect(page.locator("#outcome")).to_contain_text("A score needs 20 labelled rows")
     shutil.unpack_archive(visit.download("Download the model", tmp_path), tmp_path)
     assert (
         ICEM.load(tmp_path / "meals").predict("The soup was cold and bland at table 2.").label == "negative"

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.batches import PREDICTION_COLUMNS, predict_each
+from icem_guard.logic.decider import NO_LABELS
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
@@ -40,7 +41,8 @@ class Decided(NamedTuple):
     def flags(self) -> list[str]:
         made = self.prediction
         unsure = made.label is not None and made.confidence < LOW_CONFIDENCE
-        marks = (unsure, bool(made.rivals), made.label is None, self.correction is not None)
+        undecided = made.label is None and not (made.reason or "").startswith(NO_LABELS)
+        marks = (unsure, bool(made.rivals), undecided, self.correction is not None)
         return [flag for flag, marked in zip(FLAGS, marks, strict=True) if marked]
 
 
@@ -63,7 +65,8 @@ class Run:
 
 class Batch:
     def __init__(self, task: Task) -> None:
-        self._task = task
+        # That of the last run, whose policy may have added concepts.
+        self.task = task
         self.run: Run | None = None
         # By text, so that they outlast another run or another file.
         self.corrections: dict[str, Correction] = {}
@@ -76,7 +79,7 @@ class Batch:
     def start(self, model: ICEM, sheet: Sheet, lane: Lane) -> None:
         run = Run(model, sheet, lane)
         self.stop()
-        self.run, self.correcting = run, None
+        self.run, self.task, self.correcting = run, model.task, None
         self.filter(None, None, [])
 
     def stop(self) -> None:
@@ -107,12 +110,12 @@ class Batch:
         )
 
     def correct_label(self, position: int, label: str) -> None:
-        label = self._task.match_label(label)
+        label = self.task.match_label(label)
         self._correction(position).label = label
 
     def correct_concept(self, position: int, concept: str) -> None:
         """Says that the model is wrong about the concept, or takes that back."""
-        concept, correction = self._task.match_concept(concept), self._correction(position)
+        concept, correction = self.task.match_concept(concept), self._correction(position)
         if correction.concepts.pop(concept, None) is None:
             correction.concepts[concept] = self.row(position).prediction.concepts[concept] <= TRUE_ABOVE
 
@@ -123,7 +126,7 @@ class Batch:
         """The user's columns, then those that `icem-guard predict --out` adds. Undone rows say so."""
         if self.run is None or not (predictions := list(self.run.predictions)):
             raise ICEMError("There are no results yet. Run the model on a file first.")
-        sheet, ours = self.run.sheet, ResultColumns(PREDICTION_COLUMNS, self._task.concepts)
+        sheet, ours = self.run.sheet, ResultColumns(PREDICTION_COLUMNS, self.task.concepts)
         if taken := [column for column in sheet.columns if column in ours.names]:
             raise ICEMError(
                 f"{sheet.name} already has a column '{taken[0]}'. Rename it, and upload it again."
@@ -142,13 +145,15 @@ class Batch:
         if not self.corrections:
             raise ICEMError("There are no corrections yet. Press Correct on a row.")
         for text, correction in self.corrections.items():
-            if correction.label is None:
+            if correction.label is None and self.task.labels:
                 raise ICEMError(f'Choose a label for the corrected text that begins "{text[:40]}".')
+        corrected = (name for made in self.corrections.values() for name in made.concepts)
+        concepts = dict.fromkeys([*self.task.concepts, *corrected])
         rows = (
             {"text": text, "label": made.label, **{name: int(value) for name, value in made.concepts.items()}}
             for text, made in self.corrections.items()
         )
-        write_table(path, ["text", "label", *self._task.concepts], rows)
+        write_table(path, ["text", *(["label"] if self.task.labels else []), *concepts], rows)
 
     def _correction(self, position: int) -> Correction:
         row = self.row(position)

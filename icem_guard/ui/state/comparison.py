@@ -44,11 +44,14 @@ class Comparison:
         self.label: str | None = None
         self._verdicts: dict[Question, Job[Verdict]] = {}
         self._opinion: tuple[str, Job[Opinion]] | None = None
+        self.model = model
         self.use(model)
         self.follow()
 
     def use(self, model: ICEM) -> None:
         """The same text and interventions, under another policy."""
+        if self.model.task.concepts.keys() - model.task.concepts.keys():
+            self.reset()  # They may name a concept that the earlier policy added.
         self.model = model
         predict = partial(model.predict, evidence=True)
         self._predict = lru_cache(maxsize=8)(lambda text, given: predict(text, concepts=dict(given)))

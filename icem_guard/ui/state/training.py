@@ -80,6 +80,7 @@ class Training:
         self._workshop = workshop
         self.sheet: Sheet | None = None
         self.labels: dict[str, int] = {}
+        self.none_of_these: str | None = None
         # Columns of nothing but yes and no, which training can learn concepts from.
         self.marked_columns: list[str] = []
         self.proposal: Job[Task] | None = None
@@ -97,6 +98,13 @@ class Training:
     @property
     def jobs(self) -> list[Job[Any]]:
         return [job for job in (self.proposal, self.preview, self.job) if job]
+
+    @property
+    def finds_only_concepts(self) -> bool:
+        return self.sheet is not None and self.sheet.label_column is None and bool(self.marked_columns)
+
+    def set_none_of_these(self, label: str | None) -> None:
+        self.none_of_these = label if label in self.labels else None
 
     def load(self, sheet: Sheet) -> None:
         """Takes a file, or a new choice of its columns."""
@@ -118,11 +126,12 @@ class Training:
                 f"'{sheet.label_column}' holds {len(counts):,}. Is it the right one?"
             )
         self.labels = dict(sorted(counts.items()))
+        self.set_none_of_these(self.none_of_these)
 
     def labelled_sheet(self) -> Sheet:
         if self.sheet is None:
             raise ICEMError("Upload a labelled file first.")
-        if not self.labels:
+        if not self.labels and not self.finds_only_concepts:
             raise ICEMError(f"Choose the column of {self.sheet.name} that holds the labels.")
         self.sheet.texts()
         return self.sheet
@@ -131,11 +140,17 @@ class Training:
         name = name.strip() or self.labelled_sheet().name.rpartition(".")[0]
         described = description.strip() or None
         return Task(
-            name=name, description=described, labels=tuple(self.labels), concepts=read_concepts(concepts)
+            name=name,
+            description=described,
+            labels=tuple(self.labels),
+            none_of_these=self.none_of_these if self.labels else None,
+            concepts=read_concepts(concepts),
         )
 
     def propose(self, description: str) -> None:
         workshop, samples = self._workshop, self._texts_by_label()
+        if not self.labels:
+            raise ICEMError("Concepts are proposed for labels. Choose the column that holds them.")
         if not description.strip():
             raise ICEMError("Say in a sentence what the labels mean, so that the LLM knows what to propose.")
 
@@ -179,6 +194,8 @@ class Training:
 
     def _texts_by_label(self) -> dict[str, list[str]]:
         sheet = self.labelled_sheet()
+        if not self.labels:
+            return {"": [text for text in sheet.texts() if text.strip()][:PREVIEW_ROWS]}
         grouped: dict[str, list[str]] = {name_key(label): [] for label in self.labels}
         for text, label in zip(sheet.texts(), sheet.column(str(sheet.label_column)), strict=True):
             if text.strip() and trimmed(label):

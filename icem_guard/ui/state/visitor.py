@@ -27,7 +27,7 @@ class Desk:
 
     def __init__(self, offer: Offer, workshop: Workshop) -> None:
         self.offer = offer
-        self.editor = PolicyEditor(offer.model, workshop.reading)
+        self.editor = PolicyEditor(offer.model, workshop.reading, workshop.annotator)
         self.batch = Batch(offer.model.task)
         self._comparison = Comparison(offer.model, offer.example)
 

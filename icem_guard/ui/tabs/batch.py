@@ -73,7 +73,7 @@ class BatchTab:
             "batch",
             "table",
             batch=batch,
-            task=model.task,
+            task=batch.task,
             rows=matching[first : first + ROWS_A_PAGE],
             first=first,
             matching=len(matching),
@@ -82,7 +82,7 @@ class BatchTab:
             low=LOW_CONFIDENCE,
         )
         stale = run is not None and run.fingerprint != model.fingerprint
-        rules = sorted({row.rule for row in rows if row.rule})
+        labels, rules = model.task.labels, sorted({row.rule for row in rows if row.rule})
         return {
             self._rows: table,
             self._progress: render("batch", "state", run=run, stale=stale),
@@ -91,8 +91,12 @@ class BatchTab:
                 visitor, self._run, interactive=bool(visitor.batch_sheet) and not (run and run.job.active)
             ),
             **changed(visitor, self._results, visible=bool(rows or batch.corrections)),
-            **changed(visitor, self._label, choices=[_ANY, *model.task.labels], value=batch.label or ""),
-            **changed(visitor, self._rule, choices=[_ANY, *rules], value=batch.rule or ""),
+            **changed(
+                visitor, self._label, choices=[_ANY, *labels], value=batch.label or "", visible=bool(labels)
+            ),
+            **changed(
+                visitor, self._rule, choices=[_ANY, *rules], value=batch.rule or "", visible=bool(labels)
+            ),
             **changed(visitor, self._flags, value=batch.flags),
         }
 
@@ -108,7 +112,8 @@ class BatchTab:
         row, comparison = visitor.desk.batch.row(position), visitor.desk.comparison
         comparison.read(row.text)
         comparison.reset()
-        comparison.settings = dict(row.correction.concepts) if row.correction else {}
+        corrected, known = row.correction.concepts if row.correction else {}, comparison.model.task.concepts
+        comparison.settings = {name: value for name, value in corrected.items() if name in known}
         visitor.tab = "compare"
         return self._compare.show(visitor)
 

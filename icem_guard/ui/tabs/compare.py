@@ -46,7 +46,7 @@ class CompareTab:
                 self.text = gr.Textbox(label="Text", lines=2, max_lines=8, elem_id="text", autoscroll=False)
                 self._text_error = wiring.place("text-error")
                 self._findings = panel("findings")
-            with gr.Column(min_width=340, elem_classes="card"):
+            with gr.Column(min_width=340, elem_classes="card") as self._rule_card:
                 self._rule = gr.Textbox(
                     label="Rule", placeholder="concept & ~other_concept => label", max_lines=1, elem_id="rule"
                 )
@@ -101,7 +101,10 @@ class CompareTab:
             self._findings: render("compare", "findings", comparison=comparison, task=task),
             self._builder: render("compare", "builder", comparison=comparison, task=task),
             self._verdicts: verdicts,
-            **changed(visitor, self._pin, interactive=bool(comparison.field)),
+            **changed(visitor, self._pin, interactive=bool(comparison.field), visible=bool(task.labels)),
+            **changed(visitor, self._rule_card, visible=bool(task.labels)),
+            **changed(visitor, self._flip, visible=bool(task.labels)),
+            **changed(visitor, self._unruled, visible=bool(task.labels)),
         }
 
     def show(self, visitor: Visitor) -> Updates:

@@ -20,6 +20,8 @@ _SORT_KEYS: dict[str, Callable[[BookEntry], Any]] = {
     "order": lambda entry: 0,
     "rule": lambda entry: str(entry.rule).casefold(),
     "label": lambda entry: entry.rule.label.casefold(),
+    "decisions": lambda entry: -1 if entry.decisions is None else entry.decisions,
+    "decision_precision": lambda entry: -1 if entry.decision_precision is None else entry.decision_precision,
     "coverage": lambda entry: -1 if entry.coverage is None else entry.coverage,
     "precision": lambda entry: -1 if entry.precision is None else entry.precision,
 }
@@ -42,6 +44,17 @@ class RulesTab:
                     self._undo = gr.Button("Undo", size="md", scale=0, min_width=80, interactive=False)
                 self._errors = wiring.place("rules-error")
                 self._book = panel("book")
+                self._tuning = panel("tuning")
+                with gr.Row(elem_classes="field-row"):
+                    self._concept = gr.Textbox(
+                        label="New concept",
+                        placeholder="allergy: The diner had an allergic reaction.",
+                        max_lines=1,
+                        elem_id="new-concept",
+                        scale=4,
+                    )
+                    self._add_words = gr.Button("Add the concept", size="md", scale=0, min_width=150)
+                self._tuning_error = wiring.place("tuning-error")
             with gr.Column(scale=1, min_width=340, elem_classes="side"):
                 with gr.Column(elem_classes="card"):
                     purpose = "With a data file, each edit shows what it changes before you keep it."
@@ -58,6 +71,8 @@ class RulesTab:
         wiring, picker = self._wiring, self._picker
         for event in (self._add.click, self._new.submit):
             wiring.on(event, self._add_rule, [self._new], errors=self._errors)
+        for event in (self._add_words.click, self._concept.submit):
+            wiring.on(event, self._add_concept, [self._concept], errors=self._tuning_error)
         wiring.on(self._undo.click, _editing(PolicyEditor.undo), errors=self._errors)
         edits: dict[str, Callable[..., None]] = {
             "pin": PolicyEditor.pin,
@@ -65,6 +80,9 @@ class RulesTab:
             "release": PolicyEditor.release,
             "move": PolicyEditor.move,
             "otherwise": PolicyEditor.set_otherwise,
+            "sure": PolicyEditor.set_min_confidence,
+            "threshold": PolicyEditor.set_threshold,
+            "drop": PolicyEditor.drop_concept,
             "sort": PolicyEditor.sort,
             "keep": PolicyEditor.keep,
             "discard": PolicyEditor.discard,
@@ -73,6 +91,7 @@ class RulesTab:
         }
         actions = {name: _editing(edit) for name, edit in edits.items()}
         wiring.on_buttons(self._book, actions, errors=self._errors)
+        wiring.on_buttons(self._tuning, actions, errors=self._tuning_error)
         for view in (self._impact, picker.about):
             wiring.on_buttons(view, actions, errors=picker.errors)
         wiring.on(picker.upload.upload, _editing(_load), [picker.upload], errors=picker.errors)
@@ -91,6 +110,7 @@ class RulesTab:
         code = f'model = ICEM.load({source}, policy="{_POLICY_FILE}")'
         return {
             self._book: render("rules", "book", editor=editor, entries=entries),
+            self._tuning: render("rules", "tuning", model=editor.shown),
             self._impact: render("rules", "impact", editor=editor),
             self._policy: render("rules", "policy", yaml=desk.model.policy.to_yaml(), code=code),
             **self._picker.draw(visitor, editor.sheet, removable=True),
@@ -100,6 +120,10 @@ class RulesTab:
     def _add_rule(self, visitor: Visitor, typed: str) -> Updates:
         visitor.desk.editor.pin(typed)
         return {self._new: ""}
+
+    def _add_concept(self, visitor: Visitor, typed: str) -> Updates:
+        visitor.desk.editor.add_concept(typed)
+        return {self._concept: ""}
 
     def _download_policy(self, visitor: Visitor) -> Updates:
         if visitor.desk.editor.draft:

@@ -28,7 +28,7 @@ class TrainTab:
     def __init__(self, wiring: Wiring, compare: CompareTab) -> None:
         self._wiring, self._compare = wiring, compare
         with gr.Column(elem_classes="card"):
-            _step(1, "Labelled texts", "Each row needs a text and its label.")
+            _step(1, "Labelled texts", "Each row needs a text, and a label or columns of concepts.")
             self._picker = SheetPicker(wiring, "train", "Upload a labelled file", "", labelled=True)
             self._found = panel("found")
         with gr.Column(elem_classes="card"):
@@ -84,6 +84,7 @@ class TrainTab:
         wiring.on(self._train.click, self._start, [self._head, self._effort, *task], errors=self._errors)
         adding: dict[str, Action] = {
             "add": lambda visitor, typed, lines: {self._concepts: with_lines(typed, lines)},
+            "refusal": lambda visitor, typed, label: visitor.training.set_none_of_these(label),
             "cancel": lambda visitor, typed: _cancel(visitor.training.proposal),
         }
         for view in (self._found, self._proposal):

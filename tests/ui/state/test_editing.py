@@ -34,7 +34,9 @@ def test_deciding_again_on_a_file_read_once_finds_what_reading_it_again_would(ed
         lambda: editor.pin("good_food => negative"),
         lambda: editor.pin("bad_service => positive"),
         lambda: editor.move("bad_service => positive", 1),
+        lambda: editor.set_threshold("good_food", 0.00001),
         lambda: editor.release("good_food => negative"),
+        lambda: editor.set_min_confidence(0.999),
     ]:
         edit()
         expected = compare_models(editor.kept, editor.draft, texts, labels)
@@ -71,3 +73,23 @@ def test_a_faulty_policy_file_is_named_as_the_visitor_knows_it(editor, tmp_path)
     (tmp_path / "mine.yaml").write_text("pin: [good_fod => positive]")
     with pytest.raises(ICEMError, match=r"^mine\.yaml: Unknown concept 'good_fod'"):
         editor.replace_from(tmp_path / "mine.yaml")
+
+
+@pytest.mark.slow
+def test_a_concept_in_words_is_tried_pinned_and_dropped(visitor, editor, tmp_path):
+    editor.load(Sheet(write_reviews(tmp_path / "reviews.csv", 6), ["review"]))
+    editor.add_concept("curry: Someone had a curry.")
+    editor.pin("curry => negative")
+    changed = finished(editor.impact).changed
+    assert changed
+    assert all("curry" in row.text for row in changed)
+    editor.keep()
+    visitor.desk.comparison.switch("curry")
+    with pytest.raises(ICEMError, match="already a concept 'curry'"):
+        editor.add_concept("Curry: It was hot.")
+    with pytest.raises(ICEMError, match="Unpin it first"):
+        editor.drop_concept("curry")
+    editor.release("curry => negative")
+    editor.drop_concept("curry")
+    editor.keep()
+    assert "curry" not in visitor.desk.comparison.steered.concepts

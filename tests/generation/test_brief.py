@@ -1,0 +1,23 @@
+from icem_guard.generation.brief import Brief
+from tests.support import MIXED_REVIEW
+from tests.support.lists import with_list
+
+
+def brief_of(model, text):
+    return Brief.of(model.task, text, model.predict(text, evidence=True), None, {})
+
+
+def test_with_no_labels_the_concepts_found_are_explained(restaurant):
+    brief = brief_of(with_list(restaurant, [], labels=()), MIXED_REVIEW)
+    assert brief.label is None
+    assert {"good_food", "bad_service"} <= {reason.concept for reason in brief.quoted}
+    assert brief.plain_explanation().startswith(
+        'The model finds that the food was good ("The pasta was superb'
+    )
+
+
+def test_none_of_these_is_explained_by_its_reason_and_no_rule(restaurant):
+    router = with_list(restaurant, ["bad_noise => loud"], labels=("loud", "other"), none_of_these="other")
+    brief = brief_of(router, MIXED_REVIEW)
+    assert (brief.label, brief.reasons) == ("other", [])
+    assert "'none_of_these' gives the label" in brief.plain_explanation()
