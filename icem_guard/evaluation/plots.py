@@ -2,6 +2,8 @@
 
 import base64
 import io
+import math
+from collections.abc import Iterable
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -42,7 +44,9 @@ def confidence_plot(found: Evaluation) -> str:
     points = {
         point.decided: point for point in reversed(found.confidence_curve) if point.accuracy is not None
     }
-    axes.plot(list(points), [point.accuracy for point in points.values()], "o-", color=_INK, clip_on=False)
+    axes.plot(
+        list(points), _gapped(point.accuracy for point in points.values()), "o-", color=_INK, clip_on=False
+    )
     for point in points.values():
         place = point.decided, point.accuracy or 0
         axes.annotate(f"{point.min_confidence:g}", place, (3, 5), textcoords="offset points", fontsize=8)
@@ -53,12 +57,16 @@ def confidence_plot(found: Evaluation) -> str:
 def threshold_plot(scores: ConceptScores) -> str:
     figure, axes = _frame("", "", size=(2.6, 1.8))
     thresholds = [point.threshold for point in scores.curve]
-    axes.plot(thresholds, [point.precision for point in scores.curve], color=_INK, clip_on=False)
-    axes.plot(thresholds, [point.recall for point in scores.curve], "--", color=_WARM, clip_on=False)
+    axes.plot(thresholds, _gapped(point.precision for point in scores.curve), color=_INK, clip_on=False)
+    axes.plot(thresholds, _gapped(point.recall for point in scores.curve), "--", color=_WARM, clip_on=False)
     axes.axvline(scores.threshold, color=_GREY, linewidth=1)
     axes.set(xlim=(0, 1), ylim=(0, 1), xticks=[0, 0.5, 1], yticks=[0, 0.5, 1])
     axes.xaxis.set_major_formatter("{x:g}")
     return _data_address(figure)
+
+
+def _gapped(values: Iterable[float | None]) -> list[float]:
+    return [math.nan if value is None else value for value in values]
 
 
 def _frame(across: str, up: str, size: tuple[float, float] = (4.6, 3.2)) -> tuple[Figure, Axes]:

@@ -76,7 +76,7 @@ class ListSearch:
     def shake(self, order: Order, cost: float, most: int, random: np.random.Generator, times: int) -> Order:
         """Leaves a local optimum, by building the list again without a few of its rules."""
         for _ in range(times if order else 0):
-            dropped = random.choice(order, min(len(order), random.integers(2, 5)), replace=False).tolist()
+            dropped = random.permutation(order)[: random.integers(2, 5)].tolist()
             rest = self.fill([rule for rule in order if rule not in dropped], cost, most, barred=dropped[:1])
             trial = self.improve(rest, cost, most)
             if self.worth(trial, cost) > self.worth(order, cost) + _SETTLED:
