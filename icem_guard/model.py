@@ -13,7 +13,6 @@ from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.engines import Ray
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
-from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.counterfactuals import find_counterfactual
 from icem_guard.logic.decider import Decider
 from icem_guard.logic.parts import AnnotatorSpec, Manifest, Parts, Regime
@@ -23,15 +22,16 @@ from icem_guard.logic.results import BookEntry, Counterfactual, Prediction
 from icem_guard.logic.task import Task
 from icem_guard.logic.texts import check_text
 from icem_guard.nn.heads import DEFAULT_HEAD, HeadName
-from icem_guard.nn.layers import load_layers
 from icem_guard.reading.added import Overlay
-from icem_guard.reading.annotators import Annotator, load_annotator
-from icem_guard.reading.encoders import DEFAULT_ENCODER, load_encoder
-from icem_guard.reading.reader import Reader
+from icem_guard.reading.annotators import Annotator, load_annotator, reads_only_english
+from icem_guard.reading.annotators.thresholds import scaling_from_examples
+from icem_guard.reading.encoders import DEFAULT_ENCODER
+from icem_guard.reading.loading import load_networks
+from icem_guard.reading.reader import Reader, with_spans
 from icem_guard.saved.folders import export_in, read_model, write_model
 from icem_guard.saved.local_models import check_local_encoder, with_encoder_at
 from icem_guard.saved.locations import locate
-from icem_guard.tables.labelled import DataSource, Examples, read_examples
+from icem_guard.tables.labelled import DataSource, Examples, PoolSource, read_examples, read_pool
 
 _TEXTS_AT_ONCE = 512
 
@@ -93,8 +93,9 @@ class ICEM:
     def train(
         cls,
         task: Task | str | PathLike[str],
-        data: DataSource,
+        data: "DataSource | None" = None,
         *,
+        unlabelled: "PoolSource | None" = None,
         validation: "DataSource | None" = None,
         head: HeadName = DEFAULT_HEAD,
         regime: Regime | None = None,
@@ -111,13 +112,18 @@ class ICEM:
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> "ICEM":
-        """Learn a task from labelled texts. docs/training.md explains each choice and its default."""
+        """Learn a task from labelled texts, unlabelled ones, or both. docs/training.md explains each choice."""
         task = Task.load(task)
+        if data is None and unlabelled is None:
+            raise ICEMError("Give labelled rows (--data), unlabelled ones (--unlabelled), or both.")
         read = partial(
             read_examples, task=task, text_column=text_column, label_column=label_column, encoding=encoding
         )
-        examples, held_out = read(data), None if validation is None else read(validation)
-        from icem_guard.training.pipeline import Settings, train
+        examples = Examples.unlabelled([], task) if data is None else read(data)
+        held_out = None if validation is None else read(validation)
+        pool = [] if unlabelled is None else read_pool(unlabelled, task, text_column, encoding)
+        from icem_guard.training.pipeline import Training
+        from icem_guard.training.settings import Settings
 
         settings = Settings(
             head=head,
@@ -131,7 +137,7 @@ class ICEM:
         )
         device = choose_device(device)
         with bars_or(progress) as report:
-            parts, kept = train(task, examples, held_out, settings, annotator, device, report)
+            parts, kept = Training(task, settings, annotator, device, report).run(examples, pool, held_out)
         return cls._assemble(parts, kept, None, device)
 
     @classmethod
@@ -146,13 +152,17 @@ class ICEM:
         """Run a policy's pinned rules over an annotator's concepts, with no training."""
         task = Task.load(task)
         checked = Policy() if policy is None else Policy.load(policy, task)
-        if not checked.pin:
+        if task.labels and not checked.pin:
             raise ICEMError(
                 "With no training there are no learned rules, so give a policy that pins at least one."
             )
         device = choose_device(device)
         loaded = load_annotator(annotator, device)
-        manifest = Manifest(annotator=loaded.spec, concepts=Scaling.identity(len(task.concepts)))
+        manifest = Manifest(
+            annotator=loaded.spec,
+            concepts=scaling_from_examples(loaded, task),
+            english_only=reads_only_english(loaded),
+        )
         return cls._assemble(Parts(task, manifest, {}), loaded, checked, device)
 
     @classmethod
@@ -166,11 +176,7 @@ class ICEM:
     ) -> "ICEM":
         if export is None:
             check_local_encoder(parts)
-        encoder, concept_layer, head = None, None, None
-        if network := parts.manifest.network:
-            encoder = load_encoder(network.encoder, parts.group("adapter"), device, export)
-            concept_layer, head = load_layers(parts, network, device, export)
-        reader = Reader(parts, annotator if parts.manifest.annotator else None, encoder, concept_layer)
+        reader, head = load_networks(parts, annotator if parts.manifest.annotator else None, device, export)
         return cls(parts, reader, Decider(parts, head, policy), device, export, annotator)
 
     @property
@@ -306,11 +312,11 @@ class ICEM:
         return f"ICEM(task={self.task.name!r}, head={self.head!r}, fingerprint={self.fingerprint!r})"
 
     def _predict(self, texts: list[str], settings: Array, evidence: bool) -> list[Prediction]:
-        own = self.reader.read(texts)
+        own, spans = self.reader.read_with_evidence(texts) if evidence else (self.reader.read(texts), [])
         reading = self.overlay.shifted(self.overlay.extended(texts, own))
         predictions = self.decider.decide(reading.with_concepts(settings))
         if evidence:
-            predictions = list(map(self.reader.with_evidence, texts, own.scores, predictions))
+            predictions = list(map(with_spans, predictions, spans))
             return list(map(self.overlay.with_evidence, texts, reading.scores, predictions))
         return predictions
 

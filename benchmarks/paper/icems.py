@@ -9,12 +9,16 @@ from icem_guard.evaluation.interventions import relabeller
 from icem_guard.evaluation.labels import given_labels
 from icem_guard.logic.calibration import DECIMALS, Scaling
 from icem_guard.logic.parts import Manifest, Network
+from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.heads import HEADS, HeadName
 from icem_guard.reading.reader import read_vectors
+from icem_guard.training.book import learn_list
 from icem_guard.training.finishing import decider_for
-from icem_guard.training.pipeline import Fitted, finish
+from icem_guard.training.paper_heads import Fitted, finish
+from icem_guard.training.scoring import with_record
+from icem_guard.training.splits import label_weights
 
 _NAMES = {"rule": "R-ICEM", "linear": "L-ICEM", "rulebook": "Rulebook"}
 
@@ -45,13 +49,21 @@ def _trained(kind: HeadName, trial: Trial, seed: int) -> tuple[ConceptLayer, Hea
 def _finished(kind: HeadName, trial: Trial, layer: ConceptLayer, head: HeadNetwork) -> Outcome:
     task, embedded = trial.corpus.task, trial.embedded
     network = Network(head=kind, encoder=embedded.spec, labels=Scaling.identity(len(task.labels)))
-    parts = finish(
+    parts, seen = finish(
         task,
         trial.corpus.examples.subset(trial.seen).texts,
         trial.targets,
         Fitted(embedded.spec, {}, layer, head, *embedded.select(trial.seen), embedded.background),
         Manifest(network=network, concepts=Scaling.identity(len(task.concepts))),
     )
+    labels, held_out = trial.targets.labels, trial.targets.held_out
+    if head.kind.has_book:
+        weights = label_weights(labels[~held_out], len(task.labels))[labels[~held_out]]
+        parts = parts.updated(
+            book=learn_list(task, seen.scores[~held_out] > TRUE_ABOVE, labels[~held_out], weights)
+        )
+    chooser, truth = decider_for(parts, head).head, trial.targets.concepts[held_out]
+    parts = with_record(parts, chooser, seen.select(held_out), labels[held_out], truth)
     reading = read_vectors(parts, torch_graph(layer, "cpu"), *embedded.select(trial.tested))
     if trial.concepts_given:
         reading = reading._replace(scores=trial.concepts[trial.tested].round(DECIMALS))

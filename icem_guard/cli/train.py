@@ -12,24 +12,32 @@ from icem_guard.cli.terminal import print_changes
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
 from icem_guard.logic.parts import Regime
+from icem_guard.logic.policy import Policy
 from icem_guard.logic.scores import score_lines
 from icem_guard.logic.task import Task
 from icem_guard.model import ICEM
 from icem_guard.nn.heads import DEFAULT_HEAD, HEADS, HeadName
 from icem_guard.saved.folders import check_model_destination
-from icem_guard.tables.labelled import read_examples
+from icem_guard.tables.labelled import Examples, read_examples
 
 _HEADS = ", ".join(f"{head.title.lower()} ({name})" for name, head in HEADS.items())
 
 
 def train(
-    data: Annotated[Path, Option(help="Texts with a label column, and any concept columns that you have.")],
     out: Annotated[Path, Option(help="The folder to save the model in.")],
     task: Annotated[
         str | None, Argument(help="A task file, or a shipped task's name. --from needs none.")
     ] = None,
+    data: Annotated[
+        list[Path] | None,
+        Option(help="Texts with a label column, and any concept columns. It may be repeated."),
+    ] = None,
+    unlabelled: Annotated[
+        Path | None, Option(help="Texts with no labels, for the annotator to teach from.")
+    ] = None,
+    policy: Annotated[Path | None, Option(help="A policy to save with the model.")] = None,
     validation: Annotated[
-        Path | None, Option(help="Rows to stop and calibrate on. By default, a fifth of the data.")
+        Path | None, Option(help="Rows to score on. By default, a fifth of the data.")
     ] = None,
     start: Annotated[
         str | None, Option("--from", help="Continue this model on the corrected rows in --data.")
@@ -62,6 +70,7 @@ def train(
     """Train a model, or continue one on corrections, and print its validation scores."""
     check_model_destination(out)
     choices = {
+        "unlabelled": unlabelled,
         "head": head,
         "regime": regime,
         "encoder": encoder,
@@ -72,23 +81,32 @@ def train(
         "engine": engine_from(engine, workers, ray_address),
     }
     chosen: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
-    earlier = None if start is None else ICEM.load(start, device=device)
+    earlier = None if start is None else ICEM.load(start, policy, device=device)
     loaded = _task(task, earlier)
     read = partial(
         read_examples, task=loaded, text_column=text_column, label_column=label_column, encoding=encoding
     )
-    examples, held_out = read(data), None if validation is None else read(validation)
+    examples = Examples.joined(*map(read, data)) if data else None
+    held_out = None if validation is None else read(validation)
     if earlier is None:
-        model = ICEM.train(loaded, examples, validation=held_out, seed=seed, device=device, **chosen)
+        checked = None if policy is None else Policy.load(policy, loaded)
+        columns: dict[str, Any] = {"text_column": text_column, "encoding": encoding}
+        model = ICEM.train(
+            loaded, examples, validation=held_out, seed=seed, device=device, **chosen, **columns
+        )
+        model = model.with_policy(checked)
         model.save(out)
     else:
         for name in chosen:
             raise ICEMError(
                 f"--from keeps the model's own settings, so leave out --{name.replace('_', '-')}."
             )
+        if examples is None:
+            raise ICEMError("--from learns from corrected rows, so give them as --data.")
         model = earlier.learn(examples, validation=held_out, seed=seed)
         model.save(out)
-        for title, rows in (("On the corrected rows", examples), ("On the validation rows", held_out)):
+        compared = (("On the corrected rows", examples), ("On the validation rows", held_out))
+        for title, rows in compared if loaded.labels else ():
             if rows is None:
                 print("Give --validation to see what regressed on other texts.")
             else:

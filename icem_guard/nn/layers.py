@@ -8,7 +8,6 @@ import numpy as np
 from icem_guard.compute.caches import cached_folder, digest
 from icem_guard.compute.graphs import GRAPH_VERSION, Graph, export_graph, onnx_graph, torch_graph
 from icem_guard.logic.decider import Chooser
-from icem_guard.logic.ordered import OrderedList
 from icem_guard.logic.parts import Network, Parts, weights_digest
 from icem_guard.nn.embeddings import EMBEDDING_SIZE
 from icem_guard.nn.heads import HEADS
@@ -24,8 +23,6 @@ def load_layers(parts: Parts, network: Network, device: str, export: Path | None
         layer, head = (onnx_graph(folder / name) for name in ("concepts.onnx", "head.onnx"))
     else:
         layer, head = (torch_graph(module, device) for module in torch_layers(parts, network))
-    if parts.manifest.is_list:
-        return layer, OrderedList(parts.task, network)
     return layer, HEADS[network.head](parts.task, network, head)
 
 

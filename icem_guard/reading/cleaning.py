@@ -54,6 +54,10 @@ def visible(text: str) -> Visible:
     return Visible(Excerpt.joined(pieces[1:]) if pieces else whole, unmarker.quotations)
 
 
+def as_seen(text: str) -> str:
+    return calmed(visible(text).excerpt.text)
+
+
 def calmed(text: str) -> str:
     """Shouting in lower case, which a cased tokenizer knows. Every offset stays."""
     lower = text.lower()

@@ -6,21 +6,25 @@ from typing import Any
 import regex
 from tokenizers import Tokenizer
 
+from icem_guard.reading.sentences import split_sentences
+
 _WORD = regex.compile(r"(?<![\w@/.-])\p{L}[\p{L}\p{M}'’]*+(?![\w@/]|\.\w)")
 _OTHER_SCRIPT = regex.compile(r"(?V1)[\p{L}--\p{Latin}--\p{Common}]")
 _LATIN = regex.compile(r"\p{Latin}")
-_FEWEST_WORDS = 3
+_FEWEST_WORDS, _FEWEST_LETTERS = 2, 15
 _LONGEST_NAME = 4
 # Common in English, and in no other large language.
 _ENGLISH_WORD = regex.compile(
     r"the|and|with|were|this|that|they|their|you|your|our|have|from|not|very|would|could|it|it['’]s|i['’]m"
-    r"|what|when|there|good|great|best|try|please|thanks?|near|next|\w+n['’]t",
+    r"|what|when|there|good|great|best|try|please|thanks?|near|next|yes|okay|\w+n['’]t",
     regex.IGNORECASE,
 )
 _ENGLISH_SHARE = 1 / 7
 _LONGEST_SAMPLE = 400
 # How much likelier than English, in log-likelihood, another language must be: in all, and for each letter.
 _LEAD, _LEAD_PER_LETTER = 12.0, 0.5
+# The larger ones in Latin letters. Among all the rest, one always happens to fit a short English phrase.
+_LANGUAGES = "en cs da de es fi fr hr hu id it nl no pl pt ro sv sw tl tr vi".split()  # noqa: SIM905
 _PROBES = (
     "Wir haben gestern leider keine Antwort bekommen",
     "Nosotros queremos hablar contigo mañana temprano",
@@ -43,12 +47,23 @@ def is_foreign(sentence: str) -> bool:
             return True
     is_name = len(words) <= _LONGEST_NAME and all(word.istitle() for word in words)
     english = sum(bool(_ENGLISH_WORD.fullmatch(word)) for word in words)
-    if len(words) < _FEWEST_WORDS or is_name or english > _ENGLISH_SHARE * len(words):
+    if (
+        len(words) < _FEWEST_WORDS
+        or len(letters) < _FEWEST_LETTERS
+        or is_name
+        or english > _ENGLISH_SHARE * len(words)
+    ):
         return False
     sample = " ".join(words).lower()[:_LONGEST_SAMPLE]
     likelihoods = dict(_identifier().rank(sample))
     lead = max(likelihoods.values()) - likelihoods["en"]
     return bool(lead > max(_LEAD, _LEAD_PER_LETTER * len(sample)))
+
+
+def english_share(text: str) -> float:
+    """Of the text's sentences."""
+    sentences = split_sentences(text)
+    return sum(not is_foreign(sentence.text) for sentence in sentences) / len(sentences)
 
 
 def knows_only_english(tokenizer: Tokenizer) -> bool:
@@ -65,4 +80,6 @@ def knows_only_english(tokenizer: Tokenizer) -> bool:
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
-    return LanguageIdentifier.from_model_file(MODEL_FILE)
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE)
+    identifier.set_languages([language for language in _LANGUAGES if language in identifier.labels])
+    return identifier

@@ -13,7 +13,11 @@ import numpy as np
 
 def pool_windows(pairs: Any, logits: Any, counts: Sequence[int], library: ModuleType = np) -> tuple[Any, Any]:
     """A concept is true of a text if it is true of any window. The embeddings speak for all of them."""
-    return _pooled(library.mean, pairs, counts, library), highest_window(logits, counts, library)
+    return mean_window(pairs, counts, library), highest_window(logits, counts, library)
+
+
+def mean_window(values: Any, counts: Sequence[int], library: ModuleType = np) -> Any:
+    return _pooled(library.mean, values, counts, library)
 
 
 def highest_window(values: Any, counts: Sequence[int], library: ModuleType = np) -> Any:

@@ -21,8 +21,9 @@ def write_export(parts: Parts, folder: Path) -> None:
             "This model needs an LLM or an annotator for each prediction, so it cannot be exported. "
             "Train a supervised or generative one on a sentence encoder."
         )
-    encoder = exported_encoder(network.encoder, parts.group("adapter"))
-    for cached in (encoder, exported_layers(parts, network)):
+    # A list model's own layer is two matrix products, which need no graph.
+    layers = [] if parts.manifest.is_list else [exported_layers(parts, network)]
+    for cached in (exported_encoder(network.encoder, parts.group("adapter")), *layers):
         shutil.copytree(cached, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(HASHES_FILE))
 
 

@@ -3,9 +3,10 @@
 import logging
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from os import PathLike
 from typing import TypeAlias
 
 import numpy as np
@@ -21,6 +22,7 @@ from icem_guard.tables.table import Row, Table
 
 logger = logging.getLogger(__name__)
 
+CHECKED = "checked"
 _TRUTH = {"1": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "no": 0.0, "false": 0.0, "": math.nan}
 # Programs save 1 as 1.0, 1,00 or 1.00E+00. Exactly three zeros could be thousands.
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?![.,]000$)([.,]0+)?([eE][-+]?0+)?")
@@ -31,11 +33,24 @@ class Examples:
     """Labelled texts, checked against a task and ready to train or evaluate on."""
 
     texts: list[str]
-    labels: list[str]  # in the task's spelling
+    labels: list[str | None]  # in the task's spelling; None for a row with no label
     concepts: Array  # (row, the task's concepts in order), with NaN where nobody gave a value
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    @classmethod
+    def joined(cls, *parts: "Examples") -> "Examples":
+        texts, labels = (
+            [text for part in parts for text in part.texts],
+            [label for part in parts for label in part.labels],
+        )
+        return cls(texts, labels, np.concatenate([part.concepts for part in parts]))
+
+    @classmethod
+    def unlabelled(cls, texts: Sequence[str], task: Task) -> "Examples":
+        unknown = np.full((len(texts), len(task.concepts)), np.nan, dtype=np.float32)
+        return cls(list(texts), [None] * len(texts), unknown)
 
     def subset(self, rows: Array) -> "Examples":
         """The rows at these positions, or those that a boolean mask marks."""
@@ -46,6 +61,7 @@ class Examples:
 
 
 DataSource: TypeAlias = "TableSource | Examples"
+PoolSource: TypeAlias = "TableSource | Iterable[str]"
 
 
 def read_examples(
@@ -62,18 +78,35 @@ def read_examples(
     expect = [*text_names, label_column or "label", *task.concepts]
     table = open_table(source, expect=expect, encoding=encoding)
     text_column = table.choose_column(text_column, text_names, "--text-column")
-    label_column = table.choose_column(label_column, ["label"], "--label-column")
+    label_column = table.choose_column(label_column, ["label"], "--label-column") if task.labels else None
     if text_column == label_column:
         raise ICEMError(f"{table.name}: column '{text_column}' cannot hold both the texts and the labels.")
     read_concepts = concept_values(table, task)
     texts, labels, concepts = [], [], []
-    for row in table:
+    for row in _checked_rows(table, task):
         texts.append(_text(table, row, text_column))
-        labels.append(_label(table, row, label_column, task))
+        labels.append(None if label_column is None else _label(table, row, label_column, task))
         concepts.append(read_concepts(row))
     if not texts:
         raise ICEMError(f"{table.name} has a header and no rows.")
+    if not task.labels and np.isnan(concepts).all():
+        raise ICEMError(f"{table.name} has no value for any concept, such as '{next(iter(task.concepts))}'.")
     return Examples(texts, labels, np.array(concepts, dtype=np.float32))
+
+
+def read_pool(
+    source: PoolSource, task: Task, column: str | None = None, encoding: str | None = None
+) -> list[str]:
+    """The texts of a table, whatever else it holds, or plain strings."""
+    if not isinstance(source, str | PathLike | Mapping) and not hasattr(source, "columns"):
+        source = [{column or "text": item} if isinstance(item, str) else item for item in source]
+        if not source:
+            raise ICEMError("The unlabelled pool is empty.")
+    table, column = open_texts(source, task, column, encoding)
+    texts = [_text(table, row, column) for row in table]
+    if not texts:
+        raise ICEMError(f"{table.name} has a header and no rows, so the unlabelled pool is empty.")
+    return texts
 
 
 def open_texts(
@@ -101,6 +134,27 @@ def concept_values(table: Table, task: Task) -> Callable[[Row], list[float]]:
             advice = f"Did you mean '{missing[near]}'?"
             logger.warning("%s: column '%s' is not read as a concept. %s", table.name, column, advice)
     return lambda row: [math.nan if name is None else _truth(table, row, name) for name in columns.values()]
+
+
+def _checked_rows(table: Table, task: Task) -> Iterable[Row]:
+    """In a file from `suggest`, a row that nobody has checked holds only our own guesses."""
+    column = None if find_name(CHECKED, [*task.concepts, task.input]) else table.find_column(CHECKED)
+    if column is None:
+        return table
+    rows = list(table)
+    marks = (_without_decimals(trimmed(row.cells[column])).casefold() for row in rows)
+    checked = [
+        row for row, mark in zip(rows, marks, strict=True) if mark not in ("", "0", "n", "no", "false")
+    ]
+    if rows and not checked:
+        raise ICEMError(
+            f"{table.name}: no row is marked in column '{column}'. Put yes there on each row that you checked."
+        )
+    if left := len(rows) - len(checked):
+        logger.warning(
+            "%s: took %d checked rows, and left %d that are not checked.", table.name, len(checked), left
+        )
+    return checked
 
 
 def _text(table: Table, row: Row, column: str) -> str:

@@ -18,13 +18,16 @@ from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.nn.concepts import ConceptLayer, summed_concept_loss
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.layers import torch_layers
+from icem_guard.reading.cleaning import as_seen
 from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.pooling import pool_windows
 from icem_guard.reading.reader import Reader, read_vectors
+from icem_guard.reading.sentence_reader import SentenceReader
 from icem_guard.tables.labelled import Examples
 from icem_guard.training import finishing
 from icem_guard.training.book import mend_book
 from icem_guard.training.features import FixedFeatures, embed_all
+from icem_guard.training.list_corrections import correct_list
 from icem_guard.training.rehearsal import Rehearsal
 from icem_guard.training.scoring import with_record
 from icem_guard.training.splits import label_indices
@@ -60,9 +63,11 @@ def learn_corrections(
     network, encoder = parts.manifest.network, reader.encoder
     if network is None or encoder is None:
         raise ICEMError("This model was never trained, so it cannot continue. Edit its policy, or train one.")
+    if isinstance(reader, SentenceReader):
+        return correct_list(parts, reader, corrections, validation, seed, progress)
 
     def prepared(examples: Examples) -> _Rows:
-        windows = encoder.windows(examples.texts)
+        windows = encoder.windows(list(map(as_seen, examples.texts)))
         vectors, labels = embed_all(encoder.embed, windows, progress), label_indices(parts.task, examples)
         annotated = reader.scores(examples.texts) if reader.annotator else None
         return _Rows(vectors, windows.counts, labels, examples.concepts, annotated)

@@ -43,7 +43,7 @@ class Schedule:
 
 @dataclass(frozen=True)
 class Targets:
-    labels: Array
+    labels: Array  # -1 where there is none
     concepts: Array  # NaN where unknown
     held_out: Array
     # Self-supervised (equation 5): the annotator's scores are always used, so none is learned.
@@ -57,11 +57,14 @@ class Trainer:
         self._features, self._layer, self._head, self._targets = features, layer, head, targets
         self._modules = nn.ModuleList([features.module, layer, head])
         device = layer.mean.device
-        self._labels = torch.tensor(targets.labels, device=device)
+        self._labels = torch.tensor(targets.labels, device=device).clamp(min=0)
+        self._labelled = torch.tensor(targets.labels >= 0, device=device)
         self._known = torch.tensor(~np.isnan(targets.concepts), device=device)
         self._concepts = torch.tensor(targets.concepts, device=device).nan_to_num()
-        self.label_weights = label_weights(targets.labels[~targets.held_out], labels)
-        self._weights = torch.tensor(self.label_weights[targets.labels], dtype=torch.float32, device=device)
+        self.label_weights = label_weights(targets.labels[~targets.held_out & (targets.labels >= 0)], labels)
+        self._weights = torch.tensor(
+            np.append(self.label_weights, 1)[targets.labels], dtype=torch.float32, device=device
+        )
 
     def fit(self, schedule: Schedule, seed: int, progress: Progress) -> None:
         """Stops early when validation error stops falling, and leaves the best epoch's weights in place."""
@@ -118,7 +121,8 @@ class Trainer:
         concepts, known, weights = self._concepts[rows], self._known[rows], self._weights[rows]
         rate = 1.0 if self._targets.concepts_given else INTERVENTION_RATE
         scores = torch.where(known & (torch.rand_like(logits) < rate), concepts, logits.sigmoid())
-        task_loss = (self._head.kind.loss(self._head(pairs, scores), self._labels[rows]) * weights).mean()
+        label_losses = self._head.kind.loss(self._head(pairs, scores), self._labels[rows])
+        task_loss = (label_losses * weights * self._labelled[rows]).mean()
         if self._targets.concepts_given:
             return task_loss
         errors = binary_cross_entropy_with_logits(logits, concepts, reduction="none") * weights[:, None]

@@ -19,12 +19,16 @@ from icem_guard.nn.head_network import HeadNetwork
 _DIRECTIONS = 32
 
 
-def summarise(layer: ConceptLayer, vectors: Array) -> Array:
+def main_directions(vectors: Array) -> Array:
     """The mean vector, then the main directions, each scaled by its spread."""
-    read = vectors[:, : layer.width]
-    mean, spread = read.mean(axis=0), layer.spread.cpu().numpy()
-    _, sizes, directions = randomized_svd((read - mean) / spread, _DIRECTIONS, random_state=0)
-    return np.vstack([mean, directions * sizes[:, None] / np.sqrt(len(read)) * spread]).astype(np.float32)
+    mean, spread = vectors.mean(axis=0), vectors.std(axis=0) + 1e-4
+    _, sizes, directions = randomized_svd((vectors - mean) / spread, _DIRECTIONS, random_state=0)
+    return np.vstack([mean, directions * sizes[:, None] / np.sqrt(len(vectors)) * spread]).astype(np.float32)
+
+
+def stand_ins(parts: Parts, count: int) -> Tensor:
+    summary = torch.tensor(parts.weights["memory.directions"])
+    return summary[0] + torch.randn(count, len(summary) - 1) @ summary[1:]
 
 
 class Rehearsal:
@@ -33,11 +37,11 @@ class Rehearsal:
     def __init__(self, parts: Parts, layer: ConceptLayer, head: HeadNetwork) -> None:
         self._layer, self._head = layer, head
         self._old_layer, self._old_head = deepcopy(layer), deepcopy(head)
-        self._summary = torch.tensor(parts.weights["memory.directions"])
+        self._parts = parts
         self._annotated = parts.manifest.annotator is not None
 
     def drift(self, count: int) -> Tensor:
-        vectors = self._stand_ins(count)
+        vectors = stand_ins(self._parts, count)
         with torch.no_grad():
             old_pairs, old_logits = self._old_layer(vectors)
             # A stand-in has no text for an annotator to read, so any answers will do.
@@ -47,7 +51,3 @@ class Rehearsal:
         log_chances = self._head(pairs, scores)[0].log_softmax(dim=1)
         label_drift = kl_div(log_chances, old_chances, reduction="batchmean")
         return label_drift + summed_concept_loss(logits, old_logits.sigmoid())
-
-    def _stand_ins(self, count: int) -> Tensor:
-        mean, directions = self._summary[0], self._summary[1:]
-        return mean + torch.randn(count, len(directions)) @ directions

@@ -1,16 +1,13 @@
 """Dividing rows so that a rare label is on both sides, and weighting them so that it counts."""
 
-from collections import Counter
-
 import numpy as np
 
 from icem_guard.compute.arrays import Array
-from icem_guard.errors import ICEMError
 from icem_guard.logic.task import Task
 from icem_guard.tables.labelled import Examples
 
-_VALIDATION_SHARE = 0.2
-_MOST_VALIDATION_ROWS = 1_000
+_STOPPING_SHARE = 0.15
+_MOST_STOPPING_ROWS = 500
 
 
 def stratified_order(labels: Array, seed: int) -> Array:
@@ -23,29 +20,18 @@ def stratified_order(labels: Array, seed: int) -> Array:
     return order[np.argsort(position, kind="stable")]
 
 
-def with_validation(
-    task: Task, data: Examples, validation: Examples | None, seed: int
-) -> tuple[Examples, Array]:
-    """All the rows together, and which of them are held out."""
-    counts, needed = Counter(data.labels), 2 if validation is None else 1
-    for label in task.labels:
-        if counts[label] < needed:
-            raise ICEMError(
-                f"The label '{label}' has {counts[label]} training rows, and needs at least {needed}."
-            )
-    if validation is not None:
-        both = Examples(
-            data.texts + validation.texts,
-            data.labels + validation.labels,
-            np.concatenate([data.concepts, validation.concepts]),
-        )
-        return both, np.arange(len(both)) >= len(data)
-    size = min(max(round(len(data) * _VALIDATION_SHARE), len(task.labels)), _MOST_VALIDATION_ROWS)
-    return data, np.isin(np.arange(len(data)), stratified_order(np.array(data.labels), seed)[:size])
+def stopping_rows(labels: Array, seed: int) -> Array:
+    """Which labelled rows are held out, to stop training and to calibrate on."""
+    labelled = np.flatnonzero(labels >= 0)
+    size = min(max(round(len(labelled) * _STOPPING_SHARE), len(set(labels[labelled]))), _MOST_STOPPING_ROWS)
+    return np.isin(np.arange(len(labels)), labelled[stratified_order(labels[labelled], seed)[:size]])
 
 
 def label_indices(task: Task, examples: Examples) -> Array:
-    return np.array([task.labels.index(label) for label in examples.labels])
+    """With -1 for a row that has no label."""
+    return np.array(
+        [-1 if label is None else task.labels.index(label) for label in examples.labels], dtype=int
+    )
 
 
 def label_weights(labels: Array, size: int) -> Array:

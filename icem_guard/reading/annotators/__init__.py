@@ -12,6 +12,7 @@ from icem_guard.llms import LLMSource, load_gguf, load_llm, load_transformers, n
 from icem_guard.logic.parts import AnnotatorSpec
 from icem_guard.reading.annotators.entailment import EntailmentModel, outcomes_of
 from icem_guard.reading.annotators.llm import ChatAnnotator, LocalAnnotator
+from icem_guard.reading.language import knows_only_english
 
 DEFAULT_ANNOTATOR = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 
@@ -42,3 +43,7 @@ def load_annotator(
         return EntailmentModel(model, choose_device(device))
     llm = load_transformers(model.id, model.revision, choose_device(device)).llm
     return LocalAnnotator(llm, AnnotatorSpec(id=model.id, revision=model.revision))
+
+
+def reads_only_english(annotator: Annotator) -> bool:
+    return isinstance(annotator, EntailmentModel) and knows_only_english(annotator.tokenizer)

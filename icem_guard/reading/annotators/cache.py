@@ -10,6 +10,7 @@ from icem_guard.compute.caches import digest, open_store
 from icem_guard.compute.devices import chunked
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
+from icem_guard.llms.base import ReplyError
 from icem_guard.reading.annotators import Annotator
 
 # Small enough that a killed run loses seconds.
@@ -18,7 +19,7 @@ _TEXTS_PER_SAVE = 32
 
 class Annotations(NamedTuple):
     scores: Array  # (text, statement); NaN where it was not asked or where it failed
-    failures: dict[int, ICEMError]  # by the text's index
+    failures: dict[int, ICEMError]  # by the text's index: unusable replies. An outage raises.
 
 
 def annotate(
@@ -59,6 +60,9 @@ def annotate(
             raise ICEMError(
                 f"The annotator failed on {len(rows)} texts in a row. {result.failures[rows[-1]]}"
             )
+        for error in result.failures.values():
+            if not isinstance(error, ReplyError):
+                raise ICEMError(f"{error} The answers so far are kept, so run it again to go on.")
     if progress and missing:
         progress("Annotating", len(missing), len(missing))
     return result

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from icem_guard.compute.arrays import Array, softmax
 from icem_guard.compute.caches import cached_folder, digest
 from icem_guard.compute.devices import dtype_for, in_batches, pad
-from icem_guard.compute.graphs import GRAPH_VERSION, export_graph, onnx_graph, torch_graph
+from icem_guard.compute.graphs import GRAPH_VERSION, Graph, export_graph, onnx_graph, torch_graph
 from icem_guard.compute.hub import Pretrained, loading
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import AnnotatorSpec
@@ -50,7 +51,13 @@ class EntailmentModel:
         else:
             module, tokenizer_json = _load(source)
             self._graph = torch_graph(module.to(dtype_for(device)), device)
-        self._tokenizer = plain_tokenizer(tokenizer_json)
+        self.tokenizer = plain_tokenizer(tokenizer_json)
+
+    def running(self, graph: Graph, identity: str) -> "EntailmentModel":
+        """The same reading of texts, by a network that was tuned from this one's."""
+        tuned = copy(self)
+        tuned._graph, tuned.identity = graph, identity
+        return tuned
 
     def score(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float] | ICEMError]:
         pairs = [(text, statement) for text, statements in questions for statement in statements]
@@ -59,30 +66,37 @@ class EntailmentModel:
 
     def judge(self, pairs: Sequence[tuple[str, str]]) -> Array:
         """For each text and statement, each outcome's probability in the window where it is highest."""
-        passages = {text: self._windows(text) for text in {text for text, _ in pairs}}
-        encodings: list[Any] = []
-        for text, statement in pairs:
-            if len(self._tokenizer.encode(statement)) > _LONGEST_STATEMENT:
-                raise ICEMError(
-                    f"'{statement[:40]}…' is too long to test: the limit is {_LONGEST_STATEMENT} tokens."
-                )
-            encodings += [self._tokenizer.encode(passage, statement) for passage in passages[text]]
+        encodings, counts = self.encode(pairs)
         if not encodings:
             return np.zeros((0, len(self.outcomes)))
         logits = in_batches(self._run, encodings, [len(encoding) for encoding in encodings], self._device)
-        return np.asarray(
-            highest_window(softmax(np.stack(logits)), [len(passages[text]) for text, _ in pairs])
-        )
+        return np.asarray(highest_window(softmax(np.stack(logits)), counts))
+
+    def encode(self, pairs: Sequence[tuple[str, str]]) -> tuple[list[Any], list[int]]:
+        """Each window of each text joined to its statement, and how many windows each pair has."""
+        passages = {text: self._windows(text) for text in {text for text, _ in pairs}}
+        encodings: list[Any] = []
+        for text, statement in pairs:
+            if len(self.tokenizer.encode(statement)) > _LONGEST_STATEMENT:
+                raise ICEMError(
+                    f"'{statement[:40]}…' is too long to test: the limit is {_LONGEST_STATEMENT} tokens."
+                )
+            encodings += [self.tokenizer.encode(passage, statement) for passage in passages[text]]
+        return encodings, [len(passages[text]) for text, _ in pairs]
 
     def _windows(self, text: str) -> list[str]:
-        offsets = self._tokenizer.encode(text, add_special_tokens=False).offsets
+        offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
         ranges = window_ranges(text, offsets, _WINDOW)
         return [text] if len(ranges) == 1 else [text[offsets[a][0] : offsets[b - 1][1]] for a, b in ranges]
 
     def _run(self, encodings: Sequence[Any]) -> Array:
-        tokens, mask = pad([encoding.ids for encoding in encodings])
-        segments, _ = pad([encoding.type_ids for encoding in encodings])
-        return self._graph(tokens, mask, segments)[0]
+        return self._graph(*pair_inputs(encodings))[0]
+
+
+def pair_inputs(encodings: Sequence[Any]) -> tuple[Array, Array, Array]:
+    """Tokens, their mask and their segments."""
+    tokens, mask = pad([encoding.ids for encoding in encodings])
+    return tokens, mask, pad([encoding.type_ids for encoding in encodings])[0]
 
 
 def _load(source: Pretrained) -> tuple["torch.nn.Module", str]:

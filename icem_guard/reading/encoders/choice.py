@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
+from tokenizers import Tokenizer
+from transformers import AutoTokenizer
 
 from icem_guard.compute.hub import fetch, require_safetensors
 from icem_guard.errors import ICEMError
@@ -42,6 +44,13 @@ def choose_encoder(
     module = SentenceModule(source)
     window = _window(module.tokenizer_json, texts, module.max_tokens)
     return describe(kind="sentence", window=window, prefix=module.prefix.rstrip()), module.width, module
+
+
+def tokenizer_of(spec: EncoderSpec) -> Tokenizer:
+    tokenizer = AutoTokenizer.from_pretrained(
+        fetch(spec.source, spec.revision).folder, trust_remote_code=False
+    )
+    return plain_tokenizer(tokenizer.backend_tokenizer.to_str())
 
 
 def _window(tokenizer_json: str, texts: Sequence[str], max_tokens: int) -> int:

@@ -8,4 +8,5 @@ from icem_guard.reading.encoders.windows import Windower
 
 def load_prompteol(spec: EncoderSpec, device: str) -> Encoder:
     engine = load_transformers(spec.source, spec.revision, device)
-    return Encoder(Windower(engine.tokenizer.backend_tokenizer.to_str(), spec), engine.final_states, device)
+    windower = Windower(engine.tokenizer.backend_tokenizer.to_str(), spec)
+    return Encoder(windower, lambda batch: [engine.final_states(batch)], device)

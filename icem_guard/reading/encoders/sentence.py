@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from icem_guard.reading.encoders.transformer import SentenceModule
 
 _GRAPH_FILE = "encoder.onnx"
+_OUTPUTS = ("vectors", "token states")
 _TOKENIZER_FILE = "tokenizer.json"
 
 
@@ -26,7 +27,7 @@ def load_sentence_encoder(spec: EncoderSpec, adapter: Weights, device: str, expo
     else:
         module = _merged(fetch(spec.source, spec.revision), adapter).to(dtype_for(device))
         tokenizer_json, graph = module.tokenizer_json, torch_graph(module, device)
-    return Encoder(Windower(tokenizer_json, spec), lambda batch: graph(*pad(batch))[0], device)
+    return Encoder(Windower(tokenizer_json, spec), lambda batch: graph(*pad(batch)), device)
 
 
 def exported_encoder(spec: EncoderSpec, adapter: Weights) -> Path:
@@ -40,7 +41,8 @@ def exported_encoder(spec: EncoderSpec, adapter: Weights) -> Path:
             export_graph(module, {"tokens": tokens, "mask": mask}, 2, folder / _GRAPH_FILE)
         (folder / _TOKENIZER_FILE).write_text(module.tokenizer_json, encoding="utf-8")
 
-    return cached_folder("encoders", digest(GRAPH_VERSION, source.identity, weights_digest(adapter)), build)
+    key = digest(GRAPH_VERSION, _OUTPUTS, source.identity, weights_digest(adapter))
+    return cached_folder("encoders", key, build)
 
 
 def _merged(source: Pretrained, adapter: Weights) -> "SentenceModule":

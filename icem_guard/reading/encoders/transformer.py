@@ -41,6 +41,7 @@ class SentenceModule(nn.Module):
     """Each vector is the sentence embedding, then a summary of the first layers for the topic test.
 
     Tuning teaches the last layers to forget the topic: to them a great book is much like a great meal.
+    The last layer's state of each token comes second.
     """
 
     def __init__(self, source: Pretrained) -> None:
@@ -63,12 +64,13 @@ class SentenceModule(nn.Module):
             self.prefix = "query: "
         self.eval()
 
-    def forward(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor]:
+    def forward(self, tokens: Tensor, mask: Tensor) -> tuple[Tensor, Tensor]:
         features = self.stages({"input_ids": tokens, "attention_mask": mask})
         share = (mask / mask.sum(dim=1, keepdim=True)).unsqueeze(1)  # (window, 1, token)
         layers = features["all_layer_embeddings"]
         early = [(share.to(layer.dtype) @ layer)[:, 0] for layer in (layers[0], layers[len(layers) // 3])]
-        return (torch.cat([features["sentence_embedding"], *early], dim=1).float(),)
+        vectors = torch.cat([features["sentence_embedding"], *early], dim=1)
+        return vectors.float(), features["token_embeddings"].float()
 
     def add_adapter(self, weights: Weights | None = None) -> None:
         layers = [

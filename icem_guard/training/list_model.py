@@ -1,0 +1,208 @@
+"""Makes a list model: a reader of sentences, its topic test, and the ordered list over its concepts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from sklearn.linear_model import LogisticRegression
+
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.progress import Progress, in_steps
+from icem_guard.logic.calibration import Scaling, fit_concept_scaling
+from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts, Weights, text_marks
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.task import Task
+from icem_guard.reading.cutting import Cutter
+from icem_guard.reading.encoders import load_encoder
+from icem_guard.reading.encoders.base import Encoder
+from icem_guard.reading.encoders.cache import embedder
+from icem_guard.reading.encoders.choice import choose_encoder
+from icem_guard.reading.encoders.transformer import SentenceModule
+from icem_guard.reading.pooling import highest_window, mean_window
+from icem_guard.reading.sentence_reader import SentenceReader
+from icem_guard.tables.labelled import Examples
+from icem_guard.training import student, subjects
+from icem_guard.training.book import learn_list
+from icem_guard.training.features import FrozenStates, TunedFeatures, embed_with
+from icem_guard.training.rehearsal import main_directions
+from icem_guard.training.settings import Settings
+from icem_guard.training.splits import label_indices, label_weights
+
+_ROWS_TO_CALIBRATE, _CALIBRATION_SHARE, _MOST_CALIBRATION_ROWS = 600, 0.08, 400
+_MOST_WARM_UP_ROWS = 2_000
+_ROWS_FOR_EACH_UNRELATED, _FEWEST_UNRELATED = 6, 48
+_MOST_ROWS_TO_COMPARE = 600
+_BLACK_BOX_FREEDOM = 0.02
+
+
+class Trained(NamedTuple):
+    spec: EncoderSpec
+    weights: Weights
+    others: list[str]  # the built-in sentences on other subjects, less those on this one
+
+
+class _Read(NamedTuple):
+    vectors: Array  # one for each window
+    counts: Array  # each text's windows
+    logits: Array  # (text, concept)
+
+    def windows_of(self, rows: Array) -> Array:
+        return self.vectors[rows.repeat(self.counts)]
+
+
+@dataclass
+class ListMaker:
+    task: Task
+    examples: Examples
+    settings: Settings
+    device: str
+    progress: Progress
+
+    def __post_init__(self) -> None:
+        rows, self._labels = len(self.examples), label_indices(self.task, self.examples)
+        self._order = np.random.default_rng(self.settings.seed).permutation(rows)
+        calibrating = min(rows * _CALIBRATION_SHARE, _MOST_CALIBRATION_ROWS) * (rows >= _ROWS_TO_CALIBRATE)
+        self._calibrating = np.isin(np.arange(rows), self._order[: int(calibrating)])
+        refused = self.task.none_of_these
+        self._refused = np.array([refused is not None and label == refused for label in self.examples.labels])
+
+    def train(self, tuning: bool) -> Trained:
+        spec, _, module = choose_encoder(self.settings.encoder, self.examples.texts, self.device)
+        encoder = load_encoder(spec, {}, self.device)
+        others = self._other_subjects(spec, encoder) if self.task.labels else []
+        texts, lessons = self._lessons(others)
+        module = module if tuning else None
+        attention = self._warmed_up(encoder, texts, lessons, before_tuning=module is not None)
+        adapter = {} if module is None else self._tuned(module, attention, encoder, texts, lessons)
+        groups = {"attention": attention.weights(), "adapter": adapter}
+        weights = {
+            f"{group}.{name}": array for group, arrays in groups.items() for name, array in arrays.items()
+        }
+        return Trained(spec, weights, others)
+
+    def finish(self, trained: Trained, described: Manifest) -> Parts:
+        """`described` has the regime, and the annotator with its calibration if the model keeps one."""
+        task, labels, annotated = self.task, self._labels, described.annotator is not None
+        network = Network(head="rulebook", encoder=trained.spec, labels=Scaling.identity(len(task.labels)))
+        parts = Parts(task, described, trained.weights).updated(network=network)
+        reader = SentenceReader(parts, None, load_encoder(trained.spec, parts.group("adapter"), self.device))
+        own = self._read(reader, self.examples.texts)
+        scaling = fit_concept_scaling(
+            own.logits[self._calibrating], self.examples.concepts[self._calibrating]
+        )
+        weights = {
+            **trained.weights,
+            **self._black_box(mean_window(own.vectors, own.counts.tolist())),
+            "memory.directions": main_directions(self._some_states(reader)),
+            "memory.texts": np.unique(text_marks(self.examples.texts)),
+        }
+        general: list[str] = []
+        if task.labels:
+            neutral = self._read(reader, subjects.no_subject())
+            others = [self._vectors(reader, parts, trained.others), own.windows_of(self._refused)]
+            weights |= subjects.fit_subjects(
+                own.windows_of(~self._refused), np.concatenate(others), neutral.vectors
+            )
+            general = subjects.general_concepts(list(task.concepts), scaling.scores(neutral.logits))
+        truths = (self.examples.concepts if annotated else scaling.scores(own.logits)) > TRUE_ABOVE
+        book = []
+        if (labelled := labels >= 0).any():
+            row_weights = label_weights(labels[labelled], len(task.labels))[labels]
+            book = learn_list(task, truths, labels, row_weights, general=general, seed=self.settings.seed)
+        concepts = described.concepts if annotated else scaling
+        return Parts(task, parts.manifest, weights).updated(concepts=concepts, general=general, book=book)
+
+    def _other_subjects(self, spec: EncoderSpec, encoder: Encoder) -> list[str]:
+        def vectors(texts: Sequence[str]) -> Array:
+            windows, engine = Cutter(encoder.windows)(texts).windows, self.settings.engine
+            # A Ray worker loads an encoder of its own.
+            load = partial(embedder, spec, {}, None if engine else encoder)
+            return np.asarray(mean_window(embed_with(load, windows, engine, self.progress), windows.counts))
+
+        rows = self._order[~self._refused[self._order]][:_MOST_ROWS_TO_COMPARE]
+        own, others = self.examples.subset(rows).texts, subjects.other_subjects()
+        both = vectors(own + others)
+        keep = subjects.truly_other(both[: len(own)], both[len(own) :])
+        return [text for text, kept in zip(others, keep, strict=True) if kept]
+
+    def _lessons(self, others: list[str]) -> tuple[list[str], student.Lessons]:
+        """With sentences on other subjects, of which no concept is true, so that an aside changes nothing."""
+        rows = ~self._calibrating & (~np.isnan(self.examples.concepts).all(axis=1) | (self._labels >= 0))
+        count = max(_FEWEST_UNRELATED, int(rows.sum()) // _ROWS_FOR_EACH_UNRELATED)
+        unrelated = [
+            others[at] for at in np.random.default_rng(self.settings.seed).permutation(len(others))[:count]
+        ]
+        concepts = np.vstack(
+            [self.examples.concepts[rows], np.zeros((len(unrelated), len(self.task.concepts)))]
+        )
+        labels = np.concatenate([self._labels[rows], np.full(len(unrelated), -1)])
+        return self.examples.subset(rows).texts + unrelated, student.Lessons(concepts, labels)
+
+    def _warmed_up(
+        self, encoder: Encoder, texts: list[str], lessons: student.Lessons, before_tuning: bool
+    ) -> student.Attention:
+        rows = np.random.default_rng(self.settings.seed).permutation(len(texts))
+        rows = rows[:_MOST_WARM_UP_ROWS] if before_tuning else rows
+        windows = Cutter(encoder.windows)([texts[row] for row in rows]).windows
+        features = FrozenStates(encoder, windows, self.progress)
+        attention = student.Attention(features.sample(), len(self.task.concepts), len(self.task.labels))
+        features.summarise = attention.to(self.device)
+        stage = student.Stage.frozen(len(rows), None if before_tuning else self.settings.epochs)
+        student.fit(attention, features, lessons.select(rows), stage, self.settings.seed, self.progress)
+        return attention
+
+    def _tuned(
+        self,
+        module: SentenceModule,
+        attention: student.Attention,
+        encoder: Encoder,
+        texts: list[str],
+        lessons: student.Lessons,
+    ) -> Weights:
+        def summarise(outputs: tuple[torch.Tensor, torch.Tensor], mask: torch.Tensor) -> torch.Tensor:
+            logits: torch.Tensor = attention(outputs[1], mask)
+            return logits
+
+        features = TunedFeatures(module, Cutter(encoder.windows)(texts).windows, self.device, summarise)
+        stage = student.Stage.tuning(len(texts), self.settings.epochs)
+        student.fit(attention, features, lessons, stage, self.settings.seed, self.progress)
+        return module.adapter_weights()
+
+    def _read(self, reader: SentenceReader, texts: Sequence[str]) -> _Read:
+        def read(some: Sequence[str]) -> list[tuple[Array, Array]]:
+            encoded = reader.encode(some)
+            counts = encoded.cut.windows.counts
+            return list(
+                zip(
+                    np.split(encoded.vectors, np.cumsum(counts)[:-1]),
+                    highest_window(encoded.logits, counts),
+                    strict=True,
+                )
+            )
+
+        vectors, logits = zip(*in_steps(read, texts, self.progress, "Reading"), strict=True)
+        return _Read(np.concatenate(vectors), np.array([len(each) for each in vectors]), np.stack(logits))
+
+    def _vectors(self, reader: SentenceReader, parts: Parts, texts: list[str]) -> Array:
+        assert parts.manifest.network is not None
+        load = partial(embedder, parts.manifest.network.encoder, parts.group("adapter"), reader.encoder)
+        return embed_with(load, reader.cutter(texts).windows, None, self.progress)
+
+    def _some_states(self, reader: SentenceReader) -> Array:
+        windows = reader.cutter(self.examples.subset(self._order[:100]).texts).windows
+        return FrozenStates(reader.encoder, windows, self.progress).sample()
+
+    def _black_box(self, vectors: Array) -> Weights:
+        """A logistic regression on the same encoder. It decides nothing: it shows what the rules cost."""
+        vectors, labels = vectors[self._labels >= 0], self._labels[self._labels >= 0]
+        if not len(labels):
+            return {}
+        mean, spread = vectors.mean(axis=0), vectors.std(axis=0) + 1e-4
+        fit = LogisticRegression(C=_BLACK_BOX_FREEDOM, max_iter=500).fit((vectors - mean) / spread, labels)
+        weights, bias = fit.coef_ / spread, fit.intercept_ - fit.coef_ / spread @ mean
+        if len(weights) == 1:
+            weights, bias = np.vstack([-weights, weights]), np.concatenate([-bias, bias])
+        return {"black_box.weights": weights.astype(np.float32), "black_box.bias": bias.astype(np.float32)}

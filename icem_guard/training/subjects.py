@@ -1,0 +1,68 @@
+"""Learns a list model's topic test from three kinds of sentence: its own, on other subjects, and on none."""
+
+from pathlib import Path
+
+import numpy as np
+
+from icem_guard.compute.arrays import Array, logit
+from icem_guard.logic.parts import Weights
+from icem_guard.reading.subjects import PLAINLY_FOUND, margins
+from icem_guard.training.topic import background_lines, linear_test
+
+_MOST_OWN_SENTENCES = 3_000
+_PLAINLY_OWN = 0.9
+# The share of the task's own sentences that may seem to be about another subject.
+_FALSE_ALARMS = 0.04
+_FOLDS = 3
+# A concept is general if it is plainly found in this share of sentences that have no subject.
+_GENERAL_SHARE = 0.02
+
+
+def other_subjects() -> list[str]:
+    return background_lines() + _lines("other_subjects.txt")
+
+
+def no_subject() -> list[str]:
+    return _lines("no_subject.txt")
+
+
+def truly_other(own: Array, others: Array) -> Array:
+    """Which of the built-in sentences are not, as it happens, about the task's own subject."""
+    own = _sampled(own)
+    folds, keep = np.arange(len(others)) % _FOLDS, np.ones(len(others), dtype=bool)
+    for fold in range(_FOLDS):
+        keep[folds == fold] = margins(linear_test(own, others[folds != fold]), others[folds == fold]) < logit(
+            _PLAINLY_OWN
+        )
+    return keep
+
+
+def fit_subjects(own: Array, others: Array, neutral: Array) -> Weights:
+    """Two tests of a sentence's vector: that it plainly shows the task's subject, and that it shows another."""
+    own = _sampled(own)
+    folds = np.arange(len(own)) % _FOLDS
+    # Few rows leave most of a subject unseen, and those that were left out show by how much.
+    unseen = [
+        margins(linear_test(others, np.concatenate([own[folds != fold], neutral])), own[folds == fold])
+        for fold in range(_FOLDS)
+    ]
+    line = max(0.0, float(np.quantile(np.concatenate(unseen), 1 - _FALSE_ALARMS)))
+    tests = {
+        "topic": linear_test(own, np.concatenate([others, neutral]), float(logit(_PLAINLY_OWN))),
+        "other_topic": linear_test(others, np.concatenate([own, neutral]), line),
+    }
+    return {f"{group}.{name}": array for group, test in tests.items() for name, array in test.items()}
+
+
+def general_concepts(names: list[str], neutral_scores: Array) -> list[str]:
+    shares = (neutral_scores >= PLAINLY_FOUND).mean(axis=0)
+    return [name for name, share in zip(names, shares, strict=True) if share >= _GENERAL_SHARE]
+
+
+def _sampled(vectors: Array) -> Array:
+    return vectors[np.random.default_rng(0).permutation(len(vectors))[:_MOST_OWN_SENTENCES]]
+
+
+def _lines(name: str) -> list[str]:
+    """Written by a language model for this project."""
+    return Path(__file__).with_name(name).read_text(encoding="utf-8").splitlines()

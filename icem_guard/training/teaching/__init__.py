@@ -1,0 +1,1 @@
+"""An annotator fills in the concepts that nobody labelled, so that a small model can learn them."""
