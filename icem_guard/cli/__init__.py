@@ -16,6 +16,7 @@ from icem_guard.cli.predict import predict
 from icem_guard.cli.propose import propose
 from icem_guard.cli.replay import replay
 from icem_guard.cli.rules import rules
+from icem_guard.cli.suggest import suggest
 from icem_guard.cli.terminal import checked_stdout
 from icem_guard.cli.train import train
 from icem_guard.cli.ui import ui
@@ -28,7 +29,7 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (ui, explain, predict, rules, propose, annotate, train, evaluate, export, replay):
+for command in (ui, explain, predict, rules, propose, annotate, train, suggest, evaluate, export, replay):
     app.command()(command)
 
 
