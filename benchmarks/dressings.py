@@ -5,29 +5,33 @@ import re
 import textwrap
 from collections.abc import Callable
 
-_THREAD = (
-    "\n\nOn Tuesday, a customer wrote:\n> Hello, could you tell me where my parcel is?\n> The tracking page has"
-    " shown the same line since Friday.\n>\n> On Monday, the help desk wrote:\n>> Thanks for your order. It"
-    " has left our warehouse, and the carrier\n>> will send you a link to follow it."
-)
+_THREAD = """
+
+On Tuesday, a customer wrote:
+> Hello, could you tell me where my parcel is?
+> The tracking page has shown the same line since Friday.
+>
+> On Monday, the help desk wrote:
+>> Thanks for your order. It has left our warehouse, and the carrier
+>> will send you a link to follow it."""
 _LONG_OPENING = (
-    "Thank you for getting in touch. I have read the notes on your account and spoken to the depot. The driver "
-    "scanned the box at nine, and the van was held up by roadworks. I am sorry that nobody told you. "
+    "Thank you for getting in touch. I have read the notes on your account and spoken to the depot. "
+    "The driver scanned the box at nine, and the van was held up by roadworks. I am sorry nobody told you. "
 )
 _LONG_CLOSING = (
     " I have also corrected the postcode that we hold for you. You can see the change under your profile. "
     "Our lines are open until six on weekdays. Is there anything else that I can help with?"
 )
 _ASIDE = (
-    "In other news, the council has started to resurface the ring road. The work should last until March, and "
-    "buses will run along the river meanwhile. My brother has taken up cycling."
+    "In other news, the council has started to resurface the ring road. The work should last until March, "
+    "and buses will run along the river meanwhile. My brother has taken up cycling."
 )
 
 
 def _email(text: str) -> str:
     return (
-        '<!DOCTYPE html><html><head><meta charset="utf-8"><style>p {margin: 0; font-family: Arial, sans-serif}'
-        '</style></head><body><table width="100%"><tr><td class="main text" style="padding: 12px">'
+        '<!DOCTYPE html><html><head><meta charset="utf-8"><style>p {margin: 0; font-family: Arial}</style>'
+        '</head><body><table width="100%"><tr><td class="main text" style="padding: 12px">'
         f'<p><span style="color: #222">{html.escape(text).replace(" ", "&nbsp;", 2)}</span></p>'
         "</td></tr></table></body></html>"
     )

@@ -112,7 +112,7 @@ class ICEM:
         encoding: str | None = None,
         progress: Progress | None = None,
     ) -> "ICEM":
-        """Learn a task from labelled texts, unlabelled ones, or both. docs/training.md explains each choice."""
+        """Learn a task from labelled texts, unlabelled ones, or both. docs/training.md has the choices."""
         task = Task.load(task)
         if data is None and unlabelled is None:
             raise ICEMError("Give labelled rows (--data), unlabelled ones (--unlabelled), or both.")

@@ -70,7 +70,7 @@ class Unmarker:
         for place, tag in enumerate(tags):
             if tag.start() < done:
                 continue
-            pieces += [text.cut(done, tag.start()), text.standing_for(tag.span(), _spacing(tag))]
+            pieces.append(text.cut(done, tag.start()))
             done = tag.end()
             self._keep_words_of(tag, text)
             name, end = (tag["name"] or "").lower(), ends.get(place)
@@ -78,7 +78,9 @@ class Unmarker:
                 self.quotations.append(text.source(tag.start(), end.end()))
             if end and _UNSEEN.search(tag[0]):
                 self._hide(text.cut(done, end.start()), is_style=name == "style")
-                done = end.start()
+                done = end.end()
+            else:
+                pieces.append(text.standing_for(tag.span(), _spacing(tag)))
         return Excerpt.joined([*pieces, text.cut(done)])
 
     def without_markdown(self, text: Excerpt) -> Excerpt:

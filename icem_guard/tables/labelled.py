@@ -148,7 +148,7 @@ def _checked_rows(table: Table, task: Task) -> Iterable[Row]:
     ]
     if rows and not checked:
         raise ICEMError(
-            f"{table.name}: no row is marked in column '{column}'. Put yes there on each row that you checked."
+            f"{table.name}: column '{column}' marks no row. Put yes there on each row that you checked."
         )
     if left := len(rows) - len(checked):
         logger.warning(

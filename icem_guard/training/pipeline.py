@@ -92,7 +92,7 @@ class Training:
         return parts.updated(english_only=self._reads_only_english(parts, examples.texts))
 
     def _reads_only_english(self, parts: Parts, texts: list[str]) -> bool:
-        """A model that was taught in other languages has learned what it can of them, whatever its encoder."""
+        """A model taught in other languages has learned what it can of them, whatever its encoder."""
         assert parts.manifest.network is not None
         sample = texts[:: max(1, len(texts) // 200)]
         return bool(np.mean(list(map(english_share, sample))) >= _ENGLISH_ENOUGH) and knows_only_english(

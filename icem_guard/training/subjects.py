@@ -38,7 +38,7 @@ def truly_other(own: Array, others: Array) -> Array:
 
 
 def fit_subjects(own: Array, others: Array, neutral: Array) -> Weights:
-    """Two tests of a sentence's vector: that it plainly shows the task's subject, and that it shows another."""
+    """Two tests of a sentence: that it plainly shows the task's subject, and that it shows another."""
     own = _sampled(own)
     folds = np.arange(len(own)) % _FOLDS
     # Few rows leave most of a subject unseen, and those that were left out show by how much.

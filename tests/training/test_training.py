@@ -67,26 +67,27 @@ def test_a_linear_equation_adds_up_and_is_worded_by_the_chain(small_llm):
     )
 
 
-@pytest.mark.parametrize(("asked", "regime"), [(None, "self-supervised"), ("generative", "generative")])
+@pytest.mark.parametrize(("asked", "regime"), [(None, "generative"), ("self-supervised", "self-supervised")])
 def test_a_model_is_learned_with_no_concept_labels(asked, regime, tmp_path, caplog):
     caplog.set_level(logging.INFO)
-    ICEM.train(TICKETS, UNLABELLED, regime=asked, annotator=SMALL_NLI, tune=False, epochs=25).save(
+    ICEM.train(TICKETS, UNLABELLED[::2], regime=asked, annotator=SMALL_NLI, tune=False, epochs=25).save(
         tmp_path / "model"
     )
     model = ICEM.load(tmp_path / "model")
     assert model.predict("Our mail server has crashed.").label == "urgent"
     assert model.predict("The server is down. We have a workaround.").label == "routine"
     assert (SMALL_NLI in (tmp_path / "model" / "icem.json").read_text()) == (regime == "self-supervised")
-    assert ("Regime: self-supervised, because" in caplog.text) == (asked is None)
+    assert ("Regime: generative, because" in caplog.text) == (asked is None)
 
 
 def test_one_llm_embeds_by_prompteol(small_llm, monkeypatch):
     monkeypatch.setattr(
-        "icem_guard.training.pipeline.background_texts", lambda: ["A fine film.", "Rain is due."] * 4
+        "icem_guard.training.subjects.other_subjects", lambda: ["A fine film.", "Rain is due."] * 4
     )
-    model = ICEM.train(TICKETS, ROWS, encoder=f"prompteol:{SMALL_LLM}", epochs=25, device="cpu")
+    monkeypatch.setattr("icem_guard.training.subjects.no_subject", lambda: ["Thanks.", "Never again."])
+    model = ICEM.train(TICKETS, ROWS[::2], encoder=f"prompteol:{SMALL_LLM}", epochs=25, device="cpu")
     assert accuracy(model) >= 0.9
-    assert model.reader.encoder.run == small_llm.engine.final_states
+    assert model.predict("The server is down.", evidence=True).evidence["outage"] == (0, 18)
 
 
 def test_corrections_are_learned_without_forgetting(tickets):
@@ -107,6 +108,10 @@ def test_corrections_are_learned_without_forgetting(tickets):
     [
         (UNLABELLED, {"regime": "supervised"}, "needs labels for outage, workaround, thanks"),
         ([row for row in ROWS if row["label"] == "routine"], {}, "'urgent' has 0 training rows"),
+        (None, {}, "Give labelled rows"),
+        (ROWS, {"unlabelled": []}, "pool is empty"),
+        (ROWS, {"unlabelled": ["Help."], "regime": "supervised"}, "cannot use unlabelled rows"),
+        (None, {"unlabelled": TEXTS, "head": "rule"}, "learns from labelled rows"),
         (ROWS, {"head": "tree"}, "'head'"),
         (ROWS, {"encoder": "not a model"}, "neither a folder nor"),
         (ROWS, {"encoder": f"prompteol:{SMALL_LLM}", "tune": True}, "stays frozen"),

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from sklearn.decomposition import TruncatedSVD
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.utils.extmath import randomized_svd
 
 from icem_guard.compute.arrays import Array, fit_logistic, sigmoid
 
@@ -26,9 +26,8 @@ class Guesser:
         own, stated = _unit(vectors[: len(texts)]), _unit(vectors[len(texts) :])
         alike = own @ stated.T, (words[: len(texts)] @ words[len(texts) :].T).toarray()
         self._likeness = [(each - each.mean(axis=0)) / (each.std(axis=0) + 1e-6) for each in alike]
-        size = min(_WORD_DIRECTIONS, *words.shape)
-        directions = TruncatedSVD(size, random_state=0).fit_transform(words[: len(texts)])
-        self._features = np.column_stack([own, directions, np.ones(len(texts))]).astype(np.float32)
+        loadings, sizes, _ = randomized_svd(words[: len(texts)], _WORD_DIRECTIONS, random_state=0)
+        self._features = np.column_stack([own, loadings * sizes, np.ones(len(texts))]).astype(np.float32)
 
     def guess(self, answers: Array, earlier: Array | None = None) -> Array:
         """A chance for each (text, concept). That of an answered cell is made without its answer."""

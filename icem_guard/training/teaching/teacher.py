@@ -125,7 +125,7 @@ class Teacher:
         work = asked + _TUNING_COST * tuned_on + _TRAINING_COST * len(self._texts)
         minutes = max(1, round(work * (time.monotonic() - began) / len(sample) / 60))
         logger.info(
-            "Teaching will take about %d min, and asks %s questions. If it is stopped, run it again to go on.",
+            "Teaching takes about %d min, for %s questions. If it is stopped, run it again to go on.",
             *(minutes, f"{asked:,}"),
         )
 

@@ -95,7 +95,7 @@ def _tune(annotator: EntailmentModel, lesson: Lesson, seed: int, device: str, pr
     before, after = (_precision(each, lesson, exam) for each in (annotator, tuner.annotator))
     verdict = "kept" if after > before else "not kept"
     logger.info(
-        "On held-out rows the annotator's average precision was %s, and is %s once tuned, so the tuning is %s.",
+        "On held-out rows, tuning takes the annotator's average precision from %s to %s, so it is %s.",
         *(percent(before), percent(after), verdict),
     )
     if after <= before:
