@@ -26,9 +26,12 @@ class Source(NamedTuple):
 
 SOURCES = {
     "cebab": Source("cebab", "restaurant", "sentence-transformers/all-MiniLM-L6-v2", concepts=4),
-    "cebab8": Source("cebab", "restaurant", "sentence-transformers/all-MiniLM-L6-v2"),
+    "cebab8": Source("cebab", "restaurant", "sentence-transformers/all-MiniLM-L6-v2", concepts=8),
     "multiemo_it": Source(
-        "multiemo_it", "multiemo_it", "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+        "multiemo_it",
+        "multiemo_it",
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        concepts=4,
     ),
     "drug": Source("drug", "drug", "intfloat/e5-small-v2"),
     "depression": Source("depression", "depression", "sentence-transformers/all-MiniLM-L6-v2"),
@@ -60,9 +63,6 @@ def read_corpus(data: Path, source: Source) -> Corpus:
     task = Task.load(source.task)
     task = task.model_copy(update={"concepts": dict(list(task.concepts.items())[: source.concepts])})
     files = [read_examples(data / source.folder / name, task) for name in _FILES]
-    examples = Examples(
-        [text for file in files for text in file.texts],
-        [label for file in files for label in file.labels],
-        np.concatenate([file.concepts for file in files]),
+    return Corpus(
+        task, Examples.joined(*files), np.repeat([TRAIN, VALIDATION, TEST], [len(file) for file in files])
     )
-    return Corpus(task, examples, np.repeat([TRAIN, VALIDATION, TEST], [len(file) for file in files]))

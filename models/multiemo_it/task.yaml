@@ -8,3 +8,18 @@ concepts:
   trust: {statement: The writer expresses trust or admiration.}
   sadness: {statement: The writer expresses sadness or disappointment.}
   surprise: {statement: The writer expresses surprise.}
+  praises:
+    statement: The writer likes it.
+    supports: positive
+    examples: ["Che bella canzone, bravissimo!", Questo spot è fatto proprio bene.]
+    counterexamples: [Che brutta canzone., "Come si chiama l'attrice?"]
+  criticises:
+    statement: The writer dislikes it.
+    supports: negative
+    examples: [Che schifo di pubblicità., Non sa proprio cantare.]
+    counterexamples: [La ascolto tutti i giorni., "Dove l'hanno girato?"]
+  only_remarks:
+    statement: The writer asks a question or makes a neutral remark.
+    supports: neutral
+    examples: ["Qualcuno sa il titolo della musica?", Il video è uscito ieri.]
+    counterexamples: [Un capolavoro., Mi ha davvero deluso.]

@@ -10,6 +10,7 @@ from icem_guard.logic.task import Task
 _TRUST = 2.5
 _STEPS = 20
 _FOUND_ENOUGH = 0.25
+_RARE_ELSEWHERE = 0.15
 
 
 def with_label_evidence(task: Task, scores: Array, labels: Array) -> Array:
@@ -27,7 +28,11 @@ def with_label_evidence(task: Task, scores: Array, labels: Array) -> Array:
         for rows in (own, scored & ~own):
             revised[rows, column] = _given_their_share(scores[rows, column], scores[scored, column].mean())
         if is_router and own.any() and (scores[own, column] > TRUE_ABOVE).mean() >= _FOUND_ENOUGH:
-            revised[own, column] = 1
+            # That settles rows which the annotator never read, too.
+            unread = np.isnan(scores[:, column]) & (labels >= 0)
+            if np.mean(revised[scored & ~own, column] if (scored & ~own).any() else 1) < _RARE_ELSEWHERE:
+                revised[unread, column] = 0
+            revised[labels == task.labels.index(label), column] = 1
     return revised
 
 

@@ -103,7 +103,7 @@ class Teacher:
         wanted = cells_to_ask(known, order, self.settings.max_annotate)
         if left_out := int((~known.all(axis=1) & ~wanted.any(axis=1)).sum()):
             logger.info(
-                "Annotating %d rows. The other %d get no concept labels.", wanted.any(axis=1).sum(), left_out
+                "Annotating %d rows. It leaves the other %d unread.", wanted.any(axis=1).sum(), left_out
             )
         return wanted
 

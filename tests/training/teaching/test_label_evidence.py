@@ -27,5 +27,6 @@ def test_a_concept_that_is_common_under_both_labels_keeps_its_sure_scores():
 def test_in_a_router_a_label_means_its_concept():
     labels = np.arange(12) % 3
     scores = np.where(np.eye(3)[labels] * (np.arange(12) < 6)[:, None], 0.99, 0.001)
+    scores[9:] = np.nan
     revised = with_label_evidence(task_of(["a", "b", "c"], x="a", y="b", z="c"), scores, labels)
     assert ((revised > 0.5) == np.eye(3)[labels]).all()
