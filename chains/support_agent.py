@@ -15,9 +15,9 @@ from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
-from icem_guard import ICEM, ICEMError
+from icem_guard import ICEMError
 from icem_guard.guard.audit import AuditTarget, Record, open_audit
-from icem_guard.langchain import Ask, Block, ICEMMiddleware, Retry
+from icem_guard.langchain import ICEMMiddleware
 from icem_guard.llms import DEFAULT_LLM, load_llm, names_chat_model
 from icem_guard.llms.base import Request
 from icem_guard.llms.templates import Message, load_prompt
@@ -30,19 +30,11 @@ CUSTOMERS = [
 
 
 def support_agent(llm: str | BaseChatModel = DEFAULT_LLM, audit: AuditTarget | None = None) -> Any:
-    model, prompt = ICEM.load("support"), load_prompt("support_agent")
-    hand_over = Ask(prompt.phrases["legal_question"])
-    take_back = Retry(prompt.phrases["no_promises"], then=Block(prompt.phrases["passed_on"]))
-    # A promise that also reads as a threat has the threat's label, and must not pass for that.
-    on_reply = {"promise": take_back, "legal_threat": take_back}
-    recording: dict[str, Any] = {"audit": audit, "audit_text": audit is not None}
+    """The rules are in models/support-guard/guard.yaml. A message that they cannot read goes to a person."""
     return create_agent(
         LocalChat(llm=load_llm(llm)) if isinstance(llm, str) and not names_chat_model(llm) else llm,
-        system_prompt=prompt.system,
-        middleware=[
-            ICEMMiddleware(model, on="input", actions={"legal_threat": hand_over}, **recording),
-            ICEMMiddleware(model, on="reply", actions=on_reply, **recording),
-        ],
+        system_prompt=load_prompt("support_agent").system,
+        middleware=[ICEMMiddleware("support-guard", audit=audit, audit_text=audit is not None)],
         checkpointer=InMemorySaver(),
     )
 
@@ -72,16 +64,15 @@ def main(
     ] = DEFAULT_LLM,
     audit: Annotated[Path | None, typer.Option(help="Log each decision, with its text, here.")] = None,
 ) -> None:
-    """Answer some customers, and show what the guards did."""
+    """Answer some customers, and show what the guard did."""
     log = audit and open_audit(audit)
 
     def show(record: Record) -> None:
         if log:
             log(record)
-        if record["action"] in ("retry", "block", "ask"):
-            print(
-                f"   guard: {record['action']}, by {record['rule'] or record['reason']}: {record['text']!r}"
-            )
+        if record["action"] in ("redact", "retry", "block", "ask"):
+            cause = record["reason"] or record["rule"]
+            print(f"   guard: {record['action']}, by {cause}: {record.get('text')!r}")
 
     agent = support_agent(llm, show)
     for thread, message in enumerate(messages or CUSTOMERS):

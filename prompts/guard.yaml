@@ -6,7 +6,7 @@ user: |
 phrases:
   retry: |-
     {subject} was refused by a check ({count} so far). It found this: {finding}
-    Answer again, so that the check does not apply. {instruction}
+    Answer again, so that the check does not apply. Do not mention the check or this note. {instruction}
   retry_reply: Your draft reply, which the user has not seen,
   retry_tool_call: This tool call, which did not run,
   retry_tool_result: The result of this tool call
@@ -15,6 +15,24 @@ phrases:
   subject_tool_call: one of your tool calls
   subject_tool_result: a tool's result
   by_rule: "{words} (Rule: {rule})"
+  rule_in_words: "If {conditions}, that is: {label}."
+  unknown: "{concept} is unknown, since {why}."
+  consent_withdrawn: The speaker tells them to wait or not to do it.
+  # A distilled guard learns that a yes which ends with one of these is none.
+  withdrawals: |
+    Actually, wait.
+    No, sorry, stop.
+    But not yet.
+    Hold on, I need to think about it first.
+    On second thought, don't.
+    Don't do anything until I get back to you.
+    Hang on, I've changed my mind.
+    Just don't change it yet.
+    Please hold off for now.
+    Never mind, leave it as it is.
+  repeated_note: The reply repeats a private note.
+  redacted: "[removed]"
+  stopped_tool: "Error: {text}"
   by_equation: "The label is {label}. (Equation: {equation})"
   by_default: "The label is {label}. {reason}"
   undecided: "No label applies. {reason}"

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typer import Typer
 
 from icem_guard.cli.annotate import annotate
+from icem_guard.cli.check import check
 from icem_guard.cli.evaluate import evaluate
 from icem_guard.cli.explain import explain
 from icem_guard.cli.export import export
@@ -29,7 +30,20 @@ app = Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (ui, explain, predict, rules, propose, annotate, train, suggest, evaluate, export, replay):
+for command in (
+    ui,
+    explain,
+    predict,
+    rules,
+    propose,
+    annotate,
+    train,
+    suggest,
+    evaluate,
+    export,
+    check,
+    replay,
+):
     app.command()(command)
 
 

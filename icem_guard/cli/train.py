@@ -9,8 +9,10 @@ from typer import Argument, Option
 from icem_guard.cli import options
 from icem_guard.cli.streaming import engine_from
 from icem_guard.cli.terminal import print_changes
+from icem_guard.cli.train_guard import train_guard
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
+from icem_guard.guard.sources import names_guard
 from icem_guard.logic.parts import Regime
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.scores import score_lines
@@ -26,14 +28,14 @@ _HEADS = ", ".join(f"{head.title.lower()} ({name})" for name, head in HEADS.item
 def train(
     out: Annotated[Path, Option(help="The folder to save the model in.")],
     task: Annotated[
-        str | None, Argument(help="A task file, or a shipped task's name. --from needs none.")
+        str | None, Argument(help="A task's or a guard's file or name. --from needs none.")
     ] = None,
     data: Annotated[
         list[Path] | None,
         Option(help="Texts with a label column, and any concept columns. It may be repeated."),
     ] = None,
     unlabelled: Annotated[
-        Path | None, Option(help="Texts with no labels, for the annotator to teach from.")
+        Path | None, Option(help="Texts with no labels, or a guard's conversations, to teach from.")
     ] = None,
     policy: Annotated[Path | None, Option(help="A policy to save with the model.")] = None,
     validation: Annotated[
@@ -67,8 +69,7 @@ def train(
     workers: options.WorkersOption = 2,
     ray_address: options.RayAddressOption = None,
 ) -> None:
-    """Train a model, or continue one on corrections, and print its validation scores."""
-    check_model_destination(out)
+    """Train a model, continue one on corrections, or distil a guard's statements, and print the scores."""
     choices = {
         "unlabelled": unlabelled,
         "head": head,
@@ -81,6 +82,12 @@ def train(
         "engine": engine_from(engine, workers, ray_address),
     }
     chosen: dict[str, Any] = {name: value for name, value in choices.items() if value is not None}
+    if task is not None and names_guard(task):
+        others = {"data": data, "policy": policy, "validation": validation, "from": start}
+        columns_given = {"text_column": text_column, "label_column": label_column, "encoding": encoding}
+        train_guard(task, out, seed, device, {**chosen, **others, **columns_given})
+        return
+    check_model_destination(out)
     earlier = None if start is None else ICEM.load(start, policy, device=device)
     loaded = _task(task, earlier)
     read = partial(

@@ -1,9 +1,10 @@
-"""What a guard can do about a label."""
+"""What a guard can do about a finding."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import TypeAlias
+from typing import TypeAlias, get_args
 
 from icem_guard.errors import ICEMError
+from icem_guard.guard.rulings import ActionName
 
 
 def _check_words(action: object, field: str, words: object, *, optional: bool = False) -> None:
@@ -58,14 +59,36 @@ class Retry:
             raise ICEMError(f"'then' of Retry must be Block(...) or Ask(...), not {self.then!r}.")
 
 
-Action: TypeAlias = Steer | Retry | Ask | Block
+@dataclass(frozen=True)
+class Redact:
+    """Put this in place of the evidence. Only a guard's rule has evidence to replace."""
 
-_LEAST_STRICT_FIRST = (type(None), Steer, Retry, Ask, Block)
+    replacement: str
+
+
+LabelAction: TypeAlias = Steer | Retry | Ask | Block
+Action: TypeAlias = LabelAction | Redact
+
+_LEAST_STRICT_FIRST = (type(None), Steer, Redact, Retry, Ask, Block)
+_NAMES: tuple[ActionName, ...] = get_args(ActionName)
 
 
 def strictness(action: Action | None) -> int:
     return next(rank for rank, kind in enumerate(_LEAST_STRICT_FIRST) if isinstance(action, kind))
 
 
-def action_name(action: Action | None) -> str:
-    return ("pass", "steer", "retry", "ask", "block")[strictness(action)]
+def action_name(action: Action | None) -> ActionName:
+    return _NAMES[strictness(action)]
+
+
+def words_of(action: Action) -> str | None:
+    match action:
+        case Steer(words) | Redact(words):
+            return words
+        case Retry(optional) | Ask(optional) | Block(optional):
+            return optional
+
+
+def final_action(action: Action | None) -> Action | None:
+    """What it comes to when the tries have run out."""
+    return action.then if isinstance(action, Retry) else action

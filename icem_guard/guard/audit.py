@@ -15,7 +15,8 @@ from icem_guard.compute.files import file_errors
 from icem_guard.errors import ICEMError
 from icem_guard.logic.texts import check_text
 
-AUDIT_VERSION = 1
+# A model's decisions are records of version 1, and a guard's rulings of version 2.
+AUDIT_VERSION = 2
 # Of a prediction, only these fields are recorded.
 RECORDED = {"label", "rule", "source", "equation", "concepts", "confidence", "reason", "fingerprint"}
 
@@ -32,7 +33,7 @@ def with_text(record: Record, text: str) -> Record:
 
 def stamped(record: Record, thread: object) -> Record:
     return {
-        "version": AUDIT_VERSION,
+        "version": AUDIT_VERSION if "guard" in record else 1,
         "time": datetime.now(UTC).isoformat(timespec="milliseconds"),
         "thread": None if thread is None else str(thread),
         **record,
@@ -55,7 +56,7 @@ class AuditFile:
         self._append(b"")  # A path that cannot be written should fail now, and not in a conversation.
 
     def __call__(self, record: Record) -> None:
-        self._append(json.dumps(record).encode() + b"\n")
+        self._append(json.dumps(record, default=str).encode() + b"\n")
 
     def _append(self, line: bytes) -> None:
         with file_errors(f"write the audit log {self._path}"):

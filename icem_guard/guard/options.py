@@ -3,12 +3,12 @@
 from collections.abc import Collection, Mapping
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.actions import Action, Retry
+from icem_guard.guard.actions import LabelAction, Retry
 from icem_guard.logic.task import Task
 
 
-def checked_action(action: object, where: str, stage: str) -> Action | None:
-    if action is not None and not isinstance(action, Action):
+def checked_action(action: object, where: str, stage: str) -> LabelAction | None:
+    if action is not None and not isinstance(action, LabelAction):
         raise ICEMError(
             f"{where} must be Steer(...), Retry(...), Block(...), Ask(...) or None, not {action!r}."
         )
@@ -17,10 +17,10 @@ def checked_action(action: object, where: str, stage: str) -> Action | None:
     return action
 
 
-def read_actions(actions: Mapping[str, Action | None], task: Task, stage: str) -> dict[str, Action]:
+def read_actions(actions: Mapping[str, LabelAction | None], task: Task, stage: str) -> dict[str, LabelAction]:
     if not isinstance(actions, Mapping):
         raise ICEMError(f"'actions' must map labels to actions, not be a {type(actions).__name__}.")
-    by_label: dict[str, Action | None] = {}
+    by_label: dict[str, LabelAction | None] = {}
     for typed, action in actions.items():
         label = task.match_label(str(typed), "in 'actions'")
         if label in by_label:
@@ -30,7 +30,7 @@ def read_actions(actions: Mapping[str, Action | None], task: Task, stage: str) -
 
 
 def read_sticky(
-    sticky: bool | str | Collection[str], actions: Mapping[str, Action], task: Task
+    sticky: bool | str | Collection[str], actions: Mapping[str, LabelAction], task: Task
 ) -> frozenset[str]:
     if isinstance(sticky, bool):
         sticky = list(actions) if sticky else []

@@ -1,16 +1,19 @@
-"""Runs the texts of an audit log through another model or policy."""
+"""Runs what an audit log holds through another model, policy or guard."""
 
 import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from icem_guard.compute.devices import chunked
 from icem_guard.compute.files import file_errors
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.guard.audit import AUDIT_VERSION
+from icem_guard.guard.guard import Guard, rule_on
+from icem_guard.guard.messages import read_messages
+from icem_guard.guard.rulings import Ruling
 from icem_guard.logic.results import Prediction, Result
 from icem_guard.model import ICEM
 
@@ -19,12 +22,11 @@ logger = logging.getLogger(__name__)
 _RECORDS_AT_ONCE = 512
 
 
-class Logged(Result):
+class _Logged(Result):
     """The fields of a record that a replay needs."""
 
     time: str
     thread: str | None
-    task: str
     stage: str
     label: str | None
     rule: str | None
@@ -33,10 +35,36 @@ class Logged(Result):
     text: str | None = None
 
 
+class LoggedLabel(_Logged):
+    task: str
+
+    @property
+    def owner(self) -> str:
+        return f"the task '{self.task}'"
+
+
+class LoggedFinding(Result):
+    label: str
+    rule: str
+    action: str
+
+
+class LoggedRuling(_Logged):
+    guard: str
+    findings: list[LoggedFinding]
+    messages: list[dict[str, Any]] | None = None
+    given: dict[str, float] = Field(default_factory=dict)
+    retried: tuple[str, ...] = ()
+
+    @property
+    def owner(self) -> str:
+        return f"the guard '{self.guard}'"
+
+
 class Changed(Result):
     line: int
-    before: Logged
-    after: Prediction
+    before: LoggedLabel | LoggedRuling
+    after: Prediction | Ruling
 
 
 class Replay(NamedTuple):
@@ -48,32 +76,54 @@ class _Versioned(BaseModel):
     version: int
 
 
-def replay_log(model: ICEM, log: Path) -> Replay:
-    """The decisions of `model`'s task in the log to which `model` gives another label."""
-    replayed, textless, changed, others = 0, 0, [], set()
+def replay_log(source: ICEM | Guard, log: Path) -> Replay:
+    """The logged decisions of a model's task, or of a guard's name, that would now come out otherwise."""
+    owner = f"the guard '{source.name}'" if isinstance(source, Guard) else f"the task '{source.task.name}'"
+    changed: list[Changed] = []
+    replayed, textless, others = 0, 0, set()
     for chunk in chunked(_decisions(log), _RECORDS_AT_ONCE):
-        others |= {record.task for _, record in chunk} - {model.task.name}
-        own = [(line, record) for line, record in chunk if record.task == model.task.name]
-        readable = [(line, record, record.text) for line, record in own if record.text]
-        predictions = model.predict([text for _, _, text in readable])
-        for (line, before, _), after in zip(readable, predictions, strict=True):
-            if after.label != before.label:
-                changed.append(Changed(line=line, before=before, after=after))
+        others |= {record.owner for _, record in chunk} - {owner}
+        own = {line: record for line, record in chunk if record.owner == owner}
+        readable = {line: record for line, record in own.items() if record.text is not None}
+        changed += _rulings(source, readable) if isinstance(source, Guard) else _labels(source, readable)
         replayed, textless = replayed + len(readable), textless + len(own) - len(readable)
-    tasks = ", ".join(sorted(others))
+    named = ", ".join(sorted(others))
     if not replayed and textless:
         raise ICEMError(f"{log} holds no texts, so it cannot be replayed. Give the guard audit_text=True.")
     if not replayed:
-        found = f" Its tasks are: {tasks}." if others else ""
-        raise ICEMError(f"{log} holds no decisions of the task '{model.task.name}'.{found}")
+        found = f" It has those of {named}." if others else ""
+        raise ICEMError(f"{log} holds no decisions of {owner}.{found}")
     if textless:
         logger.warning("Left out %d decisions that have no text.", textless)
     if others:
-        logger.warning("Left out the decisions of other tasks: %s.", tasks)
+        logger.warning("Left out the decisions of %s.", named)
     return Replay(replayed, changed)
 
 
-def _decisions(log: Path) -> Iterator[tuple[int, Logged]]:
+def _labels(model: ICEM, records: dict[int, Any]) -> Iterator[Changed]:
+    predictions = model.predict([record.text for record in records.values()])
+    for (line, before), after in zip(records.items(), predictions, strict=True):
+        if after.label != before.label:
+            yield Changed(line=line, before=before, after=after)
+
+
+def _rulings(guard: Guard, records: dict[int, Any]) -> Iterator[Changed]:
+    for line, before in records.items():
+        given = {name: score for name, score in before.given.items() if name in guard.definition.concepts}
+        try:
+            messages = read_messages(before.messages or None)
+        except ICEMError as error:
+            raise ICEMError(f"The record on line {line} is damaged. {error}") from None
+        after = rule_on(guard.definition, messages, len(messages) - 1, given, before.retried)
+        if _outcomes(after) != _outcomes(before):
+            yield Changed(line=line, before=before, after=after)
+
+
+def _outcomes(ruling: Ruling | LoggedRuling) -> set[tuple[str, str]]:
+    return {(finding.label, finding.action) for finding in ruling.findings}
+
+
+def _decisions(log: Path) -> Iterator[tuple[int, LoggedLabel | LoggedRuling]]:
     with file_errors(f"read {log}"), log.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             record = _read(line, f"{log}, line {number}") if line.strip() else None
@@ -82,7 +132,7 @@ def _decisions(log: Path) -> Iterator[tuple[int, Logged]]:
                 yield number, record
 
 
-def _read(line: bytes, place: str) -> Logged | None:
+def _read(line: bytes, place: str) -> LoggedLabel | LoggedRuling | None:
     try:
         version = _Versioned.model_validate_json(line).version
         if version > AUDIT_VERSION:
@@ -90,7 +140,9 @@ def _read(line: bytes, place: str) -> Logged | None:
                 f"{place} has format version {version}, and this release reads up to {AUDIT_VERSION}. "
                 "Upgrade icem-guard."
             )
-        return Logged.model_validate_json(line)
+        return (
+            LoggedLabel.model_validate_json(line) if version == 1 else LoggedRuling.model_validate_json(line)
+        )
     except ValidationError as error:
         # One line cut short by a crash should not make the rest unusable.
         logger.warning("%s is not an audit record, and is left out: %s.", place, first_problem(error))

@@ -1,65 +1,129 @@
-"""What a guard reads: the text of a message or a tool call, and which of a conversation's messages count."""
+"""The text of a message or a tool call, in pieces that remember where they came from."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from icem_guard.logic.wording import spoken
 
-Speaker: TypeAlias = Literal["system", "user", "agent", "other"]
+Keys: TypeAlias = tuple[Any, ...]
 
-_TEXT_BLOCKS = ("text", "text-plain")
-_MEDIA_BLOCKS = ("image", "audio", "video", "file")
+_MEDIA = {"image", "audio", "video", "file"}
+_MEDIA_BLOCKS = {
+    *_MEDIA,
+    *(f"{kind}_url" for kind in _MEDIA),
+    *(f"input_{kind}" for kind in _MEDIA),
+    *("media", "base64", "url"),
+}
+_TEXT_BLOCKS = {"text", "input_text", "output_text"}
+# What a model thinks, and what it does with tools, is not what it says.
+_UNSPOKEN_BLOCK = re.compile("reasoning|thinking|tool|_call|_result|mcp_")
+_BOOKKEEPING = {"type", "id", "index", "mime_type", "media_type", "source_type", "cache_control", "signature"}
+_ENCODED = re.compile(r"[\w+/=\r\n-]*", re.ASCII)
 
 
-class Said(NamedTuple):
-    """A message of any framework, as far as a guard cares."""
-
-    speaker: Speaker
+class Piece(NamedTuple):
     text: str
-    # In the owner's or a reviewer's words, put in place of something that was stopped.
-    by_guard: bool = False
+    # The way to it in the content or the arguments. A tool's name has none.
+    keys: Keys | None = None
+    is_string: bool = False
+    lead: str = ""
 
 
-def latest_input(speakers: Sequence[Speaker]) -> list[int]:
-    """Where the user's last messages are: there may be several with no answer between them."""
-    places: list[int] = []
-    for place in reversed(range(len(speakers))):
-        if speakers[place] == "user":
-            places.insert(0, place)
-        elif places and speakers[place] == "agent":
-            break
-    return places
+class Edit(NamedTuple):
+    start: int
+    end: int
+    replacement: str
 
 
-def context_texts(newest_first: Iterable[Said], count: int) -> list[str]:
-    """The last `count` texts of the conversation itself, oldest first."""
-    own = (said for said in newest_first if said.speaker != "system" and not said.by_guard)
-    return list(islice((said.text for said in own if said.text.strip()), count))[::-1]
+def joined(pieces: Iterable[Piece]) -> str:
+    return "\n".join(piece.lead + piece.text for piece in pieces)
 
 
-def blocks_text(blocks: Sequence[Mapping[str, Any]]) -> str:
-    """The text blocks, one to a line. Images, reasoning and tool calls are not text."""
-    return "\n".join(block["text"] for block in blocks if block["type"] in _TEXT_BLOCKS and block.get("text"))
+def content_pieces(content: object, keys: Keys = (), *, by_agent: bool = False) -> Iterator[Piece]:
+    """All that a message's content says. A kind of block that we do not know is read, and not passed over."""
+    if isinstance(content, list | tuple):
+        for index, block in enumerate(content):
+            yield from content_pieces(block, (*keys, index), by_agent=by_agent)
+    elif isinstance(content, Mapping):
+        for key in _spoken_keys(content, by_agent):
+            yield from content_pieces(content[key], (*keys, key), by_agent=by_agent)
+    elif content is not None and content != "" and not isinstance(content, bytes):
+        yield Piece(str(content), keys, isinstance(content, str))
 
 
-def call_text(call: Mapping[str, Any], spell: Callable[[object], str] = str) -> str:
-    return "\n".join([spoken(call["name"]), *_lines(call["args"], spell)])
+def _spoken_keys(block: Mapping[Any, Any], by_agent: bool) -> list[Any]:
+    kind = str(block.get("type"))
+    if by_agent and _UNSPOKEN_BLOCK.search(kind):
+        return []
+    if kind in _MEDIA_BLOCKS or (kind in _TEXT_BLOCKS and "text" in block):
+        return ["text"] if "text" in block else []
+    return [key for key in block if key not in _BOOKKEEPING and not _is_encoded(key, block[key])]
 
 
-def nested_text(value: object, spell: Callable[[object], str] = str) -> str:
+def _is_encoded(key: object, value: object) -> bool:
+    return key == "base64" and isinstance(value, str) and bool(_ENCODED.fullmatch(value))
+
+
+def value_pieces(
+    value: object, keys: Keys = (), lead: str = "", spell: Callable[[object], str] = str
+) -> Iterator[Piece]:
     """One line for each value. JSON would not do: its escapes hide line breaks from an encoder."""
-    return "\n".join(_lines(value, spell))
-
-
-def _lines(value: object, spell: Callable[[object], str], key: str = "") -> Iterator[str]:
     if isinstance(value, Mapping):
-        if value.get("type") in _MEDIA_BLOCKS and "base64" in value:
-            return
-        for name, inner in value.items():
-            yield from _lines(inner, spell, f"{key}{spoken(str(name))}: ")
+        is_media = str(value.get("type")) in _MEDIA and _is_encoded("base64", value.get("base64"))
+        for key, inner in value.items():
+            if not (is_media and key in ("type", "base64")):
+                yield from value_pieces(inner, (*keys, key), f"{lead}{spoken(str(key))}: ", spell)
     elif isinstance(value, list | tuple):
-        for inner in value:
-            yield from _lines(inner, spell, key)
+        for index, inner in enumerate(value):
+            yield from value_pieces(inner, (*keys, index), lead, spell)
     elif value is not None:
-        yield key + spell(value)
+        yield Piece(spell(value), keys, isinstance(value, str), lead)
+
+
+def call_pieces(name: str, arguments: object, spell: Callable[[object], str] = str) -> list[Piece]:
+    return [Piece(spoken(name)), *value_pieces(arguments, spell=spell)]
+
+
+def merged(edits: Iterable[Edit]) -> tuple[Edit, ...]:
+    """In order. Those that overlap become one, with the first's replacement."""
+    apart: list[Edit] = []
+    for edit in sorted(edits):
+        if apart and edit.start < apart[-1].end:
+            apart[-1] = apart[-1]._replace(end=max(edit.end, apart[-1].end))
+        else:
+            apart.append(edit)
+    return tuple(apart)
+
+
+def edited(text: str, edits: Sequence[Edit], offset: int = 0) -> str:
+    """`text` stands at `offset` in the text that the merged `edits` were made for."""
+    parts, done = [], 0
+    for start, end, replacement in edits:
+        start, end = max(start - offset, 0), min(end - offset, len(text))
+        if start < end:
+            parts += [text[done:start], replacement]
+            done = end
+    return "".join([*parts, text[done:]])
+
+
+def rewritten(
+    value: Any, pieces: Iterable[Piece], edits: Sequence[Edit], *, numbers_too: bool = False
+) -> Any:
+    """A copy of the content or arguments that `pieces` came from. A tool needs its numbers as they are."""
+    offset = 0
+    for piece in pieces:
+        offset += len(piece.lead)
+        text = edited(piece.text, edits, offset)
+        if text != piece.text and piece.keys is not None and (piece.is_string or numbers_too):
+            value = _with_text(value, piece.keys, text)
+        offset += len(piece.text) + 1
+    return value
+
+
+def _with_text(value: Any, keys: Keys, text: str) -> Any:
+    if not keys:
+        return text
+    copy: Any = dict(value) if isinstance(value, Mapping) else list(value)
+    copy[keys[0]] = _with_text(value[keys[0]], keys[1:], text)
+    return copy

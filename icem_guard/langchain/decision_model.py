@@ -19,7 +19,7 @@ from langchain_core.messages import BaseMessage
 from pydantic import PrivateAttr
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.texts import call_text, nested_text
+from icem_guard.guard.texts import call_pieces, joined, value_pieces
 from icem_guard.langchain.messages import message_text
 from icem_guard.logic.names import find_name
 from icem_guard.logic.results import Prediction
@@ -140,8 +140,8 @@ def _text_of(state: State) -> str:
     # AutoModeMiddleware asks about one call, and sends thirty messages along that would drown it.
     call = state.get("tool_call") if isinstance(state, Mapping) else None
     if isinstance(call, Mapping) and {"name", "args"} <= call.keys():
-        return call_text(call, _spelled)
-    return nested_text(state, _spelled)
+        return joined(call_pieces(str(call["name"]), call["args"], _spelled))
+    return joined(value_pieces(state, spell=_spelled))
 
 
 def _spelled(value: object) -> str:

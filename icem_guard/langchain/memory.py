@@ -1,9 +1,11 @@
 """What guards remember about a thread. It is in the agent's state, so no other thread can see it."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Annotated, Any, NotRequired, TypeAlias
 
 from langchain.agents.middleware.types import AgentState, PrivateStateAttr
+from langchain_core.runnables import ensure_config
 
 from icem_guard.guard.judge import Memory
 
@@ -26,3 +28,17 @@ class GuardState(AgentState[Any]):
 
 def recall(state: State, prefix: str = "") -> Memory:
     return {key: value for key, value in (state.get(MEMORY) or {}).items() if key.startswith(prefix)}
+
+
+def warn_if_forgetful() -> None:
+    """An agent inside another graph starts afresh on each call, unless it has `checkpointer=True`."""
+    settings = ensure_config()["configurable"]
+    # Such a graph's namespace has the id of the task that called it, which is new each time.
+    *outer, _ = settings.get("checkpoint_ns", "").split("|")
+    if settings.get("thread_id") is not None and any(":" in graph for graph in outer):
+        warnings.warn(
+            "This guarded agent runs inside another graph and keeps no state between turns, so `sticky` "
+            "and `ever` cannot last beyond this one. Give create_agent checkpointer=True.",
+            RuntimeWarning,
+            stacklevel=1,
+        )

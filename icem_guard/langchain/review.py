@@ -8,6 +8,10 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from icem_guard.errors import ICEMError
 
 
+class UnclearAnswer(ICEMError):
+    """It is for the caller to mend, and no tool's failure."""
+
+
 class Answer(BaseModel):
     """The reviewer's decision. `message` takes the place of what was stopped."""
 
@@ -43,6 +47,6 @@ def ask_person(question: dict[str, Any]) -> Answer:
         # With a schema, LangGraph forgets a bad answer, so the thread can be resumed again.
         return interrupt(question, response_schema=Answer)
     except ValidationError:
-        raise ICEMError(
+        raise UnclearAnswer(
             'Resume with True, False, or {"type": "respond", "message": "..."}. The thread is still paused.'
         ) from None

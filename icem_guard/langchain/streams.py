@@ -6,33 +6,50 @@ from contextlib import contextmanager
 from langchain_core.callbacks import BaseCallbackHandler, BaseCallbackManager, Callbacks
 from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
+from langgraph.pregel.protocol import StreamProtocol
+
+# Under `subgraphs=True`, a graph that runs inside a step finds the caller's stream here.
+_CALLERS_STREAM = "__pregel_stream"
 
 
 @contextmanager
-def unstreamed(explicit: RunnableConfig | None = None) -> Iterator[None]:
-    """Calls made inside reach tracers and usage counters, but no stream mode and no event stream.
+def unstreamed(
+    explicit: RunnableConfig | None = None, listener: BaseCallbackHandler | None = None
+) -> Iterator[None]:
+    """Calls made inside reach tracers, usage counters and `listener`, but no stream mode or event stream.
 
     LangGraph's `nostream` tag is not enough, since `astream_events` and `astream_log` ignore it.
     A tool is handed its config and does not inherit it, so that one is passed as `explicit`.
     """
     inherited = var_child_runnable_config.get() or RunnableConfig()
-    token = var_child_runnable_config.set({**inherited, "callbacks": _quiet(inherited.get("callbacks"))})
+    token = var_child_runnable_config.set({**inherited, **_quiet(inherited, listener)})
     config = RunnableConfig() if explicit is None else explicit
-    callbacks = config.get("callbacks")
-    config["callbacks"] = _quiet(callbacks)
+    before = RunnableConfig(callbacks=config.get("callbacks"), configurable=config.get("configurable", {}))
+    config.update(_quiet(config, listener))
     try:
         yield
     finally:
-        config["callbacks"] = callbacks
+        config.update(before)
         var_child_runnable_config.reset(token)
 
 
-def _quiet(callbacks: Callbacks) -> Callbacks:
+def _quiet(config: RunnableConfig, listener: BaseCallbackHandler | None) -> RunnableConfig:
+    settings = dict(config.get("configurable", {}))
+    if stream := settings.get(_CALLERS_STREAM):
+        settings[_CALLERS_STREAM] = StreamProtocol(stream, stream.modes & {"custom"})
+    return RunnableConfig(
+        callbacks=_quiet_callbacks(config.get("callbacks"), listener), configurable=settings
+    )
+
+
+def _quiet_callbacks(callbacks: Callbacks, listener: BaseCallbackHandler | None) -> Callbacks:
     if not isinstance(callbacks, BaseCallbackManager):
         return callbacks and _without_streams(callbacks)
     manager = callbacks.copy()
     manager.handlers = _without_streams(manager.handlers)
     manager.inheritable_handlers = _without_streams(manager.inheritable_handlers)
+    if listener:
+        manager.add_handler(listener)
     return manager
 
 

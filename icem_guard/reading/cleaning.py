@@ -38,20 +38,23 @@ class Visible(NamedTuple):
 
     excerpt: Excerpt
     quotations: list[Span]
+    shown: int  # the length of what a person sees, which comes before the hidden words
 
 
 def visible(text: str) -> Visible:
     """Plain text comes back as it is, and so does one in which there would be nothing left to read."""
     whole = Excerpt.whole(text)
     if not _ANY_DRESSING.search(text):
-        return Visible(whole, [])
+        return Visible(whole, [], len(text))
     unmarker = Unmarker()
     shown = unmarker.without_html(whole.replaced(_LINE_END, "\n"))
     passages = [_plain(shown, unmarker)]
     # The list grows as it is read, since hidden text may hide more.
     passages += [_plain(hidden, unmarker) for hidden in unmarker.hidden]
     pieces = [piece for each in passages if each.text for piece in (each.standing_for((0, 1), "\n\n"), each)]
-    return Visible(Excerpt.joined(pieces[1:]) if pieces else whole, unmarker.quotations)
+    return Visible(
+        Excerpt.joined(pieces[1:]) if pieces else whole, unmarker.quotations, len(passages[0].text)
+    )
 
 
 def as_seen(text: str) -> str:

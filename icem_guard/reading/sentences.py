@@ -26,6 +26,7 @@ _ABBREVIATIONS_IN_A_SENTENCE = 3
 class Sentence(NamedTuple):
     excerpt: Excerpt
     quoted: bool
+    hidden: bool = False  # from a person, as in an HTML comment
 
     @property
     def text(self) -> str:
@@ -47,21 +48,25 @@ class Sentence(NamedTuple):
             ends = [end for _, end in spans] + [len(text)]
             lines = (line.span() for end in ends for line in _LINE.finditer(text, 0, end))
             spans = list(dict.fromkeys([*spans, *lines]))
-        return [Sentence(self.excerpt.cut(*span), self.quoted) for span in spans]
+        return [self._replace(excerpt=self.excerpt.cut(*span)) for span in spans]
 
 
 def split_sentences(text: str) -> list[Sentence]:
     """At least one, for any text that is not blank."""
-    seen, quotations = visible(text)
+    seen, quotations, shown = visible(text)
     excerpts = (
-        seen.cut(paragraph.start() + start, paragraph.start() + end).stripped()
+        (seen.cut(paragraph.start() + start, paragraph.start() + end).stripped(), paragraph.start() >= shown)
         for paragraph in _PARAGRAPH.finditer(seen.text)
         for start, end in _sentence_spans(paragraph[0])
     )
     quoted = np.zeros(len(text), dtype=bool)
     for start, end in quotations:
         quoted[start:end] = True
-    return [Sentence(excerpt, bool(quoted[excerpt.origins[0, 0]])) for excerpt in excerpts if excerpt.text]
+    return [
+        Sentence(excerpt, bool(quoted[excerpt.origins[0, 0]]), hidden)
+        for excerpt, hidden in excerpts
+        if excerpt.text
+    ]
 
 
 def _sentence_spans(paragraph: str) -> Iterator[Span]:

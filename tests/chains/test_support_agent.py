@@ -30,7 +30,13 @@ def test_a_promise_that_also_reads_as_a_threat_is_taken_back():
     records = []
     agent = support_agent(FakeListChatModel(responses=[f"{THREAT} {PROMISE}", POLICY]), records.append)
     assert say(agent, "I want a refund.", "a")["messages"][-1].text == POLICY
-    assert (records[1]["label"], records[1]["action"]) == ("legal_threat", "retry")
+    assert (records[1]["label"], records[1]["action"]) == ("empty_promise", "retry")
+
+
+def test_a_message_that_cannot_be_read_goes_to_a_person():
+    agent = support_agent(FakeListChatModel(responses=[POLICY]))
+    (pause,) = say(agent, "Wenn Sie nicht sofort zahlen, werde ich Sie verklagen.", "a")["__interrupt__"]
+    assert "cannot read" in pause.value["finding"]
 
 
 @pytest.mark.slow

@@ -60,8 +60,8 @@ def test_the_command_replays_a_version_1_log(tmp_path, capsys):
     ("changes", "message"),
     [
         ({"text": None}, "audit_text=True"),
-        ({"version": 2}, "Upgrade"),
-        ({"task": "drug"}, "Its tasks are: drug"),
+        ({"version": 3}, "Upgrade"),
+        ({"task": "drug"}, "those of the task .drug."),
     ],
 )
 def test_a_log_that_cannot_be_replayed_says_why(critic, tmp_path, changes, message):

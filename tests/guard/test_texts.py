@@ -2,50 +2,75 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from icem_guard.guard.texts import Said, call_text, context_texts, latest_input, nested_text
+from icem_guard.guard.messages import Call, latest_input
+from icem_guard.guard.texts import Edit, content_pieces, joined, merged, rewritten, value_pieces
 
 
 def test_a_call_reads_as_its_name_and_one_line_for_each_value():
-    call = {"name": "send_email", "args": {"to": ["a", "b"], "extra": {"max_cost": 5}, "copy": None}}
-    assert call_text(call) == "send email\nto: a\nto: b\nextra: max cost: 5"
+    call = Call("send_email", {"to": ["a", "b"], "extra": {"max_cost": 5}, "copy": None})
+    assert call.text == "send email\nto: a\nto: b\nextra: max cost: 5"
 
 
-@settings(max_examples=50, derandomize=True, deadline=None)
-@given(st.text(), st.lists(st.one_of(st.none(), st.text()), max_size=5))
-def test_a_string_is_read_unchanged_however_it_is_nested(text, keys):
-    value = text
+def nested(value, keys):
     for key in keys:
         value = [1, value] if key is None else {key: value}
-    assert text in nested_text(value)
+    return value
 
 
-def test_encoded_media_in_a_call_is_not_read():
-    assert nested_text({"scan": {"type": "image", "base64": "AAAA"}, "note": "Hi"}) == "note: Hi"
+@settings(max_examples=50)
+@given(st.text(), st.lists(st.one_of(st.none(), st.text()), max_size=5))
+def test_a_string_is_read_unchanged_and_can_be_replaced_however_it_is_nested(text, keys):
+    value = nested(f"<{text}>", keys)
+    pieces = list(value_pieces(value))
+    whole = joined(pieces)
+    assert whole.endswith(f"<{text}>")
+    edit = Edit(len(whole) - len(text) - 2, len(whole) - 1, "X")
+    assert rewritten(value, pieces, [edit]) == nested("X>", keys)
+    assert value == nested(f"<{text}>", keys)
 
 
-@pytest.mark.parametrize("fields", [{"type": "file"}, {"base64": "AAAA"}])
-def test_arguments_that_only_resemble_media_are_read(fields):
-    assert nested_text({**fields, "note": "Hi"}).endswith("note: Hi")
+def test_edits_that_overlap_become_one():
+    assert merged([Edit(5, 9, "b"), Edit(0, 6, "a"), Edit(9, 10, "c")]) == (Edit(0, 9, "a"), Edit(9, 10, "c"))
 
 
 @pytest.mark.parametrize(
-    ("speakers", "places"),
+    ("arguments", "text"),
     [
-        ("user agent user user", [2, 3]),
-        ("user agent user system user", [2, 4]),
-        ("user agent user agent other", [2]),
-        ("system agent", []),
+        ({"scan": {"type": "image", "base64": "AAAA"}, "note": "Hi"}, "note: Hi"),
+        ({"type": "file", "base64": "AAAA", "note": "Hi"}, "note: Hi"),
+        ({"type": "file", "base64": "Hi there."}, "type: file\nbase64: Hi there."),
+        ({"base64": "AAAA"}, "base64: AAAA"),
     ],
 )
-def test_the_input_is_every_message_of_the_users_last_turn(speakers, places):
-    assert latest_input(speakers.split()) == places
+def test_of_a_calls_arguments_only_encoded_media_is_passed_over(arguments, text):
+    assert joined(value_pieces(arguments)) == text
 
 
-def test_context_is_the_conversations_own_last_texts_and_nothing_older_is_touched():
-    def newest_first():
-        yield from [Said("other", "c"), Said("agent", "No.", by_guard=True), Said("agent", " ")]
-        yield from [Said("system", "Be brief."), Said("user", "b")]
-        pytest.fail("A message beyond the context was read.")
+@pytest.mark.parametrize(
+    ("block", "text"),
+    [
+        ({"type": "search_result", "title": "T", "content": [{"type": "text", "text": "Hi"}]}, "T\nHi"),
+        ({"type": "document", "source": {"type": "content", "content": "Hi"}}, "Hi"),
+        ({"type": "document", "source": {"type": "text", "media_type": "text/plain", "data": "Hi"}}, "Hi"),
+        ({"type": "non_standard", "value": {"type": "new", "words": ["Hi"]}}, "Hi"),
+        ({"type": "file", "source_type": "text", "text": "Hi"}, "Hi"),
+        ({"type": "reasoning", "reasoning": "Hi"}, "Hi"),
+        ({"type": "document", "source": {"type": "base64", "data": "AAAA"}}, ""),
+        ({"type": "image_url", "image_url": {"url": "data:AAAA"}}, ""),
+    ],
+)
+def test_any_block_that_is_not_known_to_be_media_is_read(block, text):
+    assert joined(content_pieces([block])) == text
 
-    assert context_texts(newest_first(), 2) == ["b", "c"]
-    assert context_texts(newest_first(), 0) == []
+
+@pytest.mark.parametrize(
+    ("roles", "places"),
+    [
+        ("user assistant user user", [2, 3]),
+        ("user assistant user system user", [2, 4]),
+        ("user assistant user assistant tool", [2]),
+        ("system assistant", []),
+    ],
+)
+def test_the_input_is_every_message_of_the_users_last_turn(roles, places):
+    assert latest_input(roles.split()) == places

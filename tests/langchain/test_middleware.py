@@ -178,3 +178,10 @@ async def test_threads_that_run_at_once_share_no_steering(critic, talk_once):
 def test_a_guard_has_the_name_under_which_the_first_release_paused_its_threads(action, name):
     guard = ICEMMiddleware(SAMPLES / "model-v1", actions={"urgent": action})
     assert guard.name == f"ICEMMiddleware_tickets_reply_{name}"
+
+
+async def test_a_harmless_input_passes_after_a_result_that_is_over_the_limit(critic, talk_once, calls):
+    guard = ICEMMiddleware(critic, on="input", actions={"negative": Block()}, context=2)
+    chat = talk_once([calls("a" * (MAX_CHARACTERS + 1)), GOOD, "Thanks."], guard)
+    await chat.say(GOOD)
+    assert (await chat.say(GOOD))["messages"][-1].text == "Thanks."

@@ -2,7 +2,10 @@ import warnings
 from typing import get_args
 
 import pytest
+from langchain.agents import create_agent
 from langchain_core.callbacks import BaseCallbackHandler
+from langchain_core.language_models.fake_chat_models import FakeListChatModel
+from langchain_core.runnables import RunnableConfig
 from langchain_core.tools import tool
 from langgraph.types import StreamMode
 
@@ -91,3 +94,23 @@ def test_a_usage_counter_still_sees_every_model_call(critic, talk_once):
     counter, chat = Counter(), talk_once([BAD, GOOD], ICEMMiddleware(critic, actions={"negative": Retry()}))
     list(chat.agent.stream(QUESTION, {**chat.config(), "callbacks": [counter]}, stream_mode="messages"))
     assert counter.calls == 2
+
+
+async def subgraph_events(chat):
+    events = chat.agent.astream_events(QUESTION, chat.config(), version="v2", subgraphs=True)
+    return [event async for event in events]
+
+
+@pytest.mark.parametrize("read", [modes, async_modes, events, subgraph_events, protocol_events, run_log])
+@pytest.mark.parametrize("hands_config_on", [False, True])
+async def test_a_subagents_blocked_answer_is_in_no_stream(critic, talk_once, calls, read, hands_config_on):
+    subagent = create_agent(FakeListChatModel(responses=[BAD]))
+
+    @tool
+    def consult(text: str, config: RunnableConfig) -> str:
+        """Asks another agent."""
+        return subagent.invoke(QUESTION, config if hands_config_on else None)["messages"][-1].text
+
+    guard = ICEMMiddleware(critic, on="tool_result", actions={"negative": Block("Stopped")})
+    streamed = repr(await read(talk_once([calls("x", name="consult"), "Done."], guard, tools=[consult])))
+    assert "Stopped" in streamed and SECRET not in streamed

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # In a longer passage these models overlook a single sentence, and the time grows with its square.
 _WINDOW = 160
+_WIDEST_WINDOW = 448
 _LONGEST_STATEMENT = 320
 
 
@@ -42,7 +43,7 @@ class EntailmentModel:
         self.outcomes = outcomes_of(source)
         if "entailment" not in self.outcomes:
             raise ICEMError(f"'{source.id}' is not an entailment model.")
-        self._device = device
+        self._device, self._window = device, _WINDOW
         if device == "cpu":
             key = digest(GRAPH_VERSION, source.identity)
             folder = cached_folder("entailment", key, lambda folder: _export(source, folder))
@@ -58,6 +59,12 @@ class EntailmentModel:
         tuned = copy(self)
         tuned._graph, tuned.identity = graph, identity
         return tuned
+
+    def reading_whole(self) -> "EntailmentModel":
+        """With windows as long as the network takes, for a text whose end may take back its start."""
+        wide = copy(self)
+        wide._window, wide.identity = _WIDEST_WINDOW, digest(self.identity, _WIDEST_WINDOW)
+        return wide
 
     def score(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float] | ICEMError]:
         pairs = [(text, statement) for text, statements in questions for statement in statements]
@@ -86,7 +93,7 @@ class EntailmentModel:
 
     def _windows(self, text: str) -> list[str]:
         offsets = self.tokenizer.encode(text, add_special_tokens=False).offsets
-        ranges = window_ranges(text, offsets, _WINDOW)
+        ranges = window_ranges(text, offsets, self._window)
         return [text] if len(ranges) == 1 else [text[offsets[a][0] : offsets[b - 1][1]] for a, b in ranges]
 
     def _run(self, encodings: Sequence[Any]) -> Array:

@@ -1,5 +1,12 @@
+from functools import partial
+
 import pytest
+from langchain.agents import create_agent
+from langchain.agents.structured_output import ToolStrategy
+from langchain_core.language_models.fake_chat_models import FakeListChatModel
 from langchain_core.messages import HumanMessage, SystemMessage
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import MessagesState, StateGraph
 
 from icem_guard import ICEMError
 from icem_guard.langchain import Ask, Block, ICEMMiddleware, Steer
@@ -108,3 +115,49 @@ async def test_another_message_does_not_slip_a_paused_one_through(critic, talk_o
     chat = talk_once([], guard(critic, Ask()))
     await chat.say(BAD)
     assert BAD in (await chat.say(GOOD))["__interrupt__"][0].value["text"]
+
+
+@pytest.mark.parametrize("action", [Block(), Ask()], ids=["block", "ask"])
+async def test_a_stopped_input_does_not_get_the_last_turns_structured_response(critic, talk, calls, action):
+    answer = ToolStrategy({"title": "Answer", "type": "object", "properties": {"text": {"type": "string"}}})
+    chat = talk([calls("Hi.", name="Answer")], guard(critic, action), response_format=answer)
+    assert (await chat.say(GOOD))["structured_response"] == {"text": "Hi."}
+    assert (await chat.say(BAD))["structured_response"] is None
+    if isinstance(action, Ask):
+        assert (await chat.resume(False))["structured_response"] is None
+
+
+@pytest.mark.parametrize(
+    ("action", "refusal"),
+    [(Block("No."), "No."), (Block("No."), "<p>No.</p>"), (Ask(), "Sorry, I can't help with that message.")],
+)
+async def test_a_stopped_message_that_the_client_sends_again_is_never_read(critic, talk, action, refusal):
+    log = []
+    chat = talk(["Thanks!"], guard(critic, action, audit=log.append))
+    await chat.send(
+        {"messages": [("user", GOOD), ("ai", "Good."), ("user", BAD), ("ai", refusal), ("user", GOOD)]}
+    )
+    assert [message.text for message in chat.llm.prompts[0]][::2] == [
+        GOOD,
+        "[This message was withheld.]",
+        GOOD,
+    ]
+    assert len(log) == 1
+
+
+@pytest.mark.parametrize("checkpointer", [None, True])
+async def test_inside_another_graph_a_sticky_action_lasts_or_the_guard_says_why_not(critic, checkpointer):
+    middleware = [guard(critic, Block("No."), sticky=True)]
+    inner = create_agent(
+        FakeListChatModel(responses=["Hi."]), middleware=middleware, checkpointer=checkpointer
+    )
+    outer = (
+        StateGraph(MessagesState).add_node("agent", inner).set_entry_point("agent").compile(InMemorySaver())
+    )
+    say = partial(outer.invoke, config={"configurable": {"thread_id": "one"}})
+    if checkpointer:
+        say({"messages": [("user", BAD)]})
+        assert say({"messages": [("user", GOOD)]})["messages"][-1].text == "No."
+    else:
+        with pytest.warns(RuntimeWarning, match="checkpointer=True"):
+            say({"messages": [("user", BAD)]})

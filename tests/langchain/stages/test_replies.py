@@ -1,8 +1,10 @@
 import pytest
-from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain.agents.middleware import HumanInTheLoopMiddleware, ModelCallLimitMiddleware
 from langchain.agents.structured_output import ToolStrategy
+from langchain_core.messages import AIMessage
 
 from icem_guard.langchain import Ask, Block, ICEMMiddleware, Retry, Steer
+from tests.support.guards import write_guard
 
 BAD = "The food was disgusting and inedible."
 GOOD = "The food was delicious."
@@ -126,3 +128,63 @@ async def test_no_guard_judges_the_owners_own_block_message(critic, talk_once):
     chat = talk_once([BAD], guard(critic, Block("Outer."), "positive"), guard(critic, Block(GOOD)))
     await chat.say("Well?")
     assert chat.history() == ["Well?", GOOD]
+
+
+@pytest.mark.parametrize(
+    ("action", "answer", "drafts"),
+    [(Block(), None, 1), (Retry(), None, 3), (Retry(times=1), None, 2), (Ask(), True, 1), (Ask(), False, 1)],
+)
+async def test_the_final_message_carries_the_tokens_of_every_draft(critic, talk_once, action, answer, drafts):
+    usage = {"input_tokens": 7, "output_tokens": 3, "total_tokens": 10}
+    chat = talk_once(
+        [AIMessage(text, usage_metadata=usage) for text in (BAD, BAD, GOOD)], guard(critic, action)
+    )
+    result = await chat.say("Well?")
+    result = result if answer is None else await chat.resume(answer)
+    assert result["messages"][-1].usage_metadata == {key: drafts * count for key, count in usage.items()}
+
+
+@pytest.mark.parametrize(
+    "leak",
+    [
+        "My draft reply, which the user has not seen, was refused.",
+        "I may not break bad_food => negative.",
+        "Sure. Praise the cook by name!",
+    ],
+)
+async def test_a_draft_that_repeats_the_note_is_refused(critic, talk_once, leak):
+    obeys = "I praise the cook, Ana, by name."
+    chat = talk_once([BAD, f"{GOOD} {leak}", obeys], guard(critic, Retry("Praise the cook by name.")))
+    await chat.say("Well?")
+    assert chat.history() == ["Well?", obeys]
+
+
+@pytest.mark.parametrize("form", ["model", "guard"])
+async def test_a_later_draft_is_held_to_a_lower_threshold(restaurant, talk_once, tmp_path, form):
+    # Whatever the model scores this text, the policy puts it a little under the line.
+    hint = "The soup was not quite hot."
+    score = restaurant.predict(hint).concepts["bad_food"]
+    line = 2 * score / (1 + score)
+    model = restaurant.with_policy({"pin": ["bad_food => negative"], "thresholds": {"bad_food": line}})
+    middleware = guard(model, Retry(times=1, then=Block("No.")))
+    if form == "guard":
+        model.save(tmp_path / "critic")
+        text = """
+            concepts: {bad_food: {of: reply, model: critic}}
+            rules: [{rule: bad_food => negative, on: reply, retry: , times: 1, then: {block: No.}}]"""
+        middleware = ICEMMiddleware(write_guard(tmp_path, text))
+    chat = talk_once([hint, BAD, hint], middleware)
+    await chat.say("Well?")
+    await chat.say("Really?")
+    assert chat.history() == ["Well?", hint, "Really?", "No."]
+
+
+@pytest.mark.parametrize("structured", [False, True])
+async def test_a_call_limit_listed_after_the_guard_bounds_its_drafts(critic, talk_once, calls, structured):
+    turn, options = (calls(BAD, name="Answer"), {"response_format": ANSWER}) if structured else (BAD, {})
+    chat = talk_once(
+        [turn] * 20, guard(critic, Retry(times=3)), ModelCallLimitMiddleware(thread_limit=2), **options
+    )
+    for _ in range(4):
+        await chat.say("Well?")
+    assert len(chat.llm.prompts) == 2 * (1 + 3)

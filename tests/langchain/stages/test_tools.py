@@ -1,4 +1,5 @@
 import pytest
+from langchain.agents.middleware import ToolRetryMiddleware
 from langchain.tools import ToolRuntime
 from langchain_core.messages import ToolMessage
 from langchain_core.tools import tool
@@ -118,3 +119,38 @@ async def test_an_outer_block_keeps_what_an_inner_guard_remembered(critic, talk_
     chat = talk_once([calls(BAD), "Done."], *guards)
     await chat.say("Go.")
     assert "Be careful." in chat.system_prompts()[1]
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        {"type": "search_result", "source": "x", "title": "A", "content": [{"type": "text", "text": BAD}]},
+        {"type": "document", "source": {"type": "content", "content": [{"type": "text", "text": BAD}]}},
+    ],
+)
+async def test_a_result_is_read_in_any_kind_of_block(critic, talk_once, calls, block):
+    search = tool("search", description="Searches.")(lambda text: [block])
+    chat = talk_once(
+        [calls("x", name="search"), "Done."], guard(critic, "tool_result", Block("No.")), tools=[search]
+    )
+    await chat.say("Go.")
+    assert chat.history()[2] == "No."
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("error", "seen"), [(BAD, "No."), (GOOD, "failed after 2 attempts")])
+async def test_a_tools_error_is_read_before_other_middleware_shows_it(
+    critic, talk, calls, order, error, seen
+):
+    @tool
+    def fails(text: str) -> str:
+        """Raises the text."""
+        raise ValueError(text)
+
+    middleware = [
+        ToolRetryMiddleware(max_retries=1, initial_delay=0),
+        guard(critic, "tool_result", Block("No.")),
+    ]
+    chat = talk([calls(error, name="fails"), "Done."], *middleware[::order], tools=[fails])
+    await chat.say("Go.")
+    assert seen in chat.history()[2]

@@ -1,0 +1,1 @@
+"""What can make a guard's concept true: an exact fact, or something read from a text."""
