@@ -5,9 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from icem_guard.compute.arrays import Array
+from icem_guard.compute.arrays import Array, logit
 from icem_guard.errors import ICEMError
-from icem_guard.logic.calibration import DECIMALS, shifted_scores
+from icem_guard.logic.calibration import Scaling, shifted_scores
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
@@ -15,7 +15,8 @@ from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.speaker import spoken_by
-from icem_guard.reading.cleaning import visible
+from icem_guard.reading.annotators.thresholds import scaling_from_examples
+from icem_guard.reading.cleaning import as_seen, visible
 from icem_guard.reading.evidence import find_evidence
 from icem_guard.reading.reader import Reader
 
@@ -27,6 +28,10 @@ class Overlay:
         self._reader, self._task, self.annotator = reader, task, annotator
         self._statements = [concept.statement for concept in policy.concepts.values()]
         self.thresholds = np.array([policy.thresholds.get(name, TRUE_ABOVE) for name in task.concepts])
+        self._scaling = Scaling.identity(0)
+        if annotator and policy.concepts:
+            added = task.model_copy(update={"concepts": policy.concepts})
+            self._scaling = scaling_from_examples(annotator, added)
 
     def read(self, texts: Sequence[str]) -> Reading:
         """As the policy's decider takes it."""
@@ -36,7 +41,7 @@ class Overlay:
         """From the reader's own reading, which no policy changes."""
         if not self._statements:
             return reading
-        return reading._replace(scores=np.hstack([reading.scores, self._ask(texts, self._statements)]))
+        return reading._replace(scores=np.hstack([reading.scores, self._ask(texts, slice(None))]))
 
     def shifted(self, reading: Reading) -> Reading:
         return reading._replace(scores=shifted_scores(reading.scores, self.thresholds))
@@ -46,7 +51,9 @@ class Overlay:
         evidence, first_added = dict(prediction.evidence or {}), len(found) - len(self._statements)
         for column, (name, score) in enumerate(prediction.concepts.items()):
             if name not in evidence and min(score, found[column]) > TRUE_ABOVE:
-                evidence |= find_evidence(text, {name: 0}, partial(self._column, column, first_added))
+                seen = visible(text).excerpt
+                spans = find_evidence(seen.text, {name: 0}, partial(self._column, column, first_added))
+                evidence[name] = seen.source(*spans[name])
         in_order = {name: evidence[name] for name in prediction.concepts if name in evidence}
         return prediction.model_copy(update={"evidence": in_order})
 
@@ -54,14 +61,15 @@ class Overlay:
         if column < first_added:
             scores = self._reader.read(texts).scores[:, [column]]
         else:
-            scores = self._ask(texts, [self._statements[column - first_added]])
+            scores = self._ask(texts, slice(column - first_added, column - first_added + 1))
         return shifted_scores(scores, self.thresholds[[column]])
 
-    def _ask(self, texts: Sequence[str], statements: Sequence[str]) -> Array:
+    def _ask(self, texts: Sequence[str], added: slice) -> Array:
         assert self.annotator is not None
-        shown = [spoken_by(self._task.speaker, visible(text).excerpt.text) for text in texts]
-        answers = self.annotator.score([(text, statements) for text in shown])
+        shown = [spoken_by(self._task.speaker, as_seen(text)) for text in texts]
+        answers = self.annotator.score([(text, self._statements[added]) for text in shown])
         for answer in answers:
             if isinstance(answer, ICEMError):
                 raise answer
-        return np.array(answers).reshape(len(texts), len(statements)).round(DECIMALS)
+        scaling = Scaling(scale=self._scaling.scale[added], shift=self._scaling.shift[added])
+        return scaling.scores(logit(np.array(answers)))

@@ -48,6 +48,18 @@ def test_an_added_concept_is_saved_and_pickled_but_not_exported(careful, tmp_pat
         careful.export(tmp_path / "export")
 
 
+@pytest.mark.slow
+def test_an_added_concept_is_read_through_markup_and_its_examples_set_its_line(careful):
+    email = f"<p>The pasta was superb.</p><p><b>{REACTION}</b>&#46;</p>"
+    assert email[slice(*careful.predict(email, evidence=True).evidence["allergy"])] == REACTION
+    concept = {"statement": "The diner had an allergic reaction."}
+    scores = [
+        careful.with_policy({"concepts": {"allergy": fields}}).predict(REVIEW).concepts["allergy"]
+        for fields in (concept, concept | {"examples": [f"{REACTION}."]})
+    ]
+    assert scores[0] < 0.5 < scores[1]
+
+
 def test_a_name_that_is_taken_is_refused_even_with_the_same_words(restaurant):
     with pytest.raises(ICEMError, match="already has 'good_food'"):
         restaurant.with_policy({"concepts": {"good_food": restaurant.task.concepts["good_food"]}})
