@@ -1,5 +1,6 @@
 """Tries a task's concepts on labelled texts before any training."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,7 @@ def assess_concepts(
     return usefulness(list(task.concepts), scores > TRUE_ABOVE, sample.labels)
 
 
-def usefulness(names: list[str], truths: Array, labels: list[str]) -> list[Usefulness]:
+def usefulness(names: list[str], truths: Array, labels: Sequence[str | None]) -> list[Usefulness]:
     from sklearn.metrics import homogeneity_score
 
     findings = []
