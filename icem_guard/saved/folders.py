@@ -93,6 +93,8 @@ def _read_parts(folder: Path) -> tuple[Parts, dict[str, str] | None]:
     for name, expected in _checks(parts).items():
         if not isinstance(checks, dict) or checks.get(name) != expected:
             raise _damaged(folder, f"its {name} are not the ones that were saved")
+    if any(np.isnan(array).any() for array in weights.values()):
+        raise _damaged(folder, f"{WEIGHTS_FILE} holds values that are not numbers")
     if not len(manifest.concepts.scale) == len(manifest.concepts.shift) == len(parts.task.concepts):
         raise _damaged(folder, f"{MANIFEST_FILE} does not fit {TASK_FILE}")
     if not isinstance(graph_hashes := checks.get("graphs"), dict | None):

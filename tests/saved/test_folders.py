@@ -1,12 +1,14 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from icem_guard import ICEM, ICEMError, Policy
 from icem_guard.compute.resources import MODELS, shipped_models
-from icem_guard.saved.folders import check_model_destination, read_model
+from icem_guard.saved.folders import check_model_destination, read_model, write_model
 from tests.support import MIXED_REVIEW, SAMPLES
 
 
@@ -104,3 +106,11 @@ def test_a_shipped_model_is_whole_and_small_and_has_a_card(name):
     assert read_model(MODELS / name).parts.task.name == name
     assert sum(file.stat().st_size for file in (MODELS / name).iterdir()) <= 5_000_000
     assert (MODELS / name / "README.md").is_file()
+
+
+def test_weights_that_were_saved_as_nan_are_refused(folder):
+    parts = read_model(folder).parts
+    weights = {**parts.weights, "topic.bias": parts.weights["topic.bias"] * np.nan}
+    write_model(replace(parts, weights=weights), Policy(), folder)
+    with pytest.raises(ICEMError, match="not numbers"):
+        ICEM.load(folder)
