@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias
+from pathlib import Path
+from typing import Any, Self, TypeAlias
 
 from icem_guard.errors import ICEMError
 from icem_guard.guard.actions import action_name, strictness
@@ -19,7 +20,8 @@ from icem_guard.llms import LLMSource
 class Guard:
     """Make one with `load`. It never changes, and threads may share it. docs/guards.md has the details."""
 
-    def __init__(self, definition: Definition) -> None:
+    def __init__(self, definition: Definition, annotator: "LLMSource | None", device: str | None) -> None:
+        self._loaded_from = definition.path.absolute(), annotator, device
         # For this package's own use: it is not part of the public interface.
         self.definition = definition
 
@@ -31,7 +33,7 @@ class Guard:
         if isinstance(source, Guard):
             return source
         path = locate_guard(source)
-        return cls(read_definition(path, Readers(path.parent, annotator, device)))
+        return cls(read_definition(path, Readers(path.parent, annotator, device)), annotator, device)
 
     @property
     def name(self) -> str:
@@ -48,6 +50,25 @@ class Guard:
         if not read:
             raise ICEMError("'messages' is empty, so there is nothing to judge.")
         return rule_on(self.definition, read, len(read) - 1, given)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the file's path, and the fingerprint that the file must still give."""
+        if not isinstance(self._loaded_from[1], str | PathLike | None):
+            raise ICEMError("A chat model object cannot be pickled. Name the annotator as provider:model.")
+        return self._unpickled, (*self._loaded_from, self.fingerprint)
+
+    @classmethod
+    def _unpickled(cls, path: Path, annotator: str | None, device: str | None, fingerprint: str) -> "Guard":
+        guard = cls.load(path, annotator=annotator, device=device)
+        if guard.fingerprint != fingerprint:
+            raise ICEMError(f"{path} or its models changed after the guard was pickled. Load it again.")
+        return guard
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
 
     def __repr__(self) -> str:
         return f"Guard(name={self.name!r}, fingerprint={self.fingerprint!r})"

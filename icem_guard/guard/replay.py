@@ -1,6 +1,7 @@
 """Runs what an audit log holds through another model, policy or guard."""
 
 import logging
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -126,7 +127,7 @@ def _outcomes(ruling: Ruling | LoggedRuling) -> set[tuple[str, str]]:
 def _decisions(log: Path) -> Iterator[tuple[int, LoggedLabel | LoggedRuling]]:
     with file_errors(f"read {log}"), log.open("rb") as lines:
         for number, line in enumerate(lines, 1):
-            record = _read(line, f"{log}, line {number}") if line.strip() else None
+            record = _read(line.removeprefix(BOM_UTF8), f"{log}, line {number}") if line.strip() else None
             # A person's answer follows the line of the decision that asked for it.
             if record and record.action not in ("approve", "reject", "respond"):
                 yield number, record

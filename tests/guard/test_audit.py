@@ -69,3 +69,8 @@ def test_a_log_that_cannot_be_replayed_says_why(critic, tmp_path, changes, messa
     log.write_text(json.dumps({**records(SAMPLE)[0], **changes}))
     with pytest.raises(ICEMError, match=message):
         replay_log(critic, log)
+
+
+def test_a_byte_order_mark_from_an_editor_costs_no_record(critic, tmp_path):
+    (tmp_path / "log").write_text(json.dumps(records(SAMPLE)[0]), encoding="utf-8-sig")
+    assert replay_log(critic, tmp_path / "log").replayed == 1

@@ -5,7 +5,7 @@ import pickle
 import joblib
 import pytest
 
-from icem_guard import ICEM, ICEMError
+from icem_guard import ICEM, Guard, ICEMError
 from tests.support import MIXED_REVIEW, SMALL_NLI, TICKETS
 from tests.support.chat_server import scripted_chat
 
@@ -32,3 +32,15 @@ def test_an_annotator_travels_by_its_name_and_a_chat_object_is_refused():
     )
     with scripted_chat(print) as chat, pytest.raises(ICEMError, match="provider:model"):
         pickle.dumps(ICEM.from_task(TICKETS, policy, annotator=chat))
+
+
+def test_a_guard_survives_pickle_unless_its_file_has_changed(tmp_path):
+    path = tmp_path / "guard.yaml"
+    path.write_text(
+        "concepts: {pin: {of: input, pattern: PIN}}\nrules: [{rule: pin => leak, on: input, block: No.}]"
+    )
+    pickled = pickle.dumps(Guard.load(path))
+    assert pickle.loads(pickled).check([{"role": "user", "content": "My PIN"}]).action == "block"
+    path.write_text(path.read_text().replace("PIN", "code"))
+    with pytest.raises(ICEMError, match="changed after the guard was pickled"):
+        pickle.loads(pickled)
