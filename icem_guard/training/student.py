@@ -45,8 +45,8 @@ class Stage(NamedTuple):
     def tuning(cls, rows: int, epochs: int | None = None) -> "Stage":
         """A small file gets more epochs, since what counts is the number of steps."""
         batch = 32 if rows >= 2_500 else 16
-        epochs = epochs or min(max(math.ceil(600 * batch / rows), 3), 10)
-        return cls("Tuning", epochs, batch, layer_rate=1e-3, encoder_rate=1e-3)
+        epochs = epochs or min(max(math.ceil(1_000 * batch / rows), 3), 10)
+        return cls("Tuning", epochs, batch, layer_rate=1e-3, encoder_rate=2e-3)
 
 
 class Attention(nn.Module):

@@ -14,6 +14,7 @@ _PLAINLY_OWN = 0.9
 # The share of the task's own sentences that may seem to be about another subject.
 _FALSE_ALARMS = 0.04
 _FOLDS = 3
+_FEWEST_OTHERS = 4
 # A concept is general if it is plainly found in this share of sentences that have no subject.
 _GENERAL_SHARE = 0.02
 
@@ -34,7 +35,8 @@ def truly_other(own: Array, others: Array) -> Array:
         keep[folds == fold] = margins(linear_test(own, others[folds != fold]), others[folds == fold]) < logit(
             _PLAINLY_OWN
         )
-    return keep
+    # A task that is about anything still needs something to tell itself from.
+    return keep if keep.sum() >= _FEWEST_OTHERS else np.ones_like(keep)
 
 
 def fit_subjects(own: Array, others: Array, neutral: Array) -> Weights:
