@@ -3,39 +3,48 @@
 import argparse
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from icem_guard import ICEM, Task
+from icem_guard import ICEM, Policy, Task
+from icem_guard.logic.parts import Parts
 from icem_guard.logic.scores import score_lines
+from icem_guard.reading.loading import load_networks
+from icem_guard.saved.folders import write_model
 from icem_guard.tables.labelled import Examples, read_examples
+from icem_guard.training.scoring import with_record
+from icem_guard.training.splits import label_indices
 
 ROOT = Path(__file__).parents[1]
 
 
-def restaurant(data: Path) -> ICEM:
+def restaurant(data: Path) -> Parts:
     """The written rows have every concept. They tune the annotator, which fills in those that CEBaB lacks."""
     task, written = Task.load(ROOT / "models/restaurant"), ROOT / "recipes/restaurant"
     rows = Examples.joined(
         read_examples(data / "cebab/train.csv", task),
         read_examples(written / "train.csv", task),
-        read_examples(
-            written / "no_verdict.csv",
-            Task(
-                name=task.name, concepts={name: concept.statement for name, concept in task.concepts.items()}
-            ),
-        ),
+        read_examples(written / "no_verdict.csv", task.model_copy(update={"labels": ()})),
     )
     validation = [read_examples(folder / "validation.csv", task) for folder in (data / "cebab", written)]
-    return ICEM.train(task, rows, validation=Examples.joined(*validation), epochs=4)
+    return ICEM.train(task, rows, validation=Examples.joined(*validation), epochs=4).decider.parts
 
 
-def support(_: Path) -> ICEM:
-    folder, written = ROOT / "models/support", ROOT / "chains/support_data"
-    model = ICEM.train(folder, written / "train.csv", validation=written / "validation.csv")
-    return model.with_policy(folder / "policy.yaml")
+def support(_: Path) -> Parts:
+    """With no topic test: a support message may be about anything, and must still be judged."""
+    task, written = Task.load(ROOT / "models/support"), ROOT / "chains/support_data"
+    validation = read_examples(written / "validation.csv", task)
+    trained = ICEM.train(task, written / "train.csv", validation=validation).decider.parts
+    parts = replace(
+        trained, weights={name: array for name, array in trained.weights.items() if "topic." not in name}
+    )
+    reader, head = load_networks(parts, None, "cpu")
+    return with_record(
+        parts, head, reader.read(validation.texts), label_indices(task, validation), validation.concepts
+    )
 
 
-RECIPES: dict[str, Callable[[Path], ICEM]] = {"restaurant": restaurant, "support": support}
+RECIPES: dict[str, Callable[[Path], Parts]] = {"restaurant": restaurant, "support": support}
 
 
 def main() -> None:
@@ -46,9 +55,10 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("icem_guard").setLevel(logging.INFO)
     for name in options.names:
-        model = RECIPES[name](options.data)
-        model.save(ROOT / "models" / name)
-        print(name, *score_lines(model.decider.parts.manifest), sep="\n")
+        parts, folder = RECIPES[name](options.data), ROOT / "models" / name
+        policy = folder / "policy.yaml"
+        write_model(parts, Policy.load(policy, parts.task) if policy.exists() else Policy(), folder)
+        print(name, *score_lines(parts.manifest), sep="\n")
 
 
 if __name__ == "__main__":

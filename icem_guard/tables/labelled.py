@@ -6,8 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
-from os import PathLike
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -98,11 +97,12 @@ def read_pool(
     source: PoolSource, task: Task, column: str | None = None, encoding: str | None = None
 ) -> list[str]:
     """The texts of a table, whatever else it holds, or plain strings."""
-    if not isinstance(source, str | PathLike | Mapping) and not hasattr(source, "columns"):
-        source = [{column or "text": item} if isinstance(item, str) else item for item in source]
-        if not source:
+    rows: Any = source
+    if isinstance(rows, Iterable) and not isinstance(rows, str | Mapping) and not hasattr(rows, "columns"):
+        rows = [{column or "text": item} if isinstance(item, str) else item for item in rows]
+        if not rows:
             raise ICEMError("The unlabelled pool is empty.")
-    table, column = open_texts(source, task, column, encoding)
+    table, column = open_texts(rows, task, column, encoding)
     texts = [_text(table, row, column) for row in table]
     if not texts:
         raise ICEMError(f"{table.name} has a header and no rows, so the unlabelled pool is empty.")

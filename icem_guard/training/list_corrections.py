@@ -43,39 +43,23 @@ def correct_list(
     progress: Progress,
 ) -> Parts:
     task, texts, labels = parts.task, corrections.texts, label_indices(parts.task, corrections)
-    remembered = ("memory.texts", "memory.labelled")
-    weights = {
-        **parts.weights,
-        **{key: np.union1d(parts.weights[key], text_marks(texts)) for key in remembered},
-    }
+    weights = dict(parts.weights)
+    for memory in ("memory.texts", "memory.labelled"):
+        weights[memory] = np.union1d(weights[memory], text_marks(texts))
     if reader.annotator is None:
-        wanted = np.array(
-            list(
-                map(
-                    lambda *row: _wanted(parts, *row),
-                    reader.scores(texts),
-                    corrections.concepts,
-                    corrections.labels,
-                )
-            )
-        )
+        rows = zip(reader.scores(texts), corrections.concepts, corrections.labels, strict=True)
+        wanted = np.array([_wanted(parts, *row) for row in rows])
+        states = FrozenStates(reader.encoder, reader.cutter(texts).windows, progress, "cpu")
         with torch.random.fork_rng(devices=[]):
             torch.manual_seed(seed)
-            weights |= _moved_attention(
-                parts,
-                FrozenStates(reader.encoder, reader.cutter(texts).windows, progress, "cpu"),
-                wanted,
-                progress,
-            )
+            weights |= _moved_attention(parts, states, wanted, progress)
     # The earlier scores describe the earlier weights.
     parts = replace(parts, weights=weights).updated(scores={}, intervals={}, unscored=None)
     reading = SentenceReader(parts, reader.annotator, reader.encoder).read(texts)
     meant = np.array([label not in (None, task.none_of_these) for label in corrections.labels])
     if (turned_away := meant & ~reading.on_topic).any():
-        parts = replace(
-            parts,
-            weights=weights | _admitting(parts, reader, corrections.subset(turned_away).texts, progress),
-        )
+        admitted = _admitting(parts, reader, corrections.subset(turned_away).texts, progress)
+        parts = replace(parts, weights={**weights, **admitted})
     if (labels >= 0).any():
         parts = parts.updated(book=mend_book(parts, reading.scores > TRUE_ABOVE, labels))
     if validation is None:

@@ -99,7 +99,7 @@ def fully_annotated(examples: Examples) -> Examples:
 
 
 def warn_of_concepts_never_true(task: Task, examples: Examples) -> None:
-    ever = (examples.concepts > TRUE_ABOVE).any(axis=0)
+    ever = np.asarray((examples.concepts > TRUE_ABOVE).any(axis=0))
     if never := [name for name, true in zip(task.concepts, ever, strict=True) if not true]:
         logger.warning(
             "No row is a true example of %s, so the model will not find it. Add `examples` to the task.",

@@ -126,7 +126,7 @@ class _Tuner:
         self._rates = torch.optim.lr_scheduler.LambdaLR(
             self._optimizer, lambda step: min((step + 1) / (0.08 * steps), 1.1 - step / steps, 1)
         )
-        self._report = lambda: progress("Tuning the annotator", self._rates.last_epoch, steps)
+        self._progress, self._steps = progress, steps
 
     def learn(self, cells: Array) -> None:
         for start in range(0, len(cells), _BATCH):
@@ -140,7 +140,7 @@ class _Tuner:
             nn.utils.clip_grad_norm_(self.parameters.values(), 1.0)
             self._optimizer.step()
             self._rates.step()
-            self._report()
+            self._progress("Tuning the annotator", self._rates.last_epoch, self._steps)
 
     @torch.no_grad()
     def _telling_windows(self, pairs: Sequence[tuple[str, str]]) -> list[Encoding]:
