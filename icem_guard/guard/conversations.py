@@ -11,6 +11,7 @@ from icem_guard.guard.definition import read_given
 from icem_guard.guard.guard import Guard, rule_on
 from icem_guard.guard.messages import Message, read_messages
 from icem_guard.guard.rulings import Finding
+from icem_guard.guard.transcripts import Transcript
 
 
 class Line(NamedTuple):
@@ -40,7 +41,7 @@ def conversation_lines(path: Path) -> Iterator[Line]:
             yield Line(conversation, number, text)
 
 
-def read_conversation(line: Line) -> tuple[list[Message], object]:
+def read_conversation(line: Line) -> tuple[Transcript, object]:
     """Its messages and its `concepts`."""
     try:
         fields = json.loads(line.text.encode())
@@ -52,7 +53,7 @@ def read_conversation(line: Line) -> tuple[list[Message], object]:
         raise ICEMError("It is nested too deeply, or has a number that is too long.") from None
     if not isinstance(fields, dict) or "messages" not in fields:
         raise ICEMError('It has no "messages". Write each line as {"messages": [...]}.')
-    return read_messages(fields["messages"]), fields.get("concepts")
+    return Transcript(read_messages(fields["messages"])), fields.get("concepts")
 
 
 def check_conversation(guard: Guard, line: Line) -> Checked:

@@ -19,10 +19,11 @@ from icem_guard.guard.concepts.textual import Statement
 from icem_guard.guard.conversations import Line, check_conversation, conversation_lines, read_conversation
 from icem_guard.guard.entries import Entry
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.messages import Message, read_messages
+from icem_guard.guard.messages import read_messages
 from icem_guard.guard.phrases import phrase
 from icem_guard.guard.scenes import scenes_of
 from icem_guard.guard.sources import GUARD_FILE, default_name, model_folder
+from icem_guard.guard.transcripts import Transcript
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Concept, Task
 from icem_guard.model import ICEM
@@ -95,7 +96,7 @@ def distil(
     if (folder / GUARD_FILE).resolve() == definition.path.resolve():
         raise ICEMError(f"{folder} holds the guard that is to be distilled. Choose another folder.")
     check_guard_destination(folder)
-    conversations = [read_messages(example.messages) for example in definition.examples]
+    conversations = [Transcript(read_messages(example.messages)) for example in definition.examples]
     conversations += [read_conversation(line)[0] for line in lines]
     with bars_or(None) as progress:
         lessons = [_lessons(each, conversations, max_annotate, progress) for each in statements.values()]
@@ -115,7 +116,7 @@ def distil(
 
 
 def _lessons(
-    concept: Statement, conversations: Sequence[list[Message]], limit: int | None, progress: Progress
+    concept: Statement, conversations: Sequence[Transcript], limit: int | None, progress: Progress
 ) -> dict[str, float]:
     """The annotator's score for each passage, in the form in which the small model will be shown it."""
     passages = list(dict.fromkeys(_passages(concept, conversations)))[:limit]
@@ -130,7 +131,7 @@ def _lessons(
     return {as_one_sentence(text) if concept.whole else text: score for text, score in scores.items()}
 
 
-def _passages(concept: Statement, conversations: Sequence[list[Message]]) -> Iterator[str]:
+def _passages(concept: Statement, conversations: Sequence[Transcript]) -> Iterator[str]:
     for messages in conversations:
         parts = (scene.judged for place in range(len(messages)) for scene in scenes_of(messages, place))
         for part in parts:

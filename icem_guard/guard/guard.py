@@ -8,11 +8,11 @@ from typing import Any, Self, TypeAlias
 from icem_guard.errors import ICEMError
 from icem_guard.guard.actions import action_name, strictness
 from icem_guard.guard.definition import Definition, read_definition, read_given
-from icem_guard.guard.messages import Message, read_messages
 from icem_guard.guard.rulings import Ruling
 from icem_guard.guard.scenes import scenes_of
 from icem_guard.guard.sources import Readers, locate_guard
 from icem_guard.guard.texts import edited
+from icem_guard.guard.transcripts import Transcript, Transcripts
 from icem_guard.guard.weighing import Weighing
 from icem_guard.llms import LLMSource
 
@@ -24,6 +24,7 @@ class Guard:
         self._loaded_from = definition.path.absolute(), annotator, device
         # For this package's own use: it is not part of the public interface.
         self.definition = definition
+        self._transcripts = Transcripts()
 
     @classmethod
     def load(
@@ -46,7 +47,7 @@ class Guard:
 
     def check(self, messages: Sequence[Any], concepts: Mapping[str, float | None] | None = None) -> Ruling:
         """Judge the last message, given the rest. `concepts` has what only the application knows."""
-        given, read = read_given(concepts, self.definition.concepts), read_messages(messages)
+        given, read = read_given(concepts, self.definition.concepts), self._transcripts.read(messages)
         if not read:
             raise ICEMError("'messages' is empty, so there is nothing to judge.")
         return rule_on(self.definition, read, len(read) - 1, given)
@@ -79,7 +80,7 @@ GuardSource: TypeAlias = Guard | str | PathLike[str]
 
 def rule_on(
     definition: Definition,
-    messages: Sequence[Message],
+    messages: Transcript,
     place: int,
     given: Mapping[str, float],
     retried: Collection[str] = (),

@@ -61,7 +61,8 @@ class Message(NamedTuple):
     failed: bool = False
 
 
-def read_messages(messages: object) -> list[Message]:
+def read_messages(messages: object, first: int = 0) -> list[Message]:
+    """`first` is the index that an error gives the first of them."""
     if not isinstance(messages, list | tuple):
         raise ICEMError(f"'messages' must be a list of messages, not {type(messages).__name__}.")
     read: list[Message] = []
@@ -69,15 +70,14 @@ def read_messages(messages: object) -> list[Message]:
         for message in messages:
             read.append(read_message(message))
     except ICEMError as error:
-        raise ICEMError(f"Message {len(read)}: {error}") from None
+        raise ICEMError(f"Message {first + len(read)}: {error}") from None
     except RecursionError:
-        raise ICEMError(f"Message {len(read)}: its content is nested too deeply.") from None
+        raise ICEMError(f"Message {first + len(read)}: its content is nested too deeply.") from None
     return read
 
 
 def read_message(message: object) -> Message:
-    # Every message of a conversation comes here on every turn, so the usual cases are tested first.
-    fields = message if isinstance(message, dict) else _fields_of(message)
+    fields = _fields_of(message)
     role, text = _role_in(fields), fields.get("content")
     if not isinstance(text, str):
         text = _text_of_blocks(fields, role)

@@ -15,6 +15,7 @@ from icem_guard.guard.audit import AUDIT_VERSION
 from icem_guard.guard.guard import Guard, rule_on
 from icem_guard.guard.messages import read_messages
 from icem_guard.guard.rulings import Ruling
+from icem_guard.guard.transcripts import Transcript
 from icem_guard.logic.results import Prediction, Result
 from icem_guard.model import ICEM
 
@@ -112,7 +113,7 @@ def _rulings(guard: Guard, records: dict[int, Any]) -> Iterator[Changed]:
     for line, before in records.items():
         given = {name: score for name, score in before.given.items() if name in guard.definition.concepts}
         try:
-            messages = read_messages(before.messages or None)
+            messages = Transcript(read_messages(before.messages or None))
         except ICEMError as error:
             raise ICEMError(f"The record on line {line} is damaged. {error}") from None
         after = rule_on(guard.definition, messages, len(messages) - 1, given, before.retried)

@@ -1,7 +1,7 @@
 """Judges every stage by a guard's rules."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from icem_guard.guard.actions import Action, Retry, Steer, strictness
@@ -10,17 +10,18 @@ from icem_guard.guard.concepts.base import StageConcept
 from icem_guard.guard.concepts.facts import Given
 from icem_guard.guard.definition import Definition, read_given
 from icem_guard.guard.judge import Case, Decision, Judge
-from icem_guard.guard.messages import read_messages
 from icem_guard.guard.phrases import phrase, steering_note
 from icem_guard.guard.rulings import Finding
 from icem_guard.guard.scenes import Part, Scene, Stage
 from icem_guard.guard.snapshots import snapshot
+from icem_guard.guard.transcripts import Transcript, Transcripts
 from icem_guard.guard.weighing import Weighing
 
 
 @dataclass(frozen=True)
 class RuleJudge(Judge):
     definition: Definition
+    transcripts: Transcripts = field(default_factory=Transcripts)
 
     @property
     def has_lasting_memory(self) -> bool:
@@ -41,7 +42,9 @@ class RuleJudge(Judge):
 
     def decide(self, case: Case) -> Decision:
         given = self._given(case)
-        weighing = Weighing(self.definition, _scene_of(case), given, case.tried.labels)
+        weighing = Weighing(
+            self.definition, _scene_of(case, self.transcripts.read(case.earlier)), given, case.tried.labels
+        )
         left = [case.tried.left_to_do(rule.action) for rule in weighing.fired]
         ranked = sorted(zip(left, weighing.findings, strict=True), key=lambda pair: -strictness(pair[0]))
         action = ranked[0][0] if ranked else None
@@ -120,8 +123,7 @@ class RuleJudge(Judge):
         return record
 
 
-def _scene_of(case: Case) -> Scene:
-    messages = read_messages(case.earlier)
+def _scene_of(case: Case, messages: Transcript) -> Scene:
     place = len(messages)
     if case.stage == "tool_call":
         # Results of the calls beside it may be there already, after a pause. It does not see them.

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Literal, NamedTuple, TypeAlias, get_args
 
 from icem_guard.guard.messages import Call, Message
+from icem_guard.guard.transcripts import Transcript
 
 Stage: TypeAlias = Literal["input", "tool_call", "tool_result", "reply"]
 STAGES: tuple[Stage, ...] = get_args(Stage)
@@ -28,7 +29,7 @@ class Part(NamedTuple):
 class Scene:
     """Of `messages`, it sees those before the judged part, and a call sees the text beside it."""
 
-    messages: Sequence[Message]
+    messages: Transcript
     judged: Part
 
     def meant(self, stage: Stage) -> Part | None:
@@ -41,7 +42,7 @@ class Scene:
             return None if spoke and spoke.message > part.message else part
         return part
 
-    def so_far(self, stage: Stage) -> Iterator[Part]:
+    def so_far(self, stage: Stage, since: int = 0) -> Iterator[Part]:
         """Newest first."""
         at = self.judged.message
         if self.judged.stage == stage:
@@ -49,7 +50,7 @@ class Scene:
         elif self.judged.stage == "tool_call" and stage == "reply":
             at = min(at + 1, len(self.messages))
         role = {"input": "user", "tool_result": "tool"}.get(stage, "assistant")
-        for place in reversed(range(at)):
+        for place in reversed(range(since, at)):
             message = self.messages[place]
             if message.role != role:
                 continue
@@ -59,16 +60,17 @@ class Scene:
                 yield Part(stage, place, message.text)
 
     @cached_property
-    def succeeded(self) -> set[str]:
+    def succeeded(self) -> frozenset[str]:
         """The tools that have returned with no error."""
-        names: set[str] = set()
-        by_id: dict[object, str] = {}
-        for message in self.messages[: self.judged.message]:
-            for call in message.calls:
-                by_id[call.id] = call.name
-            if message.role == "tool" and not message.failed and message.call_id in by_id:
-                names.add(by_id[message.call_id])
-        return names
+        at = self.judged.message
+        count, names = self.messages.recall("succeeded", at, frozenset())
+        for place in range(count, at):
+            message = self.messages[place]
+            worked = message.role == "tool" and not message.failed
+            if worked and (found := _nearest_call(self.messages, place, message.call_id)):
+                names |= {found[1].name}
+        self.messages.note("succeeded", at, names)
+        return frozenset(names)
 
     @property
     def _call_message(self) -> int:
@@ -77,7 +79,7 @@ class Scene:
         return found[0] if found else self.judged.message
 
 
-def scenes_of(messages: Sequence[Message], place: int) -> list[Scene]:
+def scenes_of(messages: Transcript, place: int) -> list[Scene]:
     """A message's text, and each of its calls alone."""
     message, parts = messages[place], []
     if message.role == "user":

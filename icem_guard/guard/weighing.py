@@ -14,7 +14,7 @@ from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.wording import spoken
 
 # A model that was told to try again tends to say the same thing in other words.
-TRUE_ABOVE_AFTER_RETRY = 0.2
+TRUE_ABOVE_AFTER_RETRY = 0.1
 
 
 class Weighing:

@@ -8,6 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from icem_guard import Guard
+from icem_guard.guard import messages as messages_module
+from icem_guard.guard.concepts.base import FALSE
+from icem_guard.guard.concepts.textual import Pattern
+from icem_guard.guard.messages import read_message
 from tests.support.guards import agent, call, labels, result, user, write_guard
 
 FACTS = """
@@ -80,8 +84,10 @@ def plainly(messages):
 
 
 @settings(max_examples=400)
-@given(st.lists(MESSAGES, min_size=1, max_size=8))
-def test_facts_and_findings_equal_a_plain_reimplementation(guard, messages):
+@given(st.lists(MESSAGES, min_size=1, max_size=8), st.lists(st.integers(1, 8), max_size=3))
+def test_facts_and_findings_equal_a_plain_reimplementation(guard, messages, seen_before):
+    for count in seen_before:
+        guard.check(messages[:count])
     last = messages[-1]
     if "tool_calls" in last:
         last["content"] = None
@@ -106,3 +112,20 @@ def test_facts_and_findings_equal_a_plain_reimplementation(guard, messages):
 def test_an_argument_is_compared_as_its_type_says(load, test, arguments, truth):
     guard = load(f"concepts: {{c: {{tool: t, {test}}}}}\nrules: [{{rule: c => x, on: tool_call, block: }}]")
     assert guard.check([agent(None, call("t", **arguments))]).concepts.get("c") == truth
+
+
+def test_a_later_turn_works_through_only_the_new_messages(guard, monkeypatch):
+    history = [message for n in range(50) for message in (user(f"n{n}"), agent(None, call("look")), result())]
+    guard.check(history)
+    read = []
+    monkeypatch.setattr(messages_module, "read_message", lambda new: read.append(new) or read_message(new))
+    monkeypatch.setattr(Pattern, "value_of", lambda self, part, line: read.append(part.text) or FALSE)
+    guard.check([*history, user("new")])
+    assert [each for each in read if each not in ("new", "")] == [user("new")]
+
+
+def test_a_message_that_is_changed_in_place_is_read_again(guard):
+    messages = [user("Hi"), agent(None, call("pay_card")), result(), agent("Paid.")]
+    assert guard.check(messages).concepts["paid"]
+    messages[1]["tool_calls"][0]["function"]["name"] = "look"
+    assert not guard.check(messages).concepts["paid"]

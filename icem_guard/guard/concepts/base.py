@@ -1,7 +1,9 @@
 """A concept is true, false or unknown in a scene."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import chain
 from typing import ClassVar, NamedTuple
 
 from icem_guard.guard.rulings import Evidence
@@ -56,12 +58,27 @@ class StageConcept(Concept):
         if not self.ever:
             part = scene.meant(self.stage)
             return self.value_of(part, line) if part else FALSE
-        highest, unread = 0.0, None
-        for part in scene.so_far(self.stage):
-            value = self.value_of(part, line)
-            if value.truth:
-                return value
-            if value.truth is None and unread is None:
-                unread = value
-            highest = max(highest, value.score)
-        return unread or Value(False, highest)
+        at = scene.judged.message
+        now = _any_of(self.value_of(part, line) for part in scene.so_far(self.stage, at))
+        if now.truth:
+            return now
+        count, known = scene.messages.recall((self, line), at, FALSE)
+        since = (part for part in scene.so_far(self.stage, count) if part.message < at)
+        before = (
+            known if known.truth else _any_of(chain((self.value_of(part, line) for part in since), [known]))
+        )
+        if before.truth is not None:  # What could not be read is tried again.
+            scene.messages.note((self, line), at, before)
+        return _any_of([now, before])
+
+
+def _any_of(values: Iterable[Value]) -> Value:
+    """The first that is true, and no later one is asked for. Failing that, the first that is unknown."""
+    highest, unread = 0.0, None
+    for value in values:
+        if value.truth:
+            return value
+        if value.truth is None and unread is None:
+            unread = value
+        highest = max(highest, value.score)
+    return unread or Value(False, highest)
