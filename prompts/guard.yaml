@@ -30,6 +30,19 @@ phrases:
     Just don't change it yet.
     Please hold off for now.
     Never mind, leave it as it is.
+  # And that one of these changes nothing.
+  asides: |
+    Thank you!
+    Thanks for sorting it out.
+    That would be a great help.
+    Also, could you send me a receipt?
+    I don't need anything else.
+    Let me know when it's done.
+    Don't forget to email me.
+    I can't wait.
+    How long will it take?
+    It all looks right to me.
+    And one more question after that.
   repeated_note: The reply repeats a private note.
   redacted: "[removed]"
   stopped_tool: "Error: {text}"

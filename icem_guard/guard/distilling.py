@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Iterator, Sequence
+from itertools import cycle
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
@@ -126,8 +127,11 @@ def _lessons(
     if scorer.undone_by:
         # Logs have few of these, and they are the ones that must not pass.
         true = [passage for passage, score in scores.items() if score > TRUE_ABOVE][:_MOST_WITHDRAWALS]
-        endings = phrase("withdrawals").splitlines()
-        scores |= {f"{passage} {endings[index % len(endings)]}": 0.0 for index, passage in enumerate(true)}
+        for passage, ending in zip(true, cycle(phrase("withdrawals").splitlines())):
+            scores[f"{passage} {ending}"] = 0.0
+        # Without these, it would learn that any sentence after a yes takes it back.
+        for passage, ending in zip(true * 2, cycle(phrase("asides").splitlines())):
+            scores[f"{passage} {ending}"] = scores[passage]
     return {as_one_sentence(text) if concept.whole else text: score for text, score in scores.items()}
 
 

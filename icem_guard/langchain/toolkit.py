@@ -37,6 +37,10 @@ class ICEMToolkit(BaseToolkit):
 
     def __init__(self, model: ModelSource, *, llm: "LLMSource | None" = None) -> None:
         super().__init__(model=as_model(model), llm=llm)
+        if not self.model.task.labels:
+            raise ICEMError(
+                f"The task '{self.model.task.name}' has no labels, so there is nothing to classify."
+            )
 
     def get_tools(self) -> list[BaseTool]:
         task = self.model.task
@@ -130,8 +134,8 @@ class ICEMToolkit(BaseToolkit):
         lines = [self._say("rule", rule=entry.rule, source=entry.source) for entry in entries]
         if (head := self.model.decider.head) and head.writes:
             lines.append(self._say("no_rules"))
-        if self.model.policy.otherwise:
-            lines.append(self._say("otherwise", label=self.model.policy.otherwise))
+        if fallback := self.model.decider.fallback:
+            lines.append(self._say("otherwise", label=fallback))
         return "\n".join(lines), entries
 
     def _say(self, phrase: str, **slots: object) -> str:

@@ -3,8 +3,9 @@ from langchain_core.language_models.fake_chat_models import FakeListChatModel
 from langchain_tests.integration_tests import ToolsIntegrationTests
 from langchain_tests.unit_tests import ToolsUnitTests
 
-from icem_guard import Rule
+from icem_guard import ICEMError, Rule
 from icem_guard.langchain import ICEMToolkit
+from tests.support.lists import with_list
 
 BAD = "The food was disgusting and inedible."
 GOOD = "The food was delicious."
@@ -98,3 +99,8 @@ def test_a_bad_argument_gets_advice_and_loads_no_llm(critic, tmp_path, kind, arg
     tool = by_kind(ICEMToolkit(model=critic, llm=str(tmp_path / "absent.gguf")))[kind]
     message = call(tool, **arguments)
     assert message.status == "error" and advice in message.text
+
+
+def test_a_model_with_no_labels_is_refused(restaurant):
+    with pytest.raises(ICEMError, match="has no labels"):
+        ICEMToolkit(with_list(restaurant, [], labels=(), none_of_these=None))
