@@ -103,6 +103,7 @@ def test_a_shipped_guard_passes_its_examples(name):
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore")  # Ray leaves its log files and child processes to the collector.
 def test_ray_finds_the_same(run, log):
     needs_module("ray")
     assert run(log, "--engine", "ray", "--workers", 1)[:2] == run(log)[:2]
