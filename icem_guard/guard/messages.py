@@ -98,8 +98,8 @@ def role_of(message: object) -> Role:
 
 def _role_in(fields: Mapping[str, Any]) -> Role:
     named = fields.get("role") or fields.get("type")
-    if isinstance(named, str) and named in _ROLES:
-        return _ROLES[named]
+    if isinstance(named, str) and (role := _ROLES.get(named) or _ROLES.get(named.strip().lower())):
+        return role
     if fields.get("type") == "chat":  # LangChain's message with a role of the application's own
         return "system"
     raise ICEMError(f"its role must be system, user, assistant or tool, not {named!r}.")

@@ -64,6 +64,10 @@ def test_langchain_messages_are_read_like_dicts(shop):
     assert shop.check(convert_to_messages(messages)) == shop.check(messages)
 
 
+def test_a_role_may_be_written_in_any_case(shop):
+    assert labels(shop.check([{"role": " Assistant", "content": CARD}])) == ["leak"]
+
+
 def test_the_text_and_each_call_of_a_message_are_judged_alone(shop):
     calls = call("issue_refund", "a"), call("send_certificate", "b", amount=500), call("cancel_x", "c")
     ruling = shop.check([user("Hm."), agent(PROMISE, *calls)], {"gold_member": False})
