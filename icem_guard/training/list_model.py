@@ -30,12 +30,14 @@ from icem_guard.training.features import FrozenStates, TunedFeatures, embed_with
 from icem_guard.training.rehearsal import main_directions
 from icem_guard.training.settings import Settings
 from icem_guard.training.splits import label_indices, label_weights
+from icem_guard.training.teaching.label_evidence import is_router
 
 _ROWS_TO_CALIBRATE, _CALIBRATION_SHARE, _MOST_CALIBRATION_ROWS = 600, 0.08, 400
 _MOST_WARM_UP_ROWS = 2_000
 _ROWS_FOR_EACH_UNRELATED, _FEWEST_UNRELATED = 6, 48
 _MOST_ROWS_TO_COMPARE = 600
 _BLACK_BOX_FREEDOM = 0.02
+_SELDOM = 0.05
 
 
 class Trained(NamedTuple):
@@ -77,7 +79,7 @@ class ListMaker:
         module = module if tuning else None
         attention = self._warmed_up(encoder, texts, lessons, before_tuning=module is not None)
         adapter = {} if module is None else self._tuned(module, attention, encoder, texts, lessons)
-        groups = {"attention": attention.weights(), "adapter": adapter}
+        groups = {"attention": {**attention.weights(), **self._rivals()}, "adapter": adapter}
         weights = {
             f"{group}.{name}": array for group, arrays in groups.items() for name, array in arrays.items()
         }
@@ -114,6 +116,14 @@ class ListMaker:
             book = learn_list(task, truths, labels, row_weights, general=general, seed=self.settings.seed)
         concepts = described.concepts if annotated else scaling
         return Parts(task, parts.manifest, weights).updated(concepts=concepts, general=general, book=book)
+
+    def _rivals(self) -> Weights:
+        """A router's concepts compete, unless the rows often have two of them."""
+        routing = np.array([self.task.supported_label(name) is not None for name in self.task.concepts])
+        together = (self.examples.concepts[:, routing] > TRUE_ABOVE).sum(axis=1) > 1
+        if not is_router(self.task) or together.mean() > _SELDOM:
+            return {}
+        return {"rivals": (np.outer(routing, routing) & ~np.eye(len(routing), dtype=bool)).astype(np.float32)}
 
     def _other_subjects(self, spec: EncoderSpec, encoder: Encoder) -> list[str]:
         def vectors(texts: Sequence[str]) -> Array:

@@ -30,3 +30,9 @@ def test_in_a_router_a_label_means_its_concept():
     scores[9:] = np.nan
     revised = with_label_evidence(task_of(["a", "b", "c"], x="a", y="b", z="c"), scores, labels)
     assert ((revised > 0.5) == np.eye(3)[labels]).all()
+
+
+def test_a_rare_concept_is_not_explained_away():
+    scores, labels = np.where(np.arange(400) % 50 == 0, 0.95, 0.002)[:, None], np.arange(400) // 200
+    revised = with_label_evidence(task_of(["no", "yes"], marks="yes"), scores, labels)
+    assert ((revised > 0.5) == (scores > 0.5)).all()
