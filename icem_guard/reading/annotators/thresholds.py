@@ -1,5 +1,7 @@
 """With no training, a concept's examples set how much of an annotator's score makes it true."""
 
+import logging
+
 import numpy as np
 
 from icem_guard.compute.arrays import Array, logit
@@ -10,13 +12,23 @@ from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.speaker import spoken_by
 from icem_guard.reading.cleaning import as_seen
 
+logger = logging.getLogger(__name__)
+
 # In log-odds: the room left beside an example, and the furthest that examples may move the line.
 _ROOM = 1.0
 _FURTHEST = 6.0
 
 
 def scaling_from_examples(annotator: Annotator, task: Task) -> Scaling:
-    lines = [_line(*_logits(annotator, concept, task.speaker)) for concept in task.concepts.values()]
+    lines = []
+    for name, concept in task.concepts.items():
+        true, false = _logits(annotator, concept, task.speaker)
+        lines.append(line := _line(true, false))
+        if wrong := _mistakes(true, false, line):
+            logger.warning(
+                "No threshold gets %d of the examples of '%s' right. Reword its statement, or train a model.",
+                *(wrong, name),
+            )
     return Scaling(scale=[1.0] * len(lines), shift=[0.0 - line for line in lines])
 
 
@@ -35,4 +47,8 @@ def _line(true: Array, false: Array) -> float:
     marks = np.sort(np.concatenate([[-np.inf], true, false, [np.inf]]))
     room = np.minimum(np.diff(marks) / 2, _ROOM)
     lines = np.clip(np.clip(0.0, marks[:-1] + room, marks[1:] - room), -_FURTHEST, _FURTHEST)
-    return float(min(lines, key=lambda line: ((true <= line).sum() + (false > line).sum(), abs(line))))
+    return float(min(lines, key=lambda line: (_mistakes(true, false, line), abs(line))))
+
+
+def _mistakes(true: Array, false: Array, line: float) -> int:
+    return int((true <= line).sum() + (false > line).sum())

@@ -60,7 +60,7 @@ def test_statements_alone_teach_a_fast_model_that_finds_several_concepts(finder,
 
 
 def test_a_model_with_no_labels_learns_a_correction(finder):
-    text = "Nothing loads on my screen."
+    text = "Please add the second floor to the list."
     assert finder.predict(text).concepts["outage"] < 0.5
     mended = finder.learn([{"ticket": text, "outage": 1}])
     assert [
