@@ -158,7 +158,7 @@ class ListMaker:
         rows = rows[:_MOST_WARM_UP_ROWS] if before_tuning else rows
         windows = Cutter(encoder.windows)([texts[row] for row in rows]).windows
         features = FrozenStates(encoder, windows, self.progress)
-        attention = student.Attention(features.sample(), len(self.task.concepts), len(self.task.labels))
+        attention = student.Attention(features.sample(), lessons.concepts, len(self.task.labels))
         features.summarise = attention.to(self.device)
         stage = student.Stage.frozen(len(rows), None if before_tuning else self.settings.epochs)
         student.fit(attention, features, lessons.select(rows), stage, self.settings.seed, self.progress)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 
-from icem_guard.compute.arrays import Array
+from icem_guard.compute.arrays import Array, logit
 from icem_guard.compute.progress import Progress
 from icem_guard.logic.parts import Weights
 from icem_guard.nn.attention import attend
@@ -19,7 +19,9 @@ from icem_guard.training.features import TOKENS_WITH_GRADIENT, FrozenStates, Tun
 # The label only shapes the encoder, and the black box that the list is compared with.
 _LABEL_WEIGHT = 0.1
 _HEAVIEST_TRUE = 5.0
-_DROPOUT = 0.1
+_DROPOUT = 0.3
+# Attention that learns as fast as the scores fixes on single words, when rows are few.
+_QUERY_PACE = 0.3
 
 
 class Lessons(NamedTuple):
@@ -39,7 +41,7 @@ class Stage(NamedTuple):
 
     @classmethod
     def frozen(cls, rows: int, epochs: int | None = None) -> "Stage":
-        return cls("Training", epochs or min(max(math.ceil(400 * 32 / rows), 4), 40), 32, layer_rate=4e-3)
+        return cls("Training", epochs or min(max(math.ceil(400 * 32 / rows), 4), 40), 32, layer_rate=2e-3)
 
     @classmethod
     def tuning(cls, rows: int, epochs: int | None = None) -> "Stage":
@@ -55,14 +57,18 @@ class Attention(nn.Module):
     mean: Tensor
     spread: Tensor
 
-    def __init__(self, states: Array, concepts: int, labels: int) -> None:
+    def __init__(self, states: Array, truth: Array, labels: int) -> None:
         super().__init__()
         sample = torch.tensor(states).float()
         self.register_buffer("mean", sample.mean(dim=0))
         self.register_buffer("spread", sample.std(dim=0, correction=0) + 1e-4)
-        self.concepts, width = concepts, sample.shape[1]
-        shapes = {"queries": (concepts, width), "weights": (concepts, width), "bias": (concepts,)}
-        self.layer = nn.ParameterDict({name: torch.zeros(shape) for name, shape in shapes.items()})
+        self.concepts, width = truth.shape[1], sample.shape[1]
+        # Standardised states average zero, so only the bias can say that a concept is rare.
+        shares = (np.nansum(truth, axis=0) + 0.5) / ((~np.isnan(truth)).sum(axis=0) + 1)
+        self.layer = nn.ParameterDict(
+            {name: torch.zeros(self.concepts, width) for name in ("queries", "weights")}
+        )
+        self.layer["bias"] = torch.tensor(logit(shares), dtype=torch.float32)
         self.guess = nn.Linear(width, max(labels, 1))
         self.dropout = nn.Dropout(_DROPOUT)
 
@@ -89,8 +95,10 @@ def fit(
 ) -> None:
     loss, random = _Loss(attention, lessons), np.random.default_rng(seed)
     adapter = [tensor for tensor in features.module.parameters() if tensor.requires_grad]
+    queries = attention.layer["queries"]
     groups = [
-        {"params": attention.parameters(), "lr": stage.layer_rate},
+        {"params": [queries], "lr": _QUERY_PACE * stage.layer_rate},
+        {"params": [each for each in attention.parameters() if each is not queries], "lr": stage.layer_rate},
         {"params": adapter, "lr": stage.encoder_rate},
     ]
     optimizer = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
