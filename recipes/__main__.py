@@ -6,14 +6,23 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from icem_guard import ICEM, Policy, Task
+from icem_guard.compute.devices import choose_device
+from icem_guard.compute.progress import Bars
 from icem_guard.logic.parts import Parts
 from icem_guard.logic.scores import score_lines
+from icem_guard.reading.annotators import load_annotator
+from icem_guard.reading.encoders import DEFAULT_ENCODER
 from icem_guard.reading.loading import load_networks
 from icem_guard.saved.folders import write_model
 from icem_guard.tables.labelled import Examples, read_examples
+from icem_guard.training.rows import with_task_examples
 from icem_guard.training.scoring import with_record
+from icem_guard.training.settings import Settings
 from icem_guard.training.splits import label_indices
+from icem_guard.training.teaching.teacher import Teacher
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,8 +35,36 @@ def restaurant(data: Path) -> Parts:
         read_examples(written / "train.csv", task),
         read_examples(written / "no_verdict.csv", task.model_copy(update={"labels": ()})),
     )
-    validation = [read_examples(folder / "validation.csv", task) for folder in (data / "cebab", written)]
-    return ICEM.train(task, rows, validation=Examples.joined(*validation), epochs=4).decider.parts
+    validation = Examples.joined(
+        *(read_examples(at / "validation.csv", task) for at in (data / "cebab", written))
+    )
+    settings = Settings(
+        head="rulebook",
+        regime=None,
+        encoder=DEFAULT_ENCODER,
+        tune=None,
+        max_annotate=None,
+        epochs=None,
+        seed=0,
+    )
+    teacher = Teacher(
+        task, with_task_examples(task, rows), load_annotator(), settings, choose_device(), Bars()
+    )
+    taught = with_verdicts(task, teacher.teach().subset(np.arange(len(rows))))
+    trained = ICEM.train(
+        task, taught, validation=with_verdicts(task, validation), regime="supervised", epochs=4
+    )
+    return trained.decider.parts
+
+
+def with_verdicts(task: Task, rows: Examples) -> Examples:
+    """The overall concepts follow the label, stated or implied, so they catch what names no known aspect."""
+    concepts, labels = rows.concepts.copy(), label_indices(task, rows)
+    for name, label in (("good_overall", "positive"), ("bad_overall", "negative")):
+        concepts[labels >= 0, list(task.concepts).index(name)] = labels[labels >= 0] == task.labels.index(
+            label
+        )
+    return replace(rows, concepts=concepts)
 
 
 def support(_: Path) -> Parts:

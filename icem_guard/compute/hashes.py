@@ -10,7 +10,7 @@ import xxhash
 def file_hash(path: Path) -> str:
     # Against damage, not forgery. Every load pays for it, and SHA-256 is several times slower.
     with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
 
 
 def folder_hashes(folder: Path, pattern: str = "*") -> dict[str, str]:

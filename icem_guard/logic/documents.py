@@ -73,7 +73,7 @@ class _LiteralLoader(yaml.BaseLoader):
     def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
         self._depth += 1
         if self._depth > MAX_NESTING:
-            raise _problem(_TOO_DEEP, self.get_mark())  # type: ignore[no-untyped-call]
+            raise _problem(_TOO_DEEP, self.get_mark())
         node = super().compose_node(parent, index)
         assert node is not None
         self._depth -= 1

@@ -96,7 +96,9 @@ def reading_of(parts: Parts, encoded: Encoded, annotated: Array | None = None) -
         else annotated
     )
     reading = Reading.of(
-        scores, on_topic=on_topic(parts, encoded.vectors, counts, scores), legible=encoded.cut.legible
+        scores,
+        on_topic=on_topic(parts, encoded.vectors, encoded.cut.windows, scores),
+        legible=encoded.cut.legible,
     )
     if not black_box:
         return reading

@@ -1,14 +1,15 @@
 """A list model's topic test. It turns away other subjects, and not other styles."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from icem_guard.compute.arrays import Array
 from icem_guard.logic.parts import Parts, Weights
-from icem_guard.reading.pooling import highest_window
+from icem_guard.reading.encoders.windows import Windows
+from icem_guard.reading.pooling import highest_window, mean_window
 
-PLAINLY_FOUND = 0.9
+_PLAINLY_FOUND = 0.85
+# In log-odds, how much plainer another subject must be in a short text, by its length in tokens.
+_LENGTHS, _BENEFIT_OF_DOUBT = (30, 55), (2.5, 0.0)
 
 
 def margins(test: Weights, vectors: Array) -> Array:
@@ -17,12 +18,16 @@ def margins(test: Weights, vectors: Array) -> Array:
     return np.asarray(np.einsum("wd,d->w", vectors, test["weights"]) + test["bias"])
 
 
-def on_topic(parts: Parts, vectors: Array, counts: Sequence[int], scores: Array) -> Array:
+def on_topic(parts: Parts, vectors: Array, windows: Windows, scores: Array) -> Array:
     """Off-topic is a text that shows another subject, while no sentence and no concept shows the task's."""
     if not parts.group("topic"):
-        return np.ones(len(counts), dtype=bool)
+        return np.ones(len(scores), dtype=bool)
+    counts = windows.counts
     own, other = (
-        highest_window(margins(parts.group(test), vectors), counts) >= 0 for test in ("topic", "other_topic")
+        highest_window(margins(parts.group(test), vectors), counts) for test in ("topic", "other_topic")
     )
+    lengths = mean_window(np.array(list(map(len, windows.tokens))), counts) * counts
+    # Rows labelled `none_of_these` have shown the test what its own short, off-topic texts are like.
+    doubt = 0 if parts.task.none_of_these else np.interp(lengths, _LENGTHS, _BENEFIT_OF_DOUBT)
     specific = [name not in parts.manifest.general for name in parts.task.concepts]
-    return np.asarray(own | ~other | (scores[:, specific] >= PLAINLY_FOUND).any(axis=1))
+    return np.asarray((own >= 0) | (other < doubt) | (scores[:, specific] >= _PLAINLY_FOUND).any(axis=1))

@@ -6,17 +6,18 @@ import numpy as np
 
 from icem_guard.compute.arrays import Array, logit
 from icem_guard.logic.parts import Weights
-from icem_guard.reading.subjects import PLAINLY_FOUND, margins
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.reading.subjects import margins
 from icem_guard.training.topic import background_lines, linear_test
 
 _MOST_OWN_SENTENCES = 3_000
-_PLAINLY_OWN = 0.9
+_LIKELY_OWN, _PLAINLY_OWN = 0.9, 0.98
 # The share of the task's own sentences that may seem to be about another subject.
 _FALSE_ALARMS = 0.04
 _FOLDS = 3
 _FEWEST_OTHERS = 4
-# A concept is general if it is plainly found in this share of sentences that have no subject.
-_GENERAL_SHARE = 0.02
+# A concept is general if it is found in this share of sentences that have no subject.
+_GENERAL_SHARE = 0.03
 
 
 def other_subjects() -> list[str]:
@@ -33,7 +34,7 @@ def truly_other(own: Array, others: Array) -> Array:
     folds, keep = np.arange(len(others)) % _FOLDS, np.ones(len(others), dtype=bool)
     for fold in range(_FOLDS):
         keep[folds == fold] = margins(linear_test(own, others[folds != fold]), others[folds == fold]) < logit(
-            _PLAINLY_OWN
+            _LIKELY_OWN
         )
     # A task that is about anything still needs something to tell itself from.
     return keep if keep.sum() >= _FEWEST_OTHERS else np.ones_like(keep)
@@ -57,7 +58,7 @@ def fit_subjects(own: Array, others: Array, neutral: Array) -> Weights:
 
 
 def general_concepts(names: list[str], neutral_scores: Array) -> list[str]:
-    shares = (neutral_scores >= PLAINLY_FOUND).mean(axis=0)
+    shares = (neutral_scores > TRUE_ABOVE).mean(axis=0)
     return [name for name, share in zip(names, shares, strict=True) if share >= _GENERAL_SHARE]
 
 

@@ -25,15 +25,15 @@ def refuse_static(source: Pretrained) -> None:
         )
 
 
-def choose_prompt(prompts: Mapping[str, str], default: str | None) -> str:
+def choose_prompt(prompts: Mapping[str, str | None], default: str | None) -> str:
     """The default prompt, or else the one for classification or for queries, however its key is spelled."""
     if prompts.get(default or ""):
-        return prompts[default or ""]
+        return prompts[default or ""] or ""
     words = {key: re.findall("[a-z0-9]+", key.lower()) for key, prompt in prompts.items() if prompt}
     for purpose in ("classification", "classify", "query"):
         # The plainest key wins: "Classification" over "pair-classification".
         if keys := [key for key in words if purpose in words[key]]:
-            return prompts[min(keys, key=len)]
+            return prompts[min(keys, key=len)] or ""
     return ""
 
 
