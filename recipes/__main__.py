@@ -14,7 +14,6 @@ from icem_guard.compute.progress import Bars
 from icem_guard.logic.parts import Parts
 from icem_guard.logic.scores import score_lines
 from icem_guard.reading.annotators import load_annotator
-from icem_guard.reading.encoders import DEFAULT_ENCODER
 from icem_guard.reading.loading import load_networks
 from icem_guard.saved.folders import write_model
 from icem_guard.tables.labelled import Examples, read_examples
@@ -38,17 +37,8 @@ def restaurant(data: Path) -> Parts:
     validation = Examples.joined(
         *(read_examples(at / "validation.csv", task) for at in (data / "cebab", written))
     )
-    settings = Settings(
-        head="rulebook",
-        regime=None,
-        encoder=DEFAULT_ENCODER,
-        tune=None,
-        max_annotate=None,
-        epochs=None,
-        seed=0,
-    )
     teacher = Teacher(
-        task, with_task_examples(task, rows), load_annotator(), settings, choose_device(), Bars()
+        task, with_task_examples(task, rows), load_annotator(), Settings(), choose_device(), Bars()
     )
     taught = with_verdicts(task, teacher.teach().subset(np.arange(len(rows))))
     trained = ICEM.train(
@@ -60,10 +50,9 @@ def restaurant(data: Path) -> Parts:
 def with_verdicts(task: Task, rows: Examples) -> Examples:
     """The overall concepts follow the label, stated or implied, so they catch what names no known aspect."""
     concepts, labels = rows.concepts.copy(), label_indices(task, rows)
+    labelled, names = labels >= 0, list(task.concepts)
     for name, label in (("good_overall", "positive"), ("bad_overall", "negative")):
-        concepts[labels >= 0, list(task.concepts).index(name)] = labels[labels >= 0] == task.labels.index(
-            label
-        )
+        concepts[labelled, names.index(name)] = labels[labelled] == task.labels.index(label)
     return replace(rows, concepts=concepts)
 
 

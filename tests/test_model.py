@@ -28,9 +28,7 @@ def test_a_review_is_decided_by_a_rule_over_its_concepts(restaurant):
     assert Prediction.model_validate_json(praise.model_dump_json()) == praise
 
 
-@given(
-    st.sampled_from(REVIEWS), literals, literals, st.sampled_from(TASK.labels), st.sets(st.integers(0, 15))
-)
+@given(st.sampled_from(REVIEWS), literals, literals, st.sampled_from(TASK.labels), st.sets(st.integers(0, 7)))
 def test_the_rule_shown_holds_and_gives_the_label(restaurant, review, changes, pinned, label, banned):
     book = [entry.rule for entry in restaurant.rules()]
     pins = [Rule(literals=pinned, label=label)] if pinned else []
@@ -50,7 +48,7 @@ def test_the_rule_shown_holds_and_gives_the_label(restaurant, review, changes, p
 
 def test_the_shipped_book_is_small_and_respects_supports(restaurant):
     book = [entry.rule for entry in restaurant.rules()]
-    assert 0 < len(book) <= 40
+    assert 0 < len(book) <= 12
     for rule in book:
         assert len(rule.literals) <= 4
         assert any(

@@ -5,17 +5,18 @@ from pydantic import NonNegativeInt, PositiveInt
 from icem_guard.engines import Ray
 from icem_guard.logic.documents import Value
 from icem_guard.logic.parts import Regime
-from icem_guard.nn.heads import HeadName
+from icem_guard.nn.heads import DEFAULT_HEAD, HeadName
+from icem_guard.reading.encoders import DEFAULT_ENCODER
 
 
 class Settings(Value):
-    head: HeadName
-    regime: Regime | None
-    encoder: str
-    tune: bool | None
-    max_annotate: PositiveInt | None
-    epochs: PositiveInt | None
-    seed: NonNegativeInt
+    head: HeadName = DEFAULT_HEAD
+    regime: Regime | None = None
+    encoder: str = DEFAULT_ENCODER
+    tune: bool | None = None
+    max_annotate: PositiveInt | None = None
+    epochs: PositiveInt | None = None
+    seed: NonNegativeInt = 0
     engine: Ray | None = None
 
     def tunes(self, regime: Regime | None) -> bool:

@@ -30,3 +30,66 @@ concepts:
   bad_noise:
     statement: It was too noisy.
     supports: negative
+  good_price:
+    statement: The meal was good value.
+    supports: positive
+    examples:
+    - Very fair prices for this part of town.
+    - We ate like kings for twenty dollars.
+    counterexamples:
+    - The soup was delicious.
+    - It costs far too much.
+  bad_price:
+    statement: The meal was overpriced.
+    supports: negative
+    examples:
+    - Far too expensive for a plate of noodles.
+    - The bill was outrageous.
+    counterexamples:
+    - The steak was dry.
+    - It was not expensive at all.
+  bad_portions:
+    statement: The portions were too small.
+    supports: negative
+    examples:
+    - The servings are tiny.
+    - We left still hungry after three courses.
+    counterexamples:
+    - The plates were piled high.
+    - The room is small and the waiter was rude.
+  will_return:
+    statement: The diner would return or recommends the place.
+    supports: positive
+    examples:
+    - We will certainly be back.
+    - I recommend it to all my friends.
+    counterexamples:
+    - The bread was warm and fresh.
+    - I cannot recommend it.
+  wont_return:
+    statement: The diner will not return or warns others away.
+    supports: negative
+    examples:
+    - That was our last visit.
+    - Do yourself a favour and eat somewhere else.
+    counterexamples:
+    - The fish was overcooked.
+    - I can't wait to come back.
+  good_overall:
+    statement: The visit as a whole was good.
+    supports: positive
+    examples:
+    - What a wonderful evening.
+    - This is our favourite place in town.
+    counterexamples:
+    - The waiter was polite.
+    - The whole night was a letdown.
+  bad_overall:
+    statement: The visit as a whole was bad.
+    supports: negative
+    examples:
+    - A dreadful experience from start to finish.
+    - This place was a big disappointment.
+    counterexamples:
+    - The music was a bit loud.
+    - We were not disappointed.

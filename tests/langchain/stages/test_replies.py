@@ -162,7 +162,7 @@ async def test_a_draft_that_repeats_the_note_is_refused(critic, talk_once, leak)
 @pytest.mark.parametrize("form", ["model", "guard"])
 async def test_a_later_draft_is_held_to_a_lower_threshold(restaurant, talk_once, tmp_path, form):
     # Whatever the model scores this text, the policy puts it a little under the line.
-    hint = "The soup was not quite hot."
+    hint = "We had the soup."
     score = restaurant.predict(hint).concepts["bad_food"]
     line = 2 * score / (1 + score)
     model = restaurant.with_policy({"pin": ["bad_food => negative"], "thresholds": {"bad_food": line}})

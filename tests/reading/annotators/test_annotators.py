@@ -9,7 +9,8 @@ from icem_guard import ICEMError
 from icem_guard.reading.annotators import load_annotator
 from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables.labelled import read_examples
-from icem_guard.training.regimes import fill_concepts
+from icem_guard.training.settings import Settings
+from icem_guard.training.teaching.teacher import Teacher
 from tests.support import SMALL_LLM, SMALL_NLI, TICKETS
 from tests.support.chat_server import scripted_chat
 
@@ -58,7 +59,10 @@ def test_a_killed_run_resumes(entailment, asked):
 def test_a_persons_value_wins_and_the_limit_bounds_the_rest(entailment, asked):
     rows = [{"ticket": f"Server {number} is down.", "label": "urgent", "outage": ""} for number in range(10)]
     rows[0]["outage"] = "no"
-    filled, _ = fill_concepts(TICKETS, read_examples(rows, TICKETS), entailment, 4, 0, lambda *_: None)
+    settings = Settings(max_annotate=4)
+    filled = Teacher(
+        TICKETS, read_examples(rows, TICKETS), entailment, settings, "cpu", lambda *_: None
+    ).teach()
     assert filled.concepts[0, 0] == 0
     assert len(asked) == 4
     assert (~np.isnan(filled.concepts).any(axis=1)).sum() == 4
