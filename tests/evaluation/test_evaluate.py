@@ -74,7 +74,9 @@ def test_texts_with_the_same_concepts_and_different_labels_are_shown(by_food, re
     found = evaluate(by_food, rows)
     [gap] = found.gaps
     assert ("good_food" in gap.concepts, gap.rows) == (True, {"positive": 2, "negative": 1})
-    assert f"negative: {reviews[1]['text']}" in summary(found)
+    shown = f"negative: {reviews[1]['text']}"
+    assert shown in summary(found.model_copy(update={"black_box_accuracy": 1.0}))
+    assert shown not in summary(found.model_copy(update={"black_box_accuracy": found.accuracy}))
 
 
 def test_the_curves_foretell_what_a_policy_does(restaurant, reviews):

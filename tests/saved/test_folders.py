@@ -27,6 +27,16 @@ def test_a_version_1_folder_opens_whole_and_predicts_as_it_did():
         assert prediction.concepts == pytest.approx(expected["concepts"], abs=2e-3)
 
 
+def test_a_version_2_folder_opens_whole_and_predicts_as_it_did():
+    model = ICEM.load(SAMPLES / "model-v2")
+    assert (model.policy.thresholds, model.policy.min_confidence) == ({"outage": 0.4}, 0.55)
+    for text, expected in json.loads((SAMPLES / "model-v2-predictions.json").read_bytes()).items():
+        made = model.predict(text, evidence=True).model_dump(mode="json")
+        for field in ("concepts", "confidence"):
+            assert made.pop(field) == pytest.approx(expected.pop(field), abs=2e-3)
+        assert expected.items() <= made.items()
+
+
 def test_a_saved_model_keeps_its_policy_and_predicts_the_same(restaurant, tmp_path):
     model = restaurant.with_policy({"pin": ["bad_service => negative"]})
     model.save(tmp_path / "new" / "model")

@@ -26,7 +26,8 @@ def embed_cached(spec: EncoderSpec, embed: Embed, windows: Sequence[list[int]]) 
         vectors = embed(list(missing.values())).astype(np.float32)
         with open_store("embeddings") as store:
             for key, vector in zip(missing, vectors, strict=True):
-                store[key] = found[key] = vector.tobytes()
+                # Batching moves the last digits, so a vector that another run stored meanwhile stays.
+                found[key] = store[key] = store.get(key) or vector.tobytes()
     return np.stack([np.frombuffer(found[key], dtype=np.float32) for key in keys])
 
 
