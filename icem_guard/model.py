@@ -1,5 +1,6 @@
 """ICEM joins a reader, which finds concepts in a text, to a decider, which applies rules to them."""
 
+import logging
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -32,6 +33,8 @@ from icem_guard.saved.folders import export_in, read_model, write_model
 from icem_guard.saved.local_models import check_local_encoder, with_encoder_at
 from icem_guard.saved.locations import locate
 from icem_guard.tables.labelled import DataSource, Examples, PoolSource, read_examples, read_pool
+
+logger = logging.getLogger(__name__)
 
 _TEXTS_AT_ONCE = 512
 
@@ -278,13 +281,14 @@ class ICEM:
 
     def export(self, folder: str | PathLike[str]) -> None:
         """Save with ONNX graphs inside. That folder loads with no download, and predicts without torch."""
-        for name in self.policy.concepts:
-            raise ICEMError(
-                f"The policy adds '{name}', which needs an annotator for each prediction, so the model "
-                "cannot be exported. Put the concept in the task and train, or use `save`."
-            )
         loaded_from = self._export.parent if self._export else None
         write_model(self._parts, self.policy, Path(folder).expanduser(), export=True, loaded_from=loaded_from)
+        if self.policy.concepts:
+            logger.warning(
+                "The policy adds %s, so the export still loads an annotator, which is not in its folder. "
+                "To do without one, put the concept in the task and train.",
+                ", ".join(self.policy.concepts),
+            )
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the weights and the policy. Pretrained models are loaded again by name."""

@@ -10,6 +10,7 @@ from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.llms import DEFAULT_LLM, LLMSource, load_llm
 from icem_guard.llms.base import ReplyError, Request
@@ -51,6 +52,7 @@ def propose_task(
     per_label: int = 3,
     llm: "LLMSource | None" = None,
     device: str | None = None,
+    progress: Progress | None = None,
 ) -> Task:
     """A task for a person to edit. `samples` gives some texts of each label."""
     if not description.strip():
@@ -60,7 +62,7 @@ def propose_task(
     if not labels:
         raise ICEMError("Concepts are proposed for labels, so name at least two.")
     shown = {label: _shown("samples", (samples or {}).get(label, [])) for label in labels}
-    concepts = _proposed(description, labels, shown, {}, per_label, llm, device)
+    concepts = _proposed(description, labels, shown, {}, per_label, llm, device, progress)
     return Task(name=name, description=description, labels=labels, concepts=concepts)
 
 
@@ -93,6 +95,7 @@ def _proposed(
     per_label: int,
     llm: "LLMSource | None",
     device: str | None,
+    progress: Progress | None = None,
 ) -> dict[str, Concept]:
     """For each label in `shown`, which has the texts that the LLM reads for it."""
     loaded = load_llm(DEFAULT_LLM if llm is None else llm, device)
@@ -101,12 +104,17 @@ def _proposed(
     def room(label: str) -> int:
         return per_label - sum(concept.supports == label for concept in concepts.values())
 
+    def report(*_: object) -> None:
+        if progress:
+            progress("The LLM is writing", 0, 0)
+
     for attempt in range(_ATTEMPTS):
+        report()
         wanting = [label for label in shown if room(label)]
         requests = [
             _request(description, labels, label, shown[label], per_label, attempt) for label in wanting
         ]
-        for label, reply in zip(wanting, loaded.generate(requests), strict=True):
+        for label, reply in zip(wanting, loaded.generate(requests, report), strict=True):
             for idea in _ideas(reply):
                 key = name_key(re.sub(r"\W+", " ", idea.name))
                 if room(label) and _is_new(key, idea.statement, {**known, **concepts}, labels):

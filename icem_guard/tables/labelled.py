@@ -82,9 +82,9 @@ def read_examples(
         raise ICEMError(f"{table.name}: column '{text_column}' cannot hold both the texts and the labels.")
     read_concepts = concept_values(table, task)
     texts, labels, concepts = [], [], []
-    for row in _checked_rows(table, task):
+    for row in checked_rows(table, task):
         texts.append(_text(table, row, text_column))
-        labels.append(None if label_column is None else _label(table, row, label_column, task))
+        labels.append(None if label_column is None else row_label(table, row, label_column, task))
         concepts.append(read_concepts(row))
     if not texts:
         raise ICEMError(f"{table.name} has a header and no rows.")
@@ -136,7 +136,7 @@ def concept_values(table: Table, task: Task) -> Callable[[Row], list[float]]:
     return lambda row: [math.nan if name is None else _truth(table, row, name) for name in columns.values()]
 
 
-def _checked_rows(table: Table, task: Task) -> Iterable[Row]:
+def checked_rows(table: Table, task: Task) -> Iterable[Row]:
     """In a file from `suggest`, a row that nobody has checked holds only our own guesses."""
     column = None if find_name(CHECKED, [*task.concepts, task.input]) else table.find_column(CHECKED)
     if column is None:
@@ -167,7 +167,7 @@ def _text(table: Table, row: Row, column: str) -> str:
     return text
 
 
-def _label(table: Table, row: Row, column: str, task: Task) -> str:
+def row_label(table: Table, row: Row, column: str, task: Task) -> str:
     typed = trimmed(row.cells[column])
     if not typed:
         raise _fault(table, row, column, "is empty. Fill in the label, or delete the row.")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 # A `datasets.Dataset` is an iterable of dicts.
-TableSource: TypeAlias = "str | PathLike[str] | DataFrame | Iterable[Mapping[str, Any]]"
+TableSource: TypeAlias = "str | PathLike[str] | Table | DataFrame | Iterable[Mapping[str, Any]]"
 
 
 def open_table(source: TableSource, *, expect: Sequence[str] = (), encoding: str | None = None) -> Table:
@@ -25,6 +25,8 @@ def open_table(source: TableSource, *, expect: Sequence[str] = (), encoding: str
     `expect` has names that the header may hold; they settle the separator, the title rows and the sheet.
     Where none is found, the table's shape decides, and the caller reports the column that it misses.
     """
+    if isinstance(source, Table):
+        return source
     if isinstance(source, str | PathLike):
         return _open_file(Path(source), expect, encoding)
     if hasattr(source, "itertuples"):

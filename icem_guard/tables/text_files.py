@@ -16,6 +16,10 @@ _MARKS = {
 }
 
 
+class EncodingError(ICEMError):
+    """The file may read well in another encoding."""
+
+
 def text_lines(path: Path, encoding: str | None) -> Iterator[str]:
     """Each line with its own ending, which a quoted cell keeps."""
     wrong_encoding = f"{path} is not {encoding or 'UTF-8'} text. {_ADVICE}"
@@ -25,11 +29,11 @@ def text_lines(path: Path, encoding: str | None) -> Iterator[str]:
             first = file.readline()
             # UTF-16 with no byte-order mark decodes without an error, to a NUL beside every letter.
             if "\0" in first:
-                raise ICEMError(wrong_encoding)
+                raise EncodingError(wrong_encoding)
             yield first.removeprefix("\ufeff")
             yield from file
     except UnicodeError:
-        raise ICEMError(wrong_encoding) from None
+        raise EncodingError(wrong_encoding) from None
     except LookupError:
         raise ICEMError(
             f"Unknown --encoding '{encoding}'. Usual ones are utf-8, cp1252 and utf-16."
@@ -42,7 +46,7 @@ def _check_mark(path: Path, encoding: str) -> None:
         start = file.read(4)
     mark = next((mark for mark in _MARKS if start.startswith(mark)), None)
     if mark and mark.decode(encoding, "replace") not in ("", "\ufeff"):
-        raise ICEMError(
+        raise EncodingError(
             f"{path} starts with the byte-order mark of {_MARKS[mark].upper()}, so it is not {encoding}. "
             f"Give --encoding {_MARKS[mark]}."
         )

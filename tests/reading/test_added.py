@@ -40,12 +40,13 @@ def test_an_added_concept_works_in_pins_evidence_and_interventions(restaurant, c
 
 
 @pytest.mark.slow
-def test_an_added_concept_is_saved_and_pickled_but_not_exported(careful, tmp_path):
+def test_an_added_concept_is_saved_pickled_and_exported(careful, tmp_path, caplog):
     careful.save(tmp_path / "model")
     for copy in (ICEM.load(tmp_path / "model", annotator=SMALL_NLI), pickle.loads(pickle.dumps(careful))):
         assert copy.predict(REVIEW) == careful.predict(REVIEW)
-    with pytest.raises(ICEMError, match=r"adds 'allergy'.*cannot be exported"):
-        careful.export(tmp_path / "export")
+    careful.export(tmp_path / "export")
+    assert "adds allergy, so the export still loads an annotator" in caplog.text
+    assert ICEM.load(tmp_path / "export", annotator=SMALL_NLI).predict(REVIEW) == careful.predict(REVIEW)
 
 
 @pytest.mark.slow

@@ -29,6 +29,8 @@ def load_annotator(
     source: "LLMSource | None" = None, device: str | None = None, revision: str | None = None
 ) -> Annotator:
     """From an entailment model, a local LLM, a .gguf file, `provider:model` or a LangChain chat model."""
+    if isinstance(source, EntailmentModel | LocalAnnotator | ChatAnnotator):  # The page shares one.
+        return source
     source = DEFAULT_ANNOTATOR if source is None else source
     if not isinstance(source, str | PathLike):
         # A chat model object holds its key and address, so only its owner can make it again.
