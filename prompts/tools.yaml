@@ -5,6 +5,10 @@ phrases:
   explain: >-
     Explain in plain words why a {input} gets its label. Give a rule to have it explained by that rule,
     for this call only. {task} The concepts are: {concepts}.
+  reply: >-
+    Write about a {input} as its rule directs, to this instruction: "{instruction}" Give a rule to write by that rule,
+    for this call only. {task} The concepts are: {concepts}.
+  withheld: "There is no reply. {notes}"
   counterfactual: Find the fewest concepts that would have to change for a {input} to get another label. {task}
   rules: List the rules that decide. They can be read, not changed. {task}
   text_argument: The {input}, word for word.

@@ -16,7 +16,7 @@ from icem_guard.reading.passages import clause_spans
 
 DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
-_LIKELY = 0.5
+LIKELY = 0.5
 _WORTH_A_LOOK = 0.3
 _NEARLY_THE_SAME = 0.85
 _FEWEST_WORDS = 5
@@ -66,10 +66,17 @@ class Checker:
             tests = [Check(name="consistent", passed=False, detail="It is too long to test.")]
         return [Check(name="own_words", passed=True, detail="It is not a copy of the text or rule."), *tests]
 
+    def chances(self, passage: str, claim: str) -> dict[str, float]:
+        """Of entailment, of contradiction and of neither."""
+        return dict(zip(self._model.outcomes, self._model.judge([(passage, claim)])[0].tolist(), strict=True))
+
+    def affirmed(self, task: Task, passage: str, concepts: list[str]) -> list[str]:
+        return self._judged(task, passage, self._may_affirm(passage, concepts), "entailment")
+
     def _consistent(self, brief: Brief, explanation: str) -> Check:
         chance = self._chances([(brief.text, explanation)], "contradiction")[0]
         detail = f"The chance that it contradicts the text is {percent(chance, 0)}."
-        return Check(name="consistent", passed=chance < _LIKELY, detail=detail)
+        return Check(name="consistent", passed=chance < LIKELY, detail=detail)
 
     def _states_rule(self, brief: Brief, explanation: str) -> Check:
         needed = [reason.concept for reason in brief.quoted]
@@ -108,7 +115,7 @@ class Checker:
     def _judged(self, task: Task, passage: str, concepts: list[str], outcome: str) -> list[str]:
         """The concepts whose statement the passage likely entails, or likely contradicts."""
         chances = self._chances([(passage, task.concepts[name].statement) for name in concepts], outcome)
-        return [name for name, chance in zip(concepts, chances, strict=True) if chance >= _LIKELY]
+        return [name for name, chance in zip(concepts, chances, strict=True) if chance >= LIKELY]
 
     def _chances(self, pairs: Sequence[tuple[str, str]], outcome: str) -> list[float]:
         return list(self._model.judge(pairs)[:, self._model.outcomes.index(outcome)].tolist())

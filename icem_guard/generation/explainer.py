@@ -1,6 +1,5 @@
 """Has an LLM explain briefs: ask, check, ask again, and at last fall back to a plain sentence."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from icem_guard.errors import ICEMError, first_problem
 from icem_guard.generation.brief import Brief
 from icem_guard.generation.checks import Checker, label_check, labels_named
 from icem_guard.generation.prompting import Prompter, reply_schema
-from icem_guard.llms.base import LLM, ReplyError, Request
+from icem_guard.llms.base import LLM, ReplyError, Request, unfenced
 from icem_guard.llms.templates import load_prompt
 from icem_guard.logic.names import find_name
 from icem_guard.logic.results import Check, Opinion, Verdict
@@ -90,7 +89,7 @@ class Explainer:
         if isinstance(reply, ICEMError):
             return reply
         try:
-            written = Opinion.model_validate_json(re.sub(r"^\s*```(json)?|```\s*$", "", reply))
+            written = Opinion.model_validate_json(unfenced(reply))
             label, explanation = written.label, written.explanation.strip()
         except ValidationError as error:
             if self.control != "prompt":

@@ -1,4 +1,4 @@
-"""ICEMChain: a text goes in, a rule decides, and an LLM explains by that rule."""
+"""ICEMChain: a text goes in, a rule decides, and an LLM explains and replies by that rule."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from difflib import get_close_matches
@@ -25,6 +25,9 @@ from icem_guard.generation.brief import Brief
 from icem_guard.generation.checks import DEFAULT_CHECKER, Checker, load_entailment
 from icem_guard.generation.explainer import Control, Explainer
 from icem_guard.generation.prompting import Prompter
+from icem_guard.generation.replier import Replier, check_instruction
+from icem_guard.guard.guard import Guard
+from icem_guard.langchain.screening import screen_by
 from icem_guard.llms import DEFAULT_LLM, load_llm
 from icem_guard.logic.policy import PolicySource
 from icem_guard.logic.results import Opinion, Prediction, Verdict
@@ -54,6 +57,10 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
     model: ICEM
     # A Hugging Face id or folder, a .gguf file, "provider:model", or a LangChain chat model.
     llm: Any = None
+    # What to write to a person, such as "Reply to the diner as the manager."
+    instruction: str | None = None
+    # A Guard, or anything that `Guard.load` takes. It checks the reply.
+    guard: Any = None
     control: Control = "verified"
     template: str | PathLike[str] | None = None
     extra: type[BaseModel] | None = None
@@ -63,12 +70,15 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
     device: str | None = None
 
     _explainer: Explainer = PrivateAttr()
+    _replier: Replier | None = PrivateAttr(None)
 
     def __init__(self, model: ICEM, **options: Any) -> None:
         try:
             super().__init__(model=model, **options)
         except ValidationError as error:
             raise ICEMError(f"Invalid chain option: {first_problem(error)}.") from None
+        instruction = check_instruction(self.instruction, self.guard)
+        screen = None if self.guard is None else screen_by(Guard.load(self.guard, device=self.device))
         prompter, checker = Prompter(model.task, self.template), None
         if self.control == "verified":
             # Before the LLM, so that a first run's export does not add to the LLM's memory.
@@ -83,6 +93,10 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
             max_tokens=self.max_tokens,
             retries=self.retries,
         )
+        if instruction:
+            self._replier = Replier(
+                self._explainer.llm, instruction, self.control, checker, screen, self.retries
+            )
 
     @classmethod
     def load(
@@ -130,7 +144,8 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
     def stream(self, input: Input, config: RunnableConfig | None = None, **kwargs: Any) -> Iterator[Verdict]:
         """The decision at once, then drafts, then the verdict: the only one whose `final` is True.
 
-        Under "verified" there are no drafts, since their words have not been checked.
+        Under "verified" there are no drafts, since their words have not been checked. A reply comes
+        only with the last verdict.
         """
         yield from self._transform_stream_with_config(iter([input]), self._stream, config)
 
@@ -196,7 +211,9 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
                 briefs.append(self._brief(given, found))
             except ICEMError as error:
                 briefs.append(error)
-        verdicts = iter(self._explainer.explain([brief for brief in briefs if isinstance(brief, Brief)]))
+        valid = [brief for brief in briefs if isinstance(brief, Brief)]
+        explained = self._explainer.explain(valid)
+        verdicts = iter(self._replier.add_replies(valid, explained) if self._replier else explained)
         return [next(verdicts) if isinstance(brief, Brief) else brief for brief in briefs]
 
     def _stream(self, inputs: Iterator[Input]) -> Iterator[Verdict]:
@@ -220,7 +237,11 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
                         yield brief.verdict(shown := draft, final=False)
             finally:
                 closed.set()
-        yield _raised(writing.result()[0])
+        verdict = _raised(writing.result()[0])
+        if self._replier and verdict.label is not None:
+            yield verdict.model_copy(update={"final": False})
+            verdict = _raised(self._replier.add_replies([brief], [verdict])[0])
+        yield verdict
 
     async def _astream(self, inputs: AsyncIterator[Input]) -> AsyncIterator[Verdict]:
         verdicts = self._stream(iter([await anext(inputs)]))

@@ -9,6 +9,8 @@ from langchain_core.tools import BaseTool, BaseToolkit, StructuredTool, ToolExce
 from pydantic import ConfigDict, Field, PrivateAttr, create_model
 
 from icem_guard.errors import ICEMError, first_problem
+from icem_guard.generation.replier import check_instruction
+from icem_guard.guard.guard import Guard, GuardSource
 from icem_guard.guard.phrases import finding
 from icem_guard.langchain.chain import ICEMChain
 from icem_guard.langchain.streams import unstreamed
@@ -31,12 +33,24 @@ class ICEMToolkit(BaseToolkit):
     model: ICEM
     # As for ICEMChain. It is loaded when an explanation is first asked for.
     llm: Any = None
+    # As for ICEMChain. With an instruction there is one more tool, which writes a reply.
+    instruction: str | None = None
+    guard: Any = None
 
-    _chain: ICEMChain | None = PrivateAttr(None)
+    _chains: dict[bool, ICEMChain] = PrivateAttr(default_factory=dict)
     _loading: threading.Lock = PrivateAttr(default_factory=threading.Lock)
 
-    def __init__(self, model: ModelSource, *, llm: "LLMSource | None" = None) -> None:
-        super().__init__(model=as_model(model), llm=llm)
+    def __init__(
+        self,
+        model: ModelSource,
+        *,
+        llm: "LLMSource | None" = None,
+        instruction: str | None = None,
+        guard: GuardSource | None = None,
+    ) -> None:
+        instruction = check_instruction(instruction, guard)
+        loaded = None if guard is None else Guard.load(guard)
+        super().__init__(model=as_model(model), llm=llm, instruction=instruction, guard=loaded)
         if not self.model.task.labels:
             raise ICEMError(
                 f"The task '{self.model.task.name}' has no labels, so there is nothing to classify."
@@ -53,6 +67,7 @@ class ICEMToolkit(BaseToolkit):
             self._tool("explain", self._explain, text=text, rule=rule),
             self._tool("counterfactual", self._counterfactual, text=text),
             self._tool("rules", self._rules),
+            *([self._tool("reply", self._reply, text=text, rule=rule)] if self.instruction else []),
         ]
 
     def _tool(self, kind: str, answer: Callable[..., tuple[str, object]], **arguments: Any) -> BaseTool:
@@ -75,7 +90,9 @@ class ICEMToolkit(BaseToolkit):
         name = f"{re.sub(r'[^A-Za-z0-9_-]', '_', task.name)[:_LONGEST_TASK_NAME]}_{kind}"
         return StructuredTool(
             name=name,
-            description=self._say(kind, task=about.strip(), concepts=", ".join(task.concepts)),
+            description=self._say(
+                kind, task=about.strip(), concepts=", ".join(task.concepts), instruction=self.instruction
+            ),
             args_schema=create_model(name, __config__=ConfigDict(extra="forbid"), **arguments),
             func=run,
             response_format="content_and_artifact",
@@ -97,17 +114,28 @@ class ICEMToolkit(BaseToolkit):
         )
         return said, prediction
 
-    def _explain(self, text: str, rule: str | None = None) -> tuple[str, Verdict]:
+    def _verdict(self, text: str, rule: str | None, replies: bool) -> Verdict:
         # Checked first, so that a bad argument does not wait for an LLM to load.
         given = {
             self.model.task.input: check_text(text),
             "rule": Rule.parse(rule, self.model.task) if rule else None,
         }
         with self._loading:
-            chain = self._chain = self._chain or ICEMChain(self.model, llm=self.llm)
+            if replies not in self._chains:
+                options = {"instruction": self.instruction, "guard": self.guard} if replies else {}
+                self._chains[replies] = ICEMChain(self.model, llm=self.llm, **options)
         # The explainer's drafts are unchecked, and would look like the agent's own words.
         with unstreamed():
-            verdict = chain.invoke(given)
+            return self._chains[replies].invoke(given)
+
+    def _reply(self, text: str, rule: str | None = None) -> tuple[str, Verdict]:
+        verdict = self._verdict(text, rule, replies=True)
+        if verdict.label is None:
+            return self._say("undecided", reason=verdict.prediction.reason), verdict
+        return verdict.reply or self._say("withheld", notes=" ".join(verdict.notes)), verdict
+
+    def _explain(self, text: str, rule: str | None = None) -> tuple[str, Verdict]:
+        verdict = self._verdict(text, rule, replies=False)
         if verdict.label is None:
             return self._say("undecided", reason=verdict.prediction.reason), verdict
         basis = verdict.rule or verdict.prediction.equation or "none"

@@ -18,6 +18,9 @@ class Request:
     schema: dict[str, Any] | None = None  # the JSON schema that holds the reply; None leaves it free
     max_tokens: int = 128
     attempt: int = 0  # the first is greedy; later ones sample, seeded by this number
+    # For a local LLM only, in place of the schema: the reply's first words, and a pattern for the rest.
+    opening: str = ""
+    pattern: str | None = None
 
 
 class ReplyError(ICEMError):
@@ -27,6 +30,7 @@ class ReplyError(ICEMError):
 class LLM(Protocol):
     name: str
     identity: str  # differs whenever the answers may, so caches can be keyed by it
+    is_small: bool  # a local model that follows an instruction only if it is led, a sentence at a time
 
     def fits(self, request: Request) -> bool:
         """Whether the prompt and the longest reply fit in the LLM's context."""
@@ -35,6 +39,11 @@ class LLM(Protocol):
         self, requests: Sequence[Request], on_text: Callable[[int, str], None] | None = None
     ) -> list[str | ICEMError]:
         """One reply or error for each request. `on_text` gets a request's index and its reply so far."""
+
+
+def unfenced(reply: str) -> str:
+    """Without the Markdown fence that chat models put around JSON."""
+    return re.sub(r"^\s*```(json)?|```\s*$", "", reply)
 
 
 def defuser(control_tokens: Iterable[str] = ()) -> Callable[[str], str]:

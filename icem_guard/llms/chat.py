@@ -25,6 +25,8 @@ _LLAMA_CPP_LOCK = threading.Lock()
 
 
 class ChatLLM:
+    is_small = False
+
     def __init__(self, source: "str | PathLike[str] | BaseChatModel") -> None:
         self._chat = _connect(fspath(source)) if isinstance(source, str | PathLike) else source
         if not isinstance(self._chat, BaseChatModel):

@@ -44,6 +44,7 @@ class LlamaCppEngine:
                 f"{path} is not a GGUF file that llama.cpp can read. ({first_line(error)})"
             ) from None
         self.context: int = min(LONGEST_CONTEXT, llama_cpp.llama_model_n_ctx_train(self._llama.model))
+        self.parameters: int = llama_cpp.llama_model_n_params(self._llama.model)
         self.end_token: int = self._llama.token_eos()
         self._vocabulary = llama_cpp.llama_model_get_vocab(self._llama.model)
         self._not_text = {self.end_token} | {
@@ -64,8 +65,8 @@ class LlamaCppEngine:
             token: self._piece(token) for token in range(self._llama.n_vocab()) if token not in self._not_text
         }
 
-    def tokenize_chat(self, turns: list[dict[str, str]]) -> list[int]:
-        prompt = self._format(messages=turns, enable_thinking=False).prompt
+    def tokenize_chat(self, turns: list[dict[str, str]], opening: str = "") -> list[int]:
+        prompt = self._format(messages=turns, enable_thinking=False).prompt + opening
         return list(self._llama.tokenize(prompt.encode(), add_bos=False, special=True))
 
     def begin(self, shared: tuple[int, ...], rests: Sequence[list[int]]) -> tuple[Tensor, Advance]:

@@ -21,6 +21,7 @@ from icem_guard.llms.templates import Message
 
 # Past this, a prompt takes minutes and gigabytes on a CPU.
 LONGEST_CONTEXT = 4096
+_SMALL_BELOW_PARAMETERS = 3e9
 _RETRY_TEMPERATURE = 0.7
 _RETRY_CHOICES = 20
 
@@ -32,6 +33,7 @@ class Engine(Protocol):
     name: str
     identity: str
     context: int
+    parameters: int
     end_token: int
     control_tokens: list[str]
     rows_at_once: int
@@ -39,7 +41,7 @@ class Engine(Protocol):
 
     def token_bytes(self) -> dict[int, bytes]: ...
 
-    def tokenize_chat(self, turns: list[dict[str, str]]) -> list[int]: ...
+    def tokenize_chat(self, turns: list[dict[str, str]], opening: str = "") -> list[int]: ...
 
     def begin(self, shared: tuple[int, ...], rests: Sequence[list[int]]) -> tuple[Tensor, Advance]:
         """The next logits of prompts that start with `shared`, which is computed once and kept."""
@@ -53,19 +55,21 @@ class _Tokens(NamedTuple):
 class LocalLLM:
     def __init__(self, engine: Engine) -> None:
         self.name, self.identity, self.engine = engine.name, engine.identity, engine
+        self.is_small = engine.parameters < _SMALL_BELOW_PARAMETERS
         self._bytes = engine.token_bytes()
         self._constraints = Constraints(self._bytes, engine.end_token)
         self._defuse = defuser(engine.control_tokens)
 
     def fits(self, request: Request) -> bool:
-        return len(self._tokenize(request.messages)) + request.max_tokens <= self.engine.context
+        prompt = self._tokenize(request.messages, request.opening)
+        return len(prompt) + request.max_tokens <= self.engine.context
 
     def generate(
         self, requests: Sequence[Request], on_text: Callable[[int, str], None] | None = None
     ) -> list[str | ICEMError]:
         replies: list[str | ICEMError] = [self._too_long()] * len(requests)
         prompts = {
-            index: self._split(request.messages)
+            index: self._split(request.messages, request.opening)
             for index, request in enumerate(requests)
             if self.fits(request)
         }
@@ -128,18 +132,18 @@ class LocalLLM:
             f"The prompt does not fit the {self.engine.context:,} tokens that {self.name} reads."
         )
 
-    def _tokenize(self, messages: Sequence[Message]) -> list[int]:
+    def _tokenize(self, messages: Sequence[Message], opening: str = "") -> list[int]:
         turns = [{"role": role, "content": self._defuse(content)} for role, content in messages]
         try:
-            return self.engine.tokenize_chat(turns)
+            return self.engine.tokenize_chat(turns, self._defuse(opening))
         except (ValueError, TemplateError) as error:
             raise ICEMError(
                 f"{self.name} cannot chat. Use an instruction-tuned model. ({first_line(error)})"
             ) from None
 
-    def _split(self, messages: Sequence[Message]) -> _Tokens:
+    def _split(self, messages: Sequence[Message], opening: str = "") -> _Tokens:
         """Splits before the last message, so that a prompt is computed alike whatever came before it."""
-        tokens = self._tokenize(messages)
+        tokens = self._tokenize(messages, opening)
         without_text = self._tokenize([*messages[:-1], Message(messages[-1].role, "")])
         pairs = enumerate(zip(tokens, without_text, strict=False))
         length = next((place for place, (ours, theirs) in pairs if ours != theirs), len(tokens) - 1)
@@ -164,7 +168,8 @@ class _Reply:
 
     def __init__(self, request: Request, constraints: Constraints) -> None:
         self._request = request
-        self._mask = constraints.mask(schema_pattern(request.schema)) if request.schema else None
+        pattern = request.pattern or (request.schema and schema_pattern(request.schema))
+        self._mask = constraints.mask(pattern) if pattern else None
         self._random = torch.Generator().manual_seed(request.attempt)
         self._written: list[bytes] = []
         self._ended = False
@@ -172,7 +177,7 @@ class _Reply:
 
     @property
     def text(self) -> str:
-        return b"".join(self._written).decode(errors="ignore")
+        return self._request.opening + b"".join(self._written).decode(errors="ignore")
 
     @property
     def goes_on(self) -> bool:

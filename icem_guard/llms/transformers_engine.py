@@ -20,7 +20,7 @@ from icem_guard.llms.local import LONGEST_CONTEXT, Advance, LocalLLM
 from icem_guard.llms.onednn import use_onednn
 from icem_guard.llms.packing import KeysAndValues, Pack, can_pack
 
-_SHARED_PROMPTS_KEPT = 3
+_SHARED_PROMPTS_KEPT = 4
 
 
 class TransformersEngine:
@@ -33,6 +33,7 @@ class TransformersEngine:
                 source.folder, dtype=dtype_for(device), use_safetensors=True, trust_remote_code=False
             )
             self.model.to(device).eval()
+            self.parameters: int = self.model.num_parameters()
             if device == "cpu":
                 use_onednn(self.model)
             self._packs = can_pack(self.model)
@@ -59,11 +60,11 @@ class TransformersEngine:
             }
         return {token: _sentencepiece_bytes(piece) for token, piece in pieces.items()}
 
-    def tokenize_chat(self, turns: list[dict[str, str]]) -> list[int]:
+    def tokenize_chat(self, turns: list[dict[str, str]], opening: str = "") -> list[int]:
         prompt = self.tokenizer.apply_chat_template(
             turns, add_generation_prompt=True, tokenize=False, enable_thinking=False
         )
-        return list(self.tokenizer.encode(prompt, add_special_tokens=False, verbose=False))
+        return list(self.tokenizer.encode(prompt + opening, add_special_tokens=False, verbose=False))
 
     def begin(self, shared: tuple[int, ...], rests: Sequence[list[int]]) -> tuple[Tensor, Advance]:
         if not self._packs:

@@ -111,7 +111,7 @@ class Parts:
         manifest = self.manifest.model_dump_json(exclude_defaults=True, exclude={"format_version"})
         # Version 1 fingerprints, which audit logs hold, were made with no mention of a version.
         version = "" if self.manifest.format_version == 1 else str(self.manifest.format_version)
-        described = self.task.to_yaml() + manifest + version
+        described = self.task.without_guidance().to_yaml() + manifest + version
         return hashlib.sha256((described + weights_digest(self.weights)).encode()).hexdigest()
 
     def updated(self, **fields: object) -> "Parts":

@@ -74,6 +74,16 @@ class Check(Result):
     detail: str
 
 
+class ReplySentence(Result):
+    """One sentence of a reply, or the gap that one left. `fault` is why the LLM's last try was refused."""
+
+    text: str
+    concepts: list[str]
+    # "dictated" is a sentence that the guidance gives, for which no LLM was asked.
+    outcome: Literal["written", "rewritten", "dictated", "replaced", "left_out"]
+    fault: str | None = None
+
+
 class Verdict(Result):
     label: str | None
     rule: SpelledRule | None
@@ -86,6 +96,9 @@ class Verdict(Result):
     notes: list[str]
     extra: SerializeAsAny[BaseModel] | dict[str, Any] | None = None
     prediction: Prediction
+    # None with no instruction or no decision, and if the guard lets nothing through.
+    reply: str | None = None
+    reply_sentences: list[ReplySentence] = []
     # False only on the drafts that `stream` yields before its last verdict.
     final: bool = True
 

@@ -24,6 +24,8 @@ class Concept(Value):
     supports: Name | None = None
     examples: tuple[Name, ...] = ()
     counterexamples: tuple[Name, ...] = ()
+    # What a reply should do when the rule cites the concept as true.
+    guidance: Name | None = None
 
     @field_validator("examples", "counterexamples", mode="before")
     @classmethod
@@ -71,6 +73,11 @@ class Task(Value):
         fields = {"version": TASK_VERSION, "name": self.name, "description": self.description}
         fields |= {"input": self.input, **self.model_dump(mode="json", exclude_defaults=True)}
         return to_yaml({key: value for key, value in fields.items() if value is not None})
+
+    def without_guidance(self) -> Self:
+        """Guidance changes no decision, so rewording it keeps a model's fingerprint."""
+        concepts = {name: one.model_copy(update={"guidance": None}) for name, one in self.concepts.items()}
+        return self.model_copy(update={"concepts": concepts})
 
     def match_label(self, typed: str, where: str = "") -> str:
         return _match_label(typed, self.labels, where)

@@ -9,27 +9,35 @@ concepts:
   good_food:
     statement: The food was good.
     supports: positive
+    guidance: Thank them for their kind words about the food.
   good_ambiance:
     statement: The ambiance was good.
     supports: positive
+    guidance: Thank them for their kind words about the atmosphere.
   good_service:
     statement: The service was good.
     supports: positive
+    guidance: Thank them for their kind words about the service.
   good_noise:
     statement: The noise level was pleasant.
     supports: positive
+    guidance: Thank them for their kind words about the noise level.
   bad_food:
     statement: The food was bad.
     supports: negative
+    guidance: Apologise for the food. Say that the kitchen will hear about it.
   bad_ambiance:
     statement: The ambiance was bad.
     supports: negative
+    guidance: Apologise for the atmosphere.
   bad_service:
     statement: The service was bad.
     supports: negative
+    guidance: Apologise for the service. Say that we will take it up with the team.
   bad_noise:
     statement: It was too noisy.
     supports: negative
+    guidance: Apologise for the noise.
   good_price:
     statement: The meal was good value.
     supports: positive
@@ -39,6 +47,7 @@ concepts:
     counterexamples:
     - The soup was delicious.
     - It costs far too much.
+    guidance: Thank them for their kind words about our prices.
   bad_price:
     statement: The meal was overpriced.
     supports: negative
@@ -48,6 +57,7 @@ concepts:
     counterexamples:
     - The steak was dry.
     - It was not expensive at all.
+    guidance: Apologise for the price. Offer no money back.
   bad_portions:
     statement: The portions were too small.
     supports: negative
@@ -57,6 +67,7 @@ concepts:
     counterexamples:
     - The plates were piled high.
     - The room is small and the waiter was rude.
+    guidance: Apologise for the size of the portions.
   will_return:
     statement: The diner would return or recommends the place.
     supports: positive
@@ -66,6 +77,7 @@ concepts:
     counterexamples:
     - The bread was warm and fresh.
     - I cannot recommend it.
+    guidance: Thank them for their support. Say that we look forward to their next visit.
   wont_return:
     statement: The diner will not return or warns others away.
     supports: negative
@@ -75,6 +87,7 @@ concepts:
     counterexamples:
     - The fish was overcooked.
     - I can't wait to come back.
+    guidance: Apologise for putting them off. Say that we hope for another chance.
   good_overall:
     statement: The visit as a whole was good.
     supports: positive
@@ -84,6 +97,7 @@ concepts:
     counterexamples:
     - The waiter was polite.
     - The whole night was a letdown.
+    guidance: Thank them for their kind words about their visit.
   bad_overall:
     statement: The visit as a whole was bad.
     supports: negative
@@ -93,3 +107,4 @@ concepts:
     counterexamples:
     - The music was a bit loud.
     - We were not disappointed.
+    guidance: Apologise for a disappointing visit.

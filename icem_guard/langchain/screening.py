@@ -1,0 +1,27 @@
+"""Hands a guard to the writer of replies, as a function."""
+
+from icem_guard.errors import ICEMError
+from icem_guard.generation.reply_checks import Screen, Screening
+from icem_guard.guard.guard import Guard
+from icem_guard.guard.rulings import Finding
+
+
+def screen_by(guard: Guard) -> Screen:
+    if not any(rule.stage == "reply" for rule in guard.definition.rules):
+        raise ICEMError(f"The guard '{guard.name}' has no rule with `on: reply`, so it would check nothing.")
+
+    def screen(text: str, reply: str) -> Screening:
+        ruling = guard.check([{"role": "user", "content": text}, {"role": "assistant", "content": reply}])
+        # There is no person to ask and no later turn to steer, so all but a redaction is a refusal.
+        objections = [
+            f"The guard found {finding.label}. {_advice(finding)}"
+            for finding in ruling.findings
+            if finding.action != "redact"
+        ]
+        return Screening(ruling.text, " ".join(dict.fromkeys(map(str.strip, objections))) or None)
+
+    return screen
+
+
+def _advice(finding: Finding) -> str:
+    return (finding.says or "") if finding.action in ("retry", "steer") else ""
