@@ -9,6 +9,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist lo
 
 # Without bytecode on disk, every process that a test starts would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
+export PATH := $(PATH):$(CURDIR)/.venv/litellm/bin
 
 .PHONY: demo test quick lint extras
 
@@ -28,8 +29,14 @@ lint: .venv/installed-lint
 	$(BIN)/lint-imports
 
 # llama-cpp-python is built from source, which needs a C++ compiler and about ten minutes.
-extras: .venv/installed
+extras: .venv/installed .venv/installed-litellm
 	$(INSTALL) --editable ".[llamacpp,ray,xgboost]"
+
+# The gateway that the service is tested behind. It pins its own libraries, so it has its own environment.
+.venv/installed-litellm: .venv/installed-test
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/litellm
+	$(BIN)/uv pip install --quiet --python .venv/litellm "litellm[proxy]==1.108.22"
+	touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	@$(or $(PYTHON),false) $(SUITS) || { \

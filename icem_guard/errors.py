@@ -1,5 +1,8 @@
 """The one error type that this package raises."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from pydantic import ValidationError
 
 
@@ -9,7 +12,10 @@ class ICEMError(Exception):
 
 def first_problem(error: ValidationError) -> str:
     """Pydantic's report as one line."""
-    problem = error.errors()[0]
+    return describe_problem(error.errors()[0])
+
+
+def describe_problem(problem: Mapping[str, Any]) -> str:
     place = ".".join(str(step) for step in problem["loc"])
     if problem["type"] == "extra_forbidden":
         return f"unknown key '{place}'"

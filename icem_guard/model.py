@@ -10,6 +10,7 @@ from typing import Any, Self, TypeAlias, overload
 
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.devices import choose_device, chunked
+from icem_guard.compute.installation import require_full
 from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.engines import Ray
 from icem_guard.errors import ICEMError
@@ -29,6 +30,7 @@ from icem_guard.reading.annotators.thresholds import scaling_from_examples
 from icem_guard.reading.encoders import DEFAULT_ENCODER
 from icem_guard.reading.loading import load_networks
 from icem_guard.reading.reader import Reader, with_spans
+from icem_guard.saved.export import can_export
 from icem_guard.saved.folders import export_in, read_model, write_model
 from icem_guard.saved.local_models import check_local_encoder, with_encoder_at
 from icem_guard.saved.locations import locate
@@ -75,6 +77,9 @@ class ICEM:
         that a local encoder has moved to.
         """
         parts, saved_policy, export = read_model(locate(source, revision))
+        if export is None and can_export(parts):
+            way_round = f"run `icem-guard export {source} --out DIR`, or export the guard that uses it"
+            require_full("A model that is not exported", f"{way_round}, and load DIR here")
         parts = parts if encoder is None else with_encoder_at(parts, encoder)
         policy = saved_policy if policy is None else policy
         checked = None if policy is None else Policy.load(policy, parts.task)
@@ -116,6 +121,7 @@ class ICEM:
         progress: Progress | None = None,
     ) -> "ICEM":
         """Learn a task from labelled texts, unlabelled ones, or both. docs/training.md has the choices."""
+        require_full("Training")
         task = Task.load(task)
         if data is None and unlabelled is None:
             raise ICEMError("Give labelled rows (--data), unlabelled ones (--unlabelled), or both.")
@@ -267,6 +273,7 @@ class ICEM:
         progress: Progress | None = None,
     ) -> "ICEM":
         """A new model that has continued training on corrected rows. It keeps this one's policy."""
+        require_full("Training")
         examples = self._trainable(corrections)
         held_out = None if validation is None else self._trainable(validation)
         from icem_guard.training.corrections import learn_corrections

@@ -17,10 +17,12 @@ from icem_guard.cli.predict import predict
 from icem_guard.cli.propose import propose
 from icem_guard.cli.replay import replay
 from icem_guard.cli.rules import rules
+from icem_guard.cli.serve import serve
 from icem_guard.cli.suggest import suggest
 from icem_guard.cli.terminal import checked_stdout
 from icem_guard.cli.train import train
 from icem_guard.cli.ui import ui
+from icem_guard.compute.installation import INSTALL_IN_FULL, is_light
 from icem_guard.errors import ICEMError
 
 app = Typer(
@@ -43,6 +45,7 @@ for command in (
     export,
     check,
     replay,
+    serve,
 ):
     app.command()(command)
 
@@ -55,6 +58,14 @@ def main(arguments: list[str] | None = None) -> None:
             app(arguments, prog_name="icem-guard")
     except ICEMError as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except ModuleNotFoundError as error:
+        if not is_light():
+            raise
+        print(
+            f"Error: This needs {error.name}, which the light package lacks. {INSTALL_IN_FULL}",
+            file=sys.stderr,
+        )
         sys.exit(1)
 
 

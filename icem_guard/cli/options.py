@@ -6,9 +6,14 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from icem_guard.compute.resources import MANIFEST_FILE, shipped_models
+from icem_guard.errors import ICEMError
+from icem_guard.guard.sources import names_guard
 
 ModelArgument = Annotated[
     str, Argument(help="A shipped model's name, a model folder, or a Hugging Face repository.")
+]
+ModelOrGuardArgument = Annotated[
+    str, Argument(metavar="MODEL|GUARD", help="A model, or a guard's file, folder or shipped name.")
 ]
 TaskArgument = Annotated[str, Argument(help="A task file, or a shipped task's name.")]
 FileArgument = Annotated[Path, Argument(help="Texts in CSV, TSV, XLSX, JSON Lines or Parquet.")]
@@ -41,6 +46,15 @@ WorkersOption = Annotated[int, Option(min=1, help="How many Ray actors to run.")
 RayAddressOption = Annotated[
     str | None, Option(help="A Ray cluster to join. By default a local one is started.")
 ]
+
+
+def is_guard(source: str, policy: Path | None) -> bool:
+    """A YAML file is no model, so one that is missing or wrong gets a guard's message."""
+    if not names_guard(source) and not source.lower().endswith((".yaml", ".yml")):
+        return False
+    if policy:
+        raise ICEMError("--policy is for a model. A guard's rules are in its own file.")
+    return True
 
 
 def for_workers(name: str) -> str:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from icem_guard.compute.installation import is_light, require_full
 from icem_guard.errors import ICEMError, first_line
 
 if TYPE_CHECKING:
@@ -17,8 +18,9 @@ Outcome = TypeVar("Outcome")
 
 
 def choose_device(named: str | None = None) -> str:
-    if named == "cpu":
+    if named == "cpu" or (named is None and is_light()):
         return "cpu"
+    require_full(f"The device '{named}'")
     import torch
 
     if named is None:

@@ -3,6 +3,7 @@
 from os import PathLike
 from pathlib import Path
 
+from icem_guard.compute.installation import require_full
 from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.changes import Change, Changes, check_comparable, compare_models
@@ -34,6 +35,7 @@ def evaluate(
             raise ICEMError(
                 "With no labels there are no decisions to compare. Evaluate each model by itself."
             )
+    require_full("Evaluating")
     # These bring in scikit-learn and Matplotlib, which `compare_models` does without.
     from icem_guard.evaluation.assessment import assess
     from icem_guard.evaluation.report import check_destination, write_report

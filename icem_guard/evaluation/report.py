@@ -6,7 +6,7 @@ from jinja2 import Environment, StrictUndefined
 
 from icem_guard.compute.files import check_writable, file_errors, replacing
 from icem_guard.errors import ICEMError
-from icem_guard.evaluation import findings, plots
+from icem_guard.evaluation import findings
 from icem_guard.evaluation.results import Evaluation
 from icem_guard.logic.gaps import gap_examples, gap_title
 from icem_guard.logic.wording import percent
@@ -24,6 +24,8 @@ def check_destination(path: Path) -> None:
 
 
 def write_report(path: Path, model: ICEM, found: Evaluation) -> None:
+    from icem_guard.evaluation import plots  # Matplotlib would slow the start of every command.
+
     explained = model.predict([mistake.text for mistake in found.confident_errors], evidence=True)
     template = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True).from_string(
         Path(__file__).with_name("report.html").read_text(encoding="utf-8")

@@ -6,6 +6,7 @@ from difflib import SequenceMatcher
 from functools import lru_cache
 
 from icem_guard.compute.hub import fetch
+from icem_guard.compute.installation import require_full
 from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief
 from icem_guard.logic.results import Check
@@ -123,6 +124,7 @@ class Checker:
 
 @lru_cache(maxsize=2)
 def load_entailment(name: str, device: str) -> EntailmentModel:
+    require_full("Checking what an LLM writes")
     return EntailmentModel(fetch(name), device)
 
 

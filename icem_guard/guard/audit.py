@@ -3,7 +3,7 @@
 import json
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from inspect import iscoroutinefunction
 from pathlib import Path
@@ -56,7 +56,10 @@ class AuditFile:
         self._append(b"")  # A path that cannot be written should fail now, and not in a conversation.
 
     def __call__(self, record: Record) -> None:
-        self._append(json.dumps(record, default=str).encode() + b"\n")
+        self.extend([record])
+
+    def extend(self, records: Iterable[Record]) -> None:
+        self._append(b"".join(json.dumps(record, default=str).encode() + b"\n" for record in records))
 
     def _append(self, line: bytes) -> None:
         with file_errors(f"write the audit log {self._path}"):

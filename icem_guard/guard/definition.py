@@ -50,6 +50,7 @@ class Definition:
     rules: list[GuardRule]
     examples: list[Example]
     fingerprint: str
+    model_folders: list[Path]
 
 
 def read_definition(path: Path, readers: Readers) -> Definition:
@@ -84,7 +85,7 @@ def read_definition(path: Path, readers: Readers) -> Definition:
             )
     name = fields["name"].text() if "name" in fields else default_name(path)
     fingerprint = digest(document.data(typed=False), readers.identities)[:16]
-    return Definition(name, path, concepts, rules, examples, fingerprint)
+    return Definition(name, path, concepts, rules, examples, fingerprint, readers.folders)
 
 
 def replaced_concepts(rule: GuardRule, concepts: Mapping[str, Concept]) -> list[str]:

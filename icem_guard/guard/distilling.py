@@ -2,16 +2,15 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from itertools import cycle
 from pathlib import Path
 from random import Random
 from typing import Any, NamedTuple
 
 import numpy as np
-import yaml
 
-from icem_guard.compute.files import file_errors, replacing
 from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.compute.resources import MANIFEST_FILE, MODELS
 from icem_guard.errors import ICEMError
@@ -19,15 +18,17 @@ from icem_guard.guard.concepts.scorers import as_one_sentence
 from icem_guard.guard.concepts.textual import Statement
 from icem_guard.guard.conversations import Line, check_conversation, conversation_lines, read_conversation
 from icem_guard.guard.entries import Entry
+from icem_guard.guard.exporting import write_with_models
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.messages import read_messages
 from icem_guard.guard.phrases import phrase
 from icem_guard.guard.scenes import scenes_of
-from icem_guard.guard.sources import GUARD_FILE, default_name, model_folder
+from icem_guard.guard.sources import GUARD_FILE, model_folder
 from icem_guard.guard.transcripts import Transcript
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Concept, Task
 from icem_guard.model import ICEM
+from icem_guard.saved.export import can_export
 from icem_guard.saved.folders import check_model_destination
 from icem_guard.tables.labelled import Examples
 
@@ -110,9 +111,9 @@ def distil(
         name=guard.name, concepts={name: Concept(statement=s.statement) for name, s in statements.items()}
     )
     model = ICEM.train(task, Examples(texts, [None] * len(texts), cells), regime="supervised", **training)
-    model.save(folder / READER_FOLDER)
-    with file_errors(f"write {folder / GUARD_FILE}"), replacing(folder / GUARD_FILE) as draft:
-        draft.write_text(_distilled_file(definition.path, folder), encoding="utf-8")
+    # With its graph, the folder runs under icem-guard-lite.
+    (model.export if can_export(model.decider.parts) else model.save)(folder / READER_FOLDER)
+    write_with_models(definition.path, folder, partial(_distilled_model, definition.path.parent, folder))
     return Guard.load(folder, device=training.get("device"))
 
 
@@ -147,27 +148,12 @@ def _passages(concept: Statement, conversations: Sequence[Transcript]) -> Iterat
                 continue
 
 
-def _distilled_file(source: Path, folder: Path) -> str:
-    """The same file, with the small model named beside each statement."""
-    document = Entry.of_file(source)
-    for entry in document.fields()["concepts"].fields().values():
-        fields, model = entry.fields(), None
-        if "model" in fields:
-            own = model_folder(source.parent, fields["model"].text())
-            model = os.path.relpath(own, folder) if own and own.parent != MODELS else None
-        elif "statement" in fields:
-            model = READER_FOLDER
-        if model:
-            replaced = ("model", "examples", "counterexamples")
-            kept = [pair for pair in entry.node.value if pair[0].value not in replaced]
-            entry.node.value = [*kept, (_scalar("model"), _scalar(model))]
-    if "name" not in document.fields():
-        document.node.value.insert(0, (_scalar("name"), _scalar(default_name(source))))
-    return str(yaml.serialize(document.node, Dumper=yaml.BaseDumper, allow_unicode=True, width=110))
-
-
-def _scalar(text: str) -> yaml.ScalarNode:
-    return yaml.ScalarNode(yaml.resolver.BaseResolver.DEFAULT_SCALAR_TAG, text)
+def _distilled_model(beside: Path, folder: Path, fields: Mapping[str, Entry]) -> str | None:
+    """The small model for a statement, and the way from the new folder to a model of the guard's own."""
+    if "model" not in fields:
+        return READER_FOLDER if "statement" in fields else None
+    own = model_folder(beside, fields["model"].text())
+    return os.path.relpath(own, folder) if own and own.parent != MODELS else None
 
 
 def agreement(teacher: Guard, student: Guard, lines: Sequence[Line]) -> Agreement:

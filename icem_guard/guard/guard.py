@@ -86,6 +86,13 @@ def rule_on(
     retried: Collection[str] = (),
 ) -> Ruling:
     weighings = [Weighing(definition, scene, given, retried) for scene in scenes_of(messages, place)]
+    return ruling_of(weighings, messages, place, given)
+
+
+def ruling_of(
+    weighings: Sequence[Weighing], messages: Transcript, place: int, given: Mapping[str, float]
+) -> Ruling:
+    """From the weighing of each scene of one message."""
     text, calls, scores = messages[place].text, [], dict(given)
     try:
         for weighing in weighings:

@@ -10,6 +10,7 @@ from icem_guard.guard.concepts.base import StageConcept
 from icem_guard.guard.concepts.facts import Given
 from icem_guard.guard.definition import Definition, read_given
 from icem_guard.guard.judge import Case, Decision, Judge
+from icem_guard.guard.messages import Call
 from icem_guard.guard.phrases import phrase, steering_note
 from icem_guard.guard.rulings import Finding
 from icem_guard.guard.scenes import Part, Scene, Stage
@@ -61,10 +62,13 @@ class RuleJudge(Judge):
         was_said = case.stage != "reply" or not isinstance(action, Retry | Steer)
         lasting = [name for name, stage in self._ever.items() if stage == case.stage and was_said]
         memory = {self._ever_key(name): True for name in lasting if weighing.value(name).truth}
+        record = record_of(self.definition, weighing, [finding for _, finding in ranked])
+        if self.audit_text:
+            record |= snapshot(self.definition, weighing, given) | {"retried": sorted(case.tried.labels)}
         return Decision(
             action,
             " ".join(finding.reason for _, finding in winners),
-            self._record(case, weighing, given, [finding for _, finding in ranked]),
+            record,
             memory,
             weighing.edits,
             steering,
@@ -73,7 +77,7 @@ class RuleJudge(Judge):
 
     def failure(self, case: Case, cause: str) -> Record:
         nothing: Record = {"label": None, "rule": None, "findings": [], "concepts": {}}
-        return {**self._where(case), **nothing, "reason": cause}
+        return {**_where(self.definition, case.stage, case.call), **nothing, "reason": cause}
 
     @cached_property
     def _ever(self) -> dict[str, Stage]:
@@ -96,31 +100,28 @@ class RuleJudge(Judge):
         remembered = {name: 1.0 for name in self._ever if self._ever_key(name) in case.memory}
         return read_given(said, concepts) | remembered
 
-    def _where(self, case: Case) -> Record:
-        return {
-            "guard": self.definition.name,
-            "fingerprint": self.definition.fingerprint,
-            "stage": case.stage,
-            "tool": case.call and case.call.name,
-        }
 
-    def _record(
-        self, case: Case, weighing: Weighing, given: Mapping[str, float], findings: list[Finding]
-    ) -> Record:
-        """`findings` has the strictest first. Their evidence is text, and so is left out."""
-        kept = {"label", "rule", "action", "unknown"}
-        listed = [finding.model_dump(mode="json", include=kept) for finding in findings]
-        record = {
-            **self._where(case),
-            "label": listed[0]["label"] if listed else None,
-            "rule": listed[0]["rule"] if listed else None,
-            "findings": listed,
-            "concepts": weighing.scores(),
-            "reason": None,
-        }
-        if self.audit_text:
-            record |= snapshot(self.definition, weighing, given) | {"retried": sorted(case.tried.labels)}
-        return record
+def _where(definition: Definition, stage: Stage, call: Call | None) -> Record:
+    return {
+        "guard": definition.name,
+        "fingerprint": definition.fingerprint,
+        "stage": stage,
+        "tool": call and call.name,
+    }
+
+
+def record_of(definition: Definition, weighing: Weighing, findings: list[Finding]) -> Record:
+    """`findings` has the strictest first. Their evidence is text, and so is left out."""
+    kept, judged = {"label", "rule", "action", "unknown"}, weighing.scene.judged
+    listed = [finding.model_dump(mode="json", include=kept) for finding in findings]
+    return {
+        **_where(definition, judged.stage, judged.call),
+        "label": listed[0]["label"] if listed else None,
+        "rule": listed[0]["rule"] if listed else None,
+        "findings": listed,
+        "concepts": weighing.scores(),
+        "reason": None,
+    }
 
 
 def _scene_of(case: Case, messages: Transcript) -> Scene:

@@ -4,6 +4,7 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
+from icem_guard.compute.installation import require_full
 from icem_guard.compute.resources import MANIFEST_FILE, MODELS, shipped_models
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.scorers import TrainedModel
@@ -64,16 +65,23 @@ class Readers:
         self._folder, self._annotator, self._device = folder, annotator, device
         self._models: dict[str, TrainedModel] = {}
         self.identities: list[str] = []
+        self.folders: list[Path] = []
 
     @cached_property
     def annotator(self) -> Annotator:
+        require_full(
+            "A statement that is not distilled",
+            "run `icem-guard train GUARD --unlabelled CONVERSATIONS.jsonl --out DIR`, and load DIR here",
+        )
         loaded = load_annotator(self._annotator, self._device)
         self.identities.append(loaded.identity)
         return loaded
 
     def model(self, name: str) -> TrainedModel:
         if name not in self._models:
-            model = ICEM.load(model_folder(self._folder, name) or name, device=self._device)
+            folder = model_folder(self._folder, name)
+            model = ICEM.load(folder or name, device=self._device)
+            self.folders += [folder] if folder else []
             self._models[name] = TrainedModel(model)
             self.identities.append(model.fingerprint)
         return self._models[name]

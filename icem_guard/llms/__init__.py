@@ -10,6 +10,7 @@ from weakref import WeakValueDictionary
 
 from icem_guard.compute.devices import choose_device
 from icem_guard.compute.hub import fetch
+from icem_guard.compute.installation import require_full
 from icem_guard.errors import ICEMError
 from icem_guard.llms.base import LLM
 
@@ -30,6 +31,7 @@ _loading = threading.Lock()
 
 def load_llm(source: LLMSource, device: str | None = None) -> LLM:
     """From a Hugging Face id or folder, a .gguf file, `provider:model`, or a LangChain chat model."""
+    require_full("An LLM")
     if not isinstance(source, str | PathLike) or names_chat_model(fspath(source)):
         from icem_guard.llms.chat import ChatLLM
 
@@ -53,6 +55,7 @@ def load_gguf(name: str, device: str | None) -> "LocalLLM":
 
 
 def load_transformers(name: str, revision: str | None, device: str) -> "TransformersEngine":
+    require_full("An LLM")
     source = fetch(name, revision)
     from icem_guard.llms.transformers_engine import TransformersEngine
 

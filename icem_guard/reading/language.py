@@ -1,9 +1,10 @@
 """Tells the sentences that a model cannot read."""
 
-from functools import cache
+import threading
 from typing import Any
 
 import regex
+from cachetools import cached
 from tokenizers import Tokenizer
 
 from icem_guard.reading.sentences import split_sentences
@@ -76,7 +77,12 @@ def knows_only_english(tokenizer: Tokenizer) -> bool:
     return pieces(_ENGLISH_PROBE) < _PIECES_OF_A_KNOWN_WORD < foreign
 
 
-@cache
+def load_identifier_behind() -> None:
+    """It takes a second to unpack, which the first doubtful sentence would otherwise wait for."""
+    threading.Thread(target=_identifier, daemon=True).start()
+
+
+@cached({}, condition=threading.Condition())
 def _identifier() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 

@@ -14,9 +14,14 @@ from icem_guard.nn.layers import exported_layers
 from icem_guard.reading.encoders.sentence import exported_encoder
 
 
+def can_export(parts: Parts) -> bool:
+    network = parts.manifest.network
+    return network is not None and not parts.manifest.annotator and network.encoder.kind == "sentence"
+
+
 def write_export(parts: Parts, folder: Path) -> None:
     network = parts.manifest.network
-    if network is None or parts.manifest.annotator or network.encoder.kind != "sentence":
+    if network is None or not can_export(parts):
         raise ICEMError(
             "This model needs an LLM or an annotator for each prediction, so it cannot be exported. "
             "Train a supervised or generative one on a sentence encoder."

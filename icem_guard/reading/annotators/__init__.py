@@ -7,6 +7,7 @@ from typing import Protocol
 
 from icem_guard.compute.devices import choose_device
 from icem_guard.compute.hub import fetch
+from icem_guard.compute.installation import require_full
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource, load_gguf, load_llm, load_transformers, names_chat_model, names_gguf
 from icem_guard.logic.parts import AnnotatorSpec
@@ -31,6 +32,7 @@ def load_annotator(
     """From an entailment model, a local LLM, a .gguf file, `provider:model` or a LangChain chat model."""
     if isinstance(source, EntailmentModel | LocalAnnotator | ChatAnnotator):  # The page shares one.
         return source
+    require_full("An annotator")
     source = DEFAULT_ANNOTATOR if source is None else source
     if not isinstance(source, str | PathLike):
         # A chat model object holds its key and address, so only its owner can make it again.
