@@ -111,7 +111,7 @@ def test_train_prints_scores_and_continuing_reports_what_was_mended(run, tmp_pat
     printed = run(
         "train", "tickets.yaml", "--data", "tickets.csv", "--out", "model", "--frozen", "--epochs", "25"
     )
-    assert "accuracy           100.0%" in printed.out
+    assert ["accuracy", "100.0%"] in [line.split()[:2] for line in printed.out.splitlines()]
     assert "Training" in printed.err
     (tmp_path / "fixes.csv").write_text("ticket,label,outage\nMy monitor shows error 503.,urgent,yes\n")
     printed = run(

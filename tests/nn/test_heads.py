@@ -59,13 +59,13 @@ class Bottleneck(Head):
 
 @pytest.mark.slow
 def test_a_new_head_needs_only_its_class_and_a_line_in_the_table(monkeypatch, tmp_path):
-    from icem_guard.training import pipeline
+    from icem_guard.training import settings
 
-    class Settings(pipeline.Settings):
+    class Settings(settings.Settings):
         head: str  # The real one took its choices from the table on import.
 
     monkeypatch.setitem(HEADS, "bottleneck", Bottleneck)
-    monkeypatch.setattr(pipeline, "Settings", Settings)
+    monkeypatch.setattr(settings, "Settings", Settings)
     ICEM.train(TICKETS, ticket_rows(), head="bottleneck", tune=False, epochs=60).save(tmp_path / "model")
     model = ICEM.load(tmp_path / "model")
     assert (model.head, model.predict("The server is down.").label) == ("bottleneck", "urgent")

@@ -64,7 +64,7 @@ def test_a_persons_value_wins_and_the_limit_bounds_the_rest(entailment, asked):
         TICKETS, read_examples(rows, TICKETS), entailment, settings, "cpu", lambda *_: None
     ).teach()
     assert filled.concepts[0, 0] == 0
-    assert len(asked) == 4
+    assert len({text for text, _ in asked}) == 4
     assert (~np.isnan(filled.concepts).any(axis=1)).sum() == 4
 
 

@@ -11,6 +11,7 @@ from icem_guard.reading.annotators import load_annotator
 from icem_guard.reading.annotators.entailment import EntailmentModel
 from icem_guard.tables.labelled import Examples, read_examples
 from icem_guard.tables.writing import write_table
+from icem_guard.training.settings import Settings
 from icem_guard.training.teaching.teacher import Teacher
 from tests.support import SMALL_NLI, TICKETS, ticket_rows
 from tests.support.chat_server import scripted_chat
@@ -35,7 +36,7 @@ def finder():
 
 
 def taught(task, examples, annotator):
-    return Teacher(task, examples, annotator(), "cpu", lambda *_: None).teach().concepts
+    return Teacher(task, examples, annotator, Settings(), "cpu", lambda *_: None).teach().concepts
 
 
 def test_statements_alone_teach_a_fast_model_that_finds_several_concepts(finder, tmp_path):
