@@ -1,6 +1,7 @@
 """Holds a local LLM to a pattern, with outlines."""
 
 import json
+import math
 import threading
 import warnings
 from collections import defaultdict
@@ -22,6 +23,8 @@ with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
 
 # The compiler's stance is global, so two threads must not restore each other's.
 _STANCE = threading.Lock()
+
+_MOST_CHOICES = 10_000
 
 # Takes the token just chosen and the next logits, and returns them with forbidden tokens at -inf.
 Mask = Callable[[int, Tensor], Tensor]
@@ -54,6 +57,23 @@ class Constraints:
 
 def schema_pattern(schema: Mapping[str, Any]) -> str:
     try:
-        return str(build_regex_from_schema(json.dumps(schema), " ?"))
+        return str(build_regex_from_schema(json.dumps(_with_choices(schema)), " ?"))
     except (ValueError, TypeError) as error:
         raise ICEMError(f"outlines does not support this schema: {first_line(error)}") from None
+
+
+def _with_choices(schema: Any) -> Any:
+    """outlines ignores an integer's bounds, so a bounded one becomes a list of its values."""
+    if isinstance(schema, list):
+        return list(map(_with_choices, schema))
+    if not isinstance(schema, Mapping):
+        return schema
+    if schema.get("type") == "integer" and not {"enum", "const"} & schema.keys():
+        low, high = schema.get("minimum", -math.inf), schema.get("maximum", math.inf)
+        above, below = schema.get("exclusiveMinimum", -math.inf), schema.get("exclusiveMaximum", math.inf)
+        first, last = max(low, above), min(high, below)
+        if last - first <= _MOST_CHOICES:
+            values = range(math.ceil(first), math.floor(last) + 1)
+            step = schema.get("multipleOf", 1)
+            return {"enum": [value for value in values if above < value < below and value % step == 0]}
+    return {key: _with_choices(value) for key, value in schema.items()}

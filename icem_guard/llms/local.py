@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import cached_property, partial
 from itertools import groupby
 from typing import NamedTuple, Protocol
 
@@ -132,7 +132,20 @@ class LocalLLM:
             f"The prompt does not fit the {self.engine.context:,} tokens that {self.name} reads."
         )
 
+    @cached_property
+    def _has_system_role(self) -> bool:
+        """Some chat templates refuse a system turn, as Gemma 2's does, and some drop it."""
+        question = {"role": "user", "content": "Why?"}
+        try:
+            told = self.engine.tokenize_chat([{"role": "system", "content": "Be brief."}, question])
+            return told != self.engine.tokenize_chat([question])
+        except (ValueError, TemplateError):
+            return False
+
     def _tokenize(self, messages: Sequence[Message], opening: str = "") -> list[int]:
+        if len(messages) > 1 and messages[0].role == "system" and not self._has_system_role:
+            system, first, *rest = messages
+            messages = [Message(first.role, f"{system.content}\n\n{first.content}"), *rest]
         turns = [{"role": role, "content": self._defuse(content)} for role, content in messages]
         try:
             return self.engine.tokenize_chat(turns, self._defuse(opening))

@@ -22,6 +22,7 @@ class Pack:
         for layer, (keys, values) in enumerate(shared or []):
             self.cache.update(keys, values, layer)
         self._sees = np.ones((0, self.cache.get_seq_length()), dtype=bool)  # (row, cached token)
+        self._positions = np.arange(self.cache.get_seq_length())  # each cached token's, in its own prompt
 
     def read(self, prompts: Sequence[list[int]], **options: Any) -> tuple[Any, Tensor]:
         """The model's output, and where each prompt's last token is in it."""
@@ -51,20 +52,35 @@ class Pack:
         return logits.float().cpu()
 
     def _run(self, tokens: Sequence[int], sees: Any, **options: Any) -> Any:
-        device, dtype = self._model.device, self._model.dtype
-        visible = torch.from_numpy(sees).to(device)
-        mask = torch.zeros(visible.shape, dtype=dtype, device=device).masked_fill(
-            ~visible, torch.finfo(dtype).min
-        )
+        device, positions = self._model.device, sees.sum(axis=1) - 1
+        self._positions = np.concatenate([self._positions, positions])
         with torch.inference_mode():
             return self._model(
                 input_ids=torch.tensor([tokens], device=device),
-                attention_mask=mask[None, None],
-                position_ids=(visible.sum(dim=1) - 1)[None],
+                attention_mask=self._masks(sees, positions),
+                position_ids=torch.from_numpy(positions).to(device)[None],
                 cache=self.cache,
                 use_cache=True,
                 **options,
             )
+
+    def _masks(self, sees: Any, positions: Any) -> Tensor | dict[str, Tensor]:
+        """A model that is given a mask applies no sliding window of its own, so the mask must."""
+        config = self._model.config.get_text_config()
+        window = getattr(config, "sliding_window", None)
+        kinds = set(getattr(config, "layer_types", None) or ["sliding_attention"])
+        if not window or "sliding_attention" not in kinds:
+            return self._mask(sees)
+        sliding = self._mask(sees & (positions[:, None] - self._positions < window))
+        return (
+            sliding if len(kinds) == 1 else {"full_attention": self._mask(sees), "sliding_attention": sliding}
+        )
+
+    def _mask(self, sees: Any) -> Tensor:
+        device, dtype = self._model.device, self._model.dtype
+        hidden = torch.from_numpy(~sees).to(device)
+        zeros = torch.zeros(hidden.shape, dtype=dtype, device=device)
+        return zeros.masked_fill(hidden, torch.finfo(dtype).min)[None, None]
 
 
 def can_pack(model: Any) -> bool:

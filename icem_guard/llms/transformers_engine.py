@@ -38,9 +38,8 @@ class TransformersEngine:
                 use_onednn(self.model)
             self._packs = can_pack(self.model)
         config = self.model.config.get_text_config()
-        # A pack's mask knows nothing of sliding windows, so prompts stay inside one.
-        limits = [getattr(config, name, None) for name in ("max_position_embeddings", "sliding_window")]
-        self.context: int = min([LONGEST_CONTEXT, *filter(None, limits)])
+        longest = getattr(config, "max_position_embeddings", None)
+        self.context: int = min(LONGEST_CONTEXT, longest or LONGEST_CONTEXT)
         self.end_token: int = self.tokenizer.eos_token_id
         self.control_tokens: list[str] = list(self.tokenizer.get_added_vocab())
         self.rows_at_once = 1 if not self._packs else 8 if device == "cpu" else 32
