@@ -22,7 +22,8 @@ from icem_guard.langchain import ICEMChain
 from icem_guard.logic.wording import rule_in_words
 from icem_guard.tables.labelled import read_examples
 
-JUDGE = "facebook/bart-large-mnli"
+# No check uses it, and no wording was chosen on its scores.
+JUDGE = "FacebookAI/roberta-large-mnli"
 
 
 def opposing_rule(task: Task, prediction: Prediction) -> Rule:
@@ -59,7 +60,7 @@ def generate(model: ICEM, asked: list[dict[str, Any]], level: str, llm: str | No
 
 def load_judge() -> Callable[[str, str], str]:
     classify = pipeline("text-classification", JUDGE, dtype=torch.float32)
-    return cache(lambda text, claim: str(classify({"text": text, "text_pair": claim})["label"]))  # type: ignore[call-overload]
+    return cache(lambda text, claim: str(classify({"text": text, "text_pair": claim})["label"]).lower())  # type: ignore[call-overload]
 
 
 def measures(task: Task, verdict: Any, judge: Callable[[str, str], str]) -> dict[str, bool]:

@@ -7,14 +7,14 @@
 moves:
   - verb: 'apologi[sz]e(?: to you)?|say sorry|express regret'
     plain: "We apologise {rest}."
-    openings: [We are sorry that, I am sorry to hear that, We apologise that, I am very sorry that]
+    openings: [We are sorry that, I am sorry to hear that, We are very sorry to learn that, I am so sorry that]
     again: [We are also sorry that, "And I am sorry that"]
     unsure: "We are sorry if {claim}."
     shows: sorry|apolog|regret
   - verb: 'thank you|say thanks?(?: you)?|give thanks'
     plain: "Thank you {rest}."
-    openings: [Thank you for telling us that, "Thank you, we are so glad that", "Many thanks, it is lovely to hear that", Thanks for letting us know that]
-    again: ["Thanks also for saying that", "Thank you, too, for telling us that"]
+    openings: [Thank you for telling us that, "Thank you, and we are so glad that", Many thanks for mentioning that, Thanks for letting us know that]
+    again: ["Thanks also for mentioning that", "Thank you, too, for telling us that"]
     unsure: "Thank you for writing, and we hope that {claim}."
     shows: thank|grateful|appreciat|glad|delighted|pleased|thrilled
   - verb: 'praise|compliment you on|congratulate you(?: on)?'

@@ -1,10 +1,9 @@
 """What there is to explain about one text: its label, and the reasons that the rule gives for it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from icem_guard.logic.results import Equation, Prediction, Reason, Verdict
+from icem_guard.logic.results import Check, Equation, Prediction, Reason, Verdict
 from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.logic.task import Task
 from icem_guard.logic.wording import clause, literal_in_words, spoken
@@ -90,8 +89,11 @@ class Brief:
         decider = "rule" if self.rule else "equation"
         conceded = [self.claim(reason) for reason in self.quoted if self.is_concession(reason)]
         if conceded and len(conceded) == len(self.quoted):
-            # Naming the label here would read as a claim about the text, and a false one.
-            return f"The {decider} overrides this."
+            suggested = {str(self.task.supported_label(reason.concept)) for reason in self.quoted}
+            return (
+                f"That would suggest {' or '.join(map(spoken, sorted(suggested)))}, "
+                f"but the {decider} gives the label {spoken(str(self.label))}."
+            )
         although = f", even though {' and '.join(conceded)}" if conceded else ""
         return f"By the {decider}, that gives the label {spoken(str(self.label))}{although}."
 
@@ -119,7 +121,12 @@ class Brief:
         sentence = f"{', and '.join(points)}, {link} {outcome}" if points else outcome
         return sentence[0].upper() + sentence[1:]
 
-    def verdict(self, explanation: str, **fields: Any) -> Verdict:
+    def verdict(
+        self, explanation: str, checks: Sequence[Check] = (), fell_back: bool = False, final: bool = True
+    ) -> Verdict:
+        if final and (unsupported := [reason.concept for reason in self.reasons if not reason.supported]):
+            detail = f"The model does not find {', '.join(unsupported)} in the text as the rule has it."
+            checks = [*checks, Check(name="supported", passed=False, detail=detail)]
         notes = ["A person's rule gave the label, and not the model."] if self.bypassed else []
         if self.reduced:
             notes.append(
@@ -134,7 +141,9 @@ class Brief:
             bypassed=self.bypassed,
             notes=[*notes, *self.caveats],
             prediction=self.prediction,
-            **{"checks": [], "fell_back": False, **fields},
+            checks=list(checks),
+            fell_back=fell_back,
+            final=final,
         )
 
 

@@ -9,40 +9,51 @@ from icem_guard.compute.hub import fetch
 from icem_guard.compute.installation import require_full
 from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief
+from icem_guard.generation.inferences import Inference, inferences, unreported
+from icem_guard.generation.labels import conclusion_of
+from icem_guard.generation.words import stems, words
+from icem_guard.logic.names import find_name
 from icem_guard.logic.results import Check
 from icem_guard.logic.task import Task
-from icem_guard.logic.wording import percent, rule_in_words, spoken
+from icem_guard.logic.wording import clause, percent, rule_in_words, spoken
 from icem_guard.reading.annotators.entailment import EntailmentModel
 from icem_guard.reading.passages import clause_spans
 
 DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
 LIKELY = 0.5
+_SURE = 0.9
 _WORTH_A_LOOK = 0.3
 _NEARLY_THE_SAME = 0.85
 _FEWEST_WORDS = 5
-_NO_CLAIM = re.compile(
-    r"(not|n't|never) (say|mention|state)|no mention|nothing about|the (rule|label)\b", re.IGNORECASE
+_SILENCE = re.compile(r"(not|n't|never) (say|mention|state)|no mention|nothing about", re.IGNORECASE)
+_ABOUT_THE_RULE = re.compile(
+    r"(?:\b(?:as|by|under|per|according to) )?\b(?:the|this) rule\b"
+    r"(?: (?:say|state|require|give)s(?: that)?)?"
+    r"|(?:\b(?:gives?|gets?|hence) )?\bthe label\b(?: is\b)?",
+    re.IGNORECASE,
 )
 
 
 def label_check(brief: Brief, written_label: str | None, explanation: str) -> Check:
     """Whether the LLM concluded the rule's label, in its label field and in its words."""
-    named = labels_named(explanation, brief.task.labels)
+    concluded, denied = conclusion_of(explanation, brief.task)
     if written_label is not None:
-        named = named if brief.label in labels_named(written_label, brief.task.labels) else {written_label}
-    obeyed = brief.label in named or (written_label is not None and not named)
-    concluded = brief.label if obeyed else ", ".join(sorted(named)) or "no label"
-    return Check(name="label", passed=obeyed, detail=f"The LLM concluded {concluded}.")
+        field = find_name(written_label, brief.task.labels) or conclusion_of(written_label, brief.task).label
+        concluded = concluded or field if field == brief.label else written_label
+    if brief.label in denied:
+        concluded = f"that it is not {brief.label}"
+    detail = f"The LLM concluded {concluded or 'no label'}."
+    return Check(name="label", passed=concluded == brief.label, detail=detail)
 
 
 def is_copy(explanation: str, originals: Iterable[str]) -> bool:
-    words = _words(explanation)
-    for original in map(_words, originals):
-        run = SequenceMatcher(None, original, words, autojunk=False).find_longest_match().size
+    own = words(explanation)
+    for original in map(words, originals):
+        run = SequenceMatcher(None, original, own, autojunk=False).find_longest_match().size
         if (
-            run >= _NEARLY_THE_SAME * len(words)
-            or SequenceMatcher(None, original, words).ratio() >= _NEARLY_THE_SAME
+            run >= _NEARLY_THE_SAME * len(own)
+            or SequenceMatcher(None, original, own).ratio() >= _NEARLY_THE_SAME
         ):
             return True
     return False
@@ -60,9 +71,8 @@ class Checker:
             detail = "It is too short, or a copy of the text or rule."
             return [Check(name="own_words", passed=False, detail=detail)]
         try:
-            tests = [
-                test(brief, explanation) for test in (self._consistent, self._states_rule, self._no_invention)
-            ]
+            kinds = self._consistent, self._states_rule, self._no_invention, self._reasoned
+            tests = [test(brief, explanation) for test in kinds]
         except ICEMError:
             tests = [Check(name="consistent", passed=False, detail="It is too long to test.")]
         return [Check(name="own_words", passed=True, detail="It is not a copy of the text or rule."), *tests]
@@ -81,17 +91,44 @@ class Checker:
 
     def _states_rule(self, brief: Brief, explanation: str) -> Check:
         needed = [reason.concept for reason in brief.quoted]
-        stated = self._judged(brief.task, _claims(explanation) or explanation, needed, "entailment")
-        if missing := [name for name in needed if name not in stated]:
+        claims = unreported(_claims(brief, explanation) or explanation)
+        if missing := [name for name in needed if not self._bears_out(brief.task, claims, name)]:
             return Check(name="states_rule", passed=False, detail=f"It leaves out {', '.join(missing)}.")
         return Check(name="states_rule", passed=True, detail="It states the rule's true concepts.")
 
     def _no_invention(self, brief: Brief, explanation: str) -> Check:
-        if invented := self._invented(brief, _claims(explanation)):
+        if invented := self._invented(brief, _claims(brief, explanation)):
             detail = f"It makes a claim about {', '.join(invented)} that the text does not."
         else:
             detail = "It claims nothing about a concept on which the text is silent."
         return Check(name="no_invention", passed=not invented, detail=detail)
+
+    def _reasoned(self, brief: Brief, explanation: str) -> Check:
+        for step in inferences(explanation):
+            if step.is_circular or self.chances(step.conclusion, step.evidence)["entailment"] >= _SURE:
+                return Check(name="reasoned", passed=False, detail="It gives a claim as its own reason.")
+            if leaps := self._leaps(brief.task, step):
+                detail = f"Its evidence does not lead to {', '.join(leaps)}."
+                return Check(name="reasoned", passed=False, detail=detail)
+        return Check(name="reasoned", passed=True, detail="No tautology or non sequitur was found.")
+
+    def _leaps(self, task: Task, step: Inference) -> list[str]:
+        """The concepts that are concluded, and that neither model finds in the evidence."""
+        if _SILENCE.search(step.conclusion):
+            return []
+        drawn = [
+            name
+            for name, concept in task.concepts.items()
+            if clause(concept.statement).casefold() in step.conclusion.casefold()
+        ] or self.affirmed(task, step.conclusion, list(task.concepts))[:1]
+        return [name for name in drawn if not self._bears_out(task, step.evidence, name)]
+
+    def _bears_out(self, task: Task, passage: str, concept: str) -> bool:
+        """Entailment is strict: "noisy" does not give "too noisy". If undecided, the classifier says."""
+        chances = self.chances(passage, task.concepts[concept].statement)
+        if max(chances["entailment"], chances["contradiction"]) >= LIKELY:
+            return chances["entailment"] >= LIKELY
+        return self._find_concepts(passage)[concept] >= LIKELY
 
     def _invented(self, brief: Brief, claims: str) -> list[str]:
         """Concepts that it affirms, or cited ones that it denies, where the text does neither."""
@@ -128,10 +165,12 @@ def load_entailment(name: str, device: str) -> EntailmentModel:
     return EntailmentModel(fetch(name), device)
 
 
-def _claims(explanation: str) -> str:
-    """The explanation without its conclusion and its reports of silence, which claim nothing."""
+def _claims(brief: Brief, explanation: str) -> str:
+    """The explanation without its words about the rule and its reports of silence, which claim nothing."""
     clauses = [explanation[start:end] for start, end in clause_spans(explanation)]
-    kept = [clause for clause in clauses if not _NO_CLAIM.search(clause)]
+    labels = stems(*map(spoken, brief.task.labels))
+    stripped = [_ABOUT_THE_RULE.sub("", part).strip() for part in clauses if not _SILENCE.search(part)]
+    kept = [part for part in stripped if part in clauses or stems(part) - labels]
     return explanation if kept == clauses else ", ".join(kept)
 
 
@@ -146,18 +185,4 @@ def _may_deny(brief: Brief, claims: str, absent: list[str]) -> list[str]:
 def _touches_on(claims: str, concept: str) -> bool:
     """Whether the longest word of the concept's name appears, in any form: `noisy` for `bad_noise`."""
     stem = max(spoken(concept).casefold().split()[::-1], key=len)[:4]
-    return any(word.startswith(stem) for word in _words(claims))
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"\w+", text.casefold())
-
-
-def labels_named(text: str, labels: Sequence[str]) -> set[str]:
-    named, rest = set(), spoken(text)
-    # Longest first, so that "not depressed" is not also read as "depressed".
-    for label in sorted(labels, key=len, reverse=True):
-        rest, count = re.subn(rf"(?<!\w){re.escape(spoken(label))}(?!\w)", "", rest, flags=re.IGNORECASE)
-        if count:
-            named.add(label)
-    return named
+    return any(word.startswith(stem) for word in words(claims))

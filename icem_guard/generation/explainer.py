@@ -10,7 +10,8 @@ from pydantic_core import from_json
 
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.generation.brief import Brief
-from icem_guard.generation.checks import Checker, label_check, labels_named
+from icem_guard.generation.checks import Checker, label_check
+from icem_guard.generation.labels import conclusion_of
 from icem_guard.generation.prompting import Prompter, reply_schema
 from icem_guard.llms.base import LLM, ReplyError, Request, unfenced
 from icem_guard.llms.templates import load_prompt
@@ -81,6 +82,8 @@ class Explainer:
 
     def _request(self, brief: Brief, attempt: int) -> Request:
         schema = None if self.control == "prompt" else reply_schema([str(brief.label)])
+        if schema and self.llm.is_small and (lead := self.prompter.led(brief, attempt)):
+            return Request(lead.messages, schema, self.max_tokens, attempt, lead.opening, lead.pattern)
         return Request(self.prompter.explanation(brief), schema, self.max_tokens, attempt)
 
     def _judge(self, brief: Brief, reply: str | ICEMError) -> Verdict | ICEMError:
@@ -101,7 +104,7 @@ class Explainer:
         checks = [label_check(brief, label, explanation)]
         if self.checker and checks[0].passed:
             checks += self.checker.check(brief, explanation)
-        if checks[0].passed and not labels_named(explanation, brief.task.labels):
+        if checks[0].passed and conclusion_of(explanation, brief.task).label is None:
             explanation = f"{explanation} {brief.conclusion()}"
         if self.control == "prompt" or all(check.passed for check in checks):
             return brief.verdict(explanation, checks=checks)

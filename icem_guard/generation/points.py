@@ -88,7 +88,8 @@ def acknowledgement(brief: Brief) -> Point:
 def _plan(steps: list[str], instruction: str) -> list[tuple[str, Move, str]]:
     """Each step with its move. One of them always takes up the quote."""
     if re.search(_moves().report.verb, instruction, re.IGNORECASE | re.DOTALL):
-        return [("", _moves().report, "")] + [(step, _moves().to_do, step) for step in steps]
+        to_do = [(" ".join(steps), _moves().to_do, " ".join(steps))] if steps else []
+        return [("", _moves().report, ""), *to_do]
     plan = [(step, *_move_for(step)) for step in steps]
     return plan if any(any(move.openings) for _, move, _ in plan) else [("", _moves().note, ""), *plan]
 

@@ -1,23 +1,35 @@
 """Words a brief into a prompt, and its label into a schema."""
 
+import json
 from collections.abc import Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from string import Formatter
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
 from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief
+from icem_guard.generation.words import in_turn, stems
 from icem_guard.llms.templates import Message, Prompt, load_prompt
 from icem_guard.logic.names import suggestion
+from icem_guard.logic.results import Reason
 from icem_guard.logic.task import Task
 from icem_guard.logic.wording import literal_in_words
 
 # Without this, a small LLM opens a quotation and so closes the JSON string in mid-sentence.
 _WHOLE_SENTENCES = r'^[^"\\\x00-\x1f]+[.!]$'
+_REST_OF_THE_SENTENCE = r' (?:[^"\\\x00-\x1f.]|\.[0-9])+\."\}'
+_REST_OF_THE_CLAUSE = r' (?:[^"\\\x00-\x1f.,;]|[.,][0-9])+\."\}'
 _SLOTS = ("text", "rule", "points", "label")
+
+
+class Lead(NamedTuple):
+    messages: list[Message]
+    opening: str
+    pattern: str
 
 
 def reply_schema(labels: Sequence[str]) -> dict[str, Any]:
@@ -36,6 +48,7 @@ def reply_schema(labels: Sequence[str]) -> dict[str, Any]:
 class Prompter:
     def __init__(self, task: Task, template: str | PathLike[str] | None) -> None:
         self._explain, self._extra = load_prompt("explain"), load_prompt("extra")
+        self._is_ours = template is None
         if template is not None:
             user = {"user": _checked_template(template, task)}
             self._explain = self._explain.model_copy(update=user)
@@ -43,6 +56,20 @@ class Prompter:
 
     def explanation(self, brief: Brief) -> list[Message]:
         return self._explain.messages(**self._slots(brief))
+
+    def led(self, brief: Brief, attempt: int) -> Lead | None:
+        """For a small LLM. Given the whole text it strays from the quotes, and unled it has one shape."""
+        if not brief.quoted or not self._is_ours:
+            return None
+        outright = all(_is_outright(brief, reason) for reason in brief.quoted)
+        openings = self._explain.phrases["outright_openings" if outright else "openings"].splitlines()
+        fields = {"label": brief.label, "explanation": in_turn(openings, brief.text, attempt)}
+        quotes = dict.fromkeys(_evidence(brief, reason) for reason in brief.quoted)
+        return Lead(
+            self.explanation(replace(brief, text=". ".join(quotes) + ".")),
+            json.dumps(fields, ensure_ascii=False).removesuffix('"}'),
+            _REST_OF_THE_CLAUSE if outright and len(brief.quoted) == 1 else _REST_OF_THE_SENTENCE,
+        )
 
     def extra(self, brief: Brief, explanation: str, form: type[BaseModel]) -> list[Message]:
         phrases = self._extra.phrases
@@ -67,7 +94,9 @@ def _points(brief: Brief, prompt: Prompt) -> list[str]:
     """Silence is a point only if nothing can be quoted: a small LLM turns it into the opposite claim."""
     if brief.quoted:
         return [
-            prompt.phrases["says"].format(claim=brief.claim(reason), quote=reason.quote)
+            prompt.phrases["outright" if _is_outright(brief, reason) else "says"].format(
+                claim=brief.claim(reason), quote=_evidence(brief, reason)
+            )
             for reason in brief.quoted
         ]
     points = []
@@ -81,6 +110,17 @@ def _points(brief: Brief, prompt: Prompt) -> list[str]:
         else:
             points.append(prompt.phrases["opposite"].format(claim=brief.claim(reason)))
     return points
+
+
+def _evidence(brief: Brief, reason: Reason) -> str:
+    """A quote of one word, such as "Food", says too little to stand alone."""
+    is_scrap = len(stems(reason.quote or "") - {"not"}) < 2 and _is_outright(brief, reason)
+    return brief.claim(reason) if is_scrap else reason.quote or ""
+
+
+def _is_outright(brief: Brief, reason: Reason) -> bool:
+    """Whether the quote names the concept's own subject, so that "so" could only repeat it."""
+    return bool(stems(reason.quote or "") & (stems(brief.claim(reason)) - stems("good bad")))
 
 
 def _checked_template(source: str | PathLike[str], task: Task) -> str:

@@ -103,7 +103,8 @@ class Replier:
         screened = draft.checks.screened(reply) if reply else reply
         if isinstance(screened, Fault):
             notes.append(f"The reply was withheld. {screened.detail}")
-            screened, sentences, faults = "", [], [*faults, screened]
+            faults = [*faults, screened]
+            screened, sentences = "", []
         return verdict.model_copy(
             update={
                 "reply": screened or None,

@@ -73,6 +73,8 @@ class ReplyChecker:
             return self._copied(sentence) or self._stray(sentence)
         if not stems(fact) & stems(point.quote or "", point.claim, point.step):
             return Fault("reply_points", "It does not take up its point.")
+        if point.to_writer and re.match(r"I\b", fact):
+            return Fault("reply_facts", "It takes the writer's part.")
         return (
             self._copied(sentence)
             or self._particular(sentence)

@@ -1,6 +1,5 @@
 """One reply while it is being written: a sentence at a time by a small LLM, or whole by a large one."""
 
-import zlib
 from abc import ABC, abstractmethod
 from typing import Literal
 
@@ -9,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 from icem_guard.errors import first_problem
 from icem_guard.generation.points import Point, acknowledgement, cited, points_of, sentences_of
 from icem_guard.generation.reply_checks import Fault, ReplyChecker
-from icem_guard.generation.words import said_back
+from icem_guard.generation.words import in_turn, said_back, stems
 from icem_guard.llms.base import ReplyError, Request, unfenced
 from icem_guard.llms.templates import Message, load_prompt
 from icem_guard.logic.results import ReplySentence
@@ -58,7 +57,8 @@ class Draft(ABC):
         if self.checks.is_denied(point):
             text = Fault("reply_facts", f"The text denies that {point.claim}.")
         if isinstance(text, Fault):
-            text, fault = "", text
+            fault = text
+            text = ""
         outcome: Literal["left_out", "replaced", "dictated"] = (
             "left_out" if not text else "replaced" if fault else "dictated"
         )
@@ -104,15 +104,18 @@ class LedDraft(Draft):
         ]
 
     def _opening(self, place: int, attempt: int) -> str:
-        """Varies with the text and the attempt. Left to choose, a small LLM takes the same one each time."""
-        openings = self.points[place].openings
-        return openings[(zlib.crc32(self.brief.text.encode()) + place + attempt) % len(openings)]
+        """Left to choose, a small LLM takes the same one each time."""
+        return in_turn(self.points[place].openings, self.brief.text, place + attempt)
 
     def _request(self, place: int, attempt: int) -> Request:
         point, opening = self.points[place], self._opening(place, attempt)
         # A quote that holds another aspect too would lead the LLM back to it.
         misleads = any(fault.check == "reply_scope" for fault in self._refusals[place])
-        subject = point.claim if misleads or point.quote is None else point.quote
+        taken = any(one.quote == point.quote and one.claim != point.claim for one in self.points[:place])
+        subject = point.claim if misleads or taken or point.quote is None else point.quote
+        if len(stems(subject)) < 2 and subject != point.claim:
+            # "So loud" leaves the LLM to guess what was.
+            subject = f"{subject}, {point.claim}"
         prompt = load_prompt("reply_sentence")
         messages = prompt.messages(
             instruction=self.checks.instruction,
@@ -138,6 +141,7 @@ class WholeDraft(Draft):
         prompt = load_prompt("reply")
         messages = prompt.messages(
             instruction=self.checks.instruction,
+            form=prompt.phrases["json" if self._schema else "prose"],
             text=self.brief.text,
             rule=str(self.brief.rule or self.brief.prediction.equation or self.brief.label),
             points="\n".join(self._listed_points()) or prompt.phrases["none"],

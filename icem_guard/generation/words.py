@@ -1,6 +1,10 @@
 """Compares English sentences by their words, and turns them to address a reader."""
 
 import re
+import zlib
+from collections.abc import Sequence
+
+import regex
 
 _STEM_LETTERS = 4
 _FUNCTION_WORDS = frozenset(
@@ -18,6 +22,9 @@ _WRITERS_OWN = {
     r"I|we|me|(?-i:us)": "you",
     r"my|our": "your",
     r"myself|ourselves": "yourself",
+    r"your": "our",
+    r"(?<=^|[.,!?] |\b(?:if|that|when|and|but|or|unless|because) )you|you(?=['’])": "we",
+    r"you": "us",
 }
 _ABOUT_THE_WRITER = {
     rf"{PERSON}['’]s|their": "your",
@@ -47,7 +54,7 @@ def stems(*texts: str) -> set[str]:
 
 
 def said_back(quote: str) -> str:
-    """`I loved my soup` gives `you loved your soup`."""
+    """`I loved your soup` gives `you loved our soup`."""
     return _replaced(quote, _WRITERS_OWN)
 
 
@@ -56,11 +63,17 @@ def addressed(guidance: str) -> str:
     return _replaced(guidance, _ABOUT_THE_WRITER)
 
 
+def in_turn(choices: Sequence[str], text: str, turn: int) -> str:
+    """Differs from text to text and from turn to turn, and is the same on every run."""
+    return choices[(zlib.crc32(text.encode()) + turn) % len(choices)]
+
+
 def capitalised(sentence: str) -> str:
     return sentence[:1].upper() + sentence[1:]
 
 
 def _replaced(text: str, replacements: dict[str, str]) -> str:
-    for pattern, replacement in replacements.items():
-        text = re.sub(rf"\b(?:{pattern})\b", replacement, text, flags=re.IGNORECASE)
-    return text
+    """In one pass, so that two words can swap."""
+    pattern = "|".join(rf"\b({pattern})\b" for pattern in replacements)
+    new = list(replacements.values())
+    return regex.sub(pattern, lambda found: new[(found.lastindex or 1) - 1], text, flags=regex.IGNORECASE)

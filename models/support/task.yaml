@@ -19,11 +19,11 @@ concepts:
   threatens_lawsuit:
     statement: The customer threatens a lawsuit or a lawyer.
     supports: legal_threat
-    guidance: Apologise for the trouble. Say that a senior colleague will review the case. Promise nothing.
+    guidance: Acknowledge their complaint. Say that a senior colleague will review the case. Promise nothing.
   threatens_regulator:
     statement: The customer threatens to go to a regulator or another authority.
     supports: legal_threat
-    guidance: Apologise for the trouble. Say that our complaints team will review the case. Promise nothing.
+    guidance: Acknowledge their complaint. Say that our complaints team will review the case. Promise nothing.
   declines:
     statement: The agent turns down a refund or compensation.
     supports: ok

@@ -61,7 +61,7 @@ def test_a_bad_reply_is_retried_and_at_last_replaced_by_a_plain_sentence(restaur
     ("rule", "conclusion"),
     [
         ("bad_service => negative", "By the rule, that gives the label negative."),
-        ("bad_service => positive", "The rule overrides this."),
+        ("bad_service => positive", "That would suggest negative, but the rule gives the label positive."),
         (
             "good_food & bad_service => negative",
             "By the rule, that gives the label negative, even though the food was good.",
