@@ -64,9 +64,7 @@ def briefs_of(model: ICEM, data: Path, reviews: int) -> list[Brief]:
 
 def writers(model: ICEM, llm: str, prompt_only: bool) -> tuple[Explainer, Replier]:
     """As the chain makes them. Apart, each can be timed, and a reply need not wait for an explanation."""
-    checker = Checker(
-        load_entailment(DEFAULT_CHECKER, choose_device()), lambda text: model.predict(text).concepts
-    )
+    checker = Checker(load_entailment(DEFAULT_CHECKER, choose_device()), model)
     loaded = load_llm(llm)
     explainer = Explainer(loaded, Prompter(model.task, None), "verified", checker, None, 160, 2)
     if prompt_only:

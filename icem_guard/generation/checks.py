@@ -1,7 +1,7 @@
 """Tests an explanation against its text and its rule."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from difflib import SequenceMatcher
 from functools import lru_cache
 
@@ -16,6 +16,7 @@ from icem_guard.logic.names import find_name
 from icem_guard.logic.results import Check
 from icem_guard.logic.task import Task
 from icem_guard.logic.wording import clause, percent, rule_in_words, spoken
+from icem_guard.model import ICEM
 from icem_guard.reading.annotators.entailment import EntailmentModel
 from icem_guard.reading.passages import clause_spans
 
@@ -60,10 +61,12 @@ def is_copy(explanation: str, originals: Iterable[str]) -> bool:
 
 
 class Checker:
-    def __init__(self, model: EntailmentModel, find_concepts: Callable[[str], Mapping[str, float]]) -> None:
+    def __init__(self, model: EntailmentModel, classifier: ICEM) -> None:
         if "contradiction" not in model.outcomes:
             raise ICEMError(f"'{model.spec.id}' cannot be the checker: it has no 'contradiction' class.")
-        self._model, self._find_concepts = model, find_concepts
+        self._model, self._classifier = model, classifier
+        # Concepts of general praise or complaint, which any warm or sorry sentence seems to affirm.
+        self.general = classifier.decider.parts.manifest.general
 
     def check(self, brief: Brief, explanation: str) -> list[Check]:
         rule = [str(brief.rule), rule_in_words(brief.task, brief.rule)] if brief.rule else []
@@ -154,6 +157,9 @@ class Checker:
         """The concepts whose statement the passage likely entails, or likely contradicts."""
         chances = self._chances([(passage, task.concepts[name].statement) for name in concepts], outcome)
         return [name for name, chance in zip(concepts, chances, strict=True) if chance >= LIKELY]
+
+    def _find_concepts(self, passage: str) -> Mapping[str, float]:
+        return self._classifier.predict(passage).concepts
 
     def _chances(self, pairs: Sequence[tuple[str, str]], outcome: str) -> list[float]:
         return list(self._model.judge(pairs)[:, self._model.outcomes.index(outcome)].tolist())

@@ -48,7 +48,7 @@ def inferences(explanation: str) -> list[Inference]:
             conclusion, evidence = parts if parts[0].strip() else parts[1].rpartition(",")[::-2]
         else:
             continue
-        if stems(evidence) - _REPORTING:
+        if stems(evidence) - _REPORTING and stems(conclusion):
             found.append(
                 Inference(unreported(evidence).removesuffix("which ").strip(" ,."), conclusion.strip(" ,."))
             )

@@ -14,7 +14,8 @@ _DENIAL = re.compile(
 )
 _SUBJECT = re.compile(rf"(\w+)(?: (?:is|was|are|were|seems?|seemed|feels?|felt)(?:n['’]t)?) {_QUALIFIERS}$")
 _ENDS_THE_THOUGHT = (
-    r"\s*(?:$|[^\w\s])| (?:because|since|as|due|given|under|by|and|but|or|though|despite|here)\b"
+    r"\s*(?:$|[^\w\s])"
+    r"| (?:because|since|as|due|given|under|by|and|but|or|though|despite|here|rather|instead)\b"
 )
 
 

@@ -28,6 +28,7 @@ _FEELING = re.compile(
 )
 # A number, a sum, a link, a placeholder, or a name inside a sentence.
 _PARTICULAR = re.compile(r"\d+|[$€£%@]|https?:|www\.|\[[^\]]*\]|(?<=[a-z] )[A-Z][a-z]+")
+_AS_THE_WRITER = re.compile(r"^I\b|\bmy\b|\bour (?:visit|experience|stay|order|evening)\b")
 _LONGEST_SENTENCE = 600
 
 
@@ -73,7 +74,7 @@ class ReplyChecker:
             return self._copied(sentence) or self._stray(sentence)
         if not stems(fact) & stems(point.quote or "", point.claim, point.step):
             return Fault("reply_points", "It does not take up its point.")
-        if point.to_writer and re.match(r"I\b", fact):
+        if point.to_writer and _AS_THE_WRITER.search(fact):
             return Fault("reply_facts", "It takes the writer's part.")
         return (
             self._copied(sentence)
@@ -146,14 +147,21 @@ class ReplyChecker:
         """Whether it brings up a concept that the rule leaves out."""
         task, evidence = self.brief.task, self.brief.prediction.evidence or {}
         others = [name for name in task.concepts if name not in self._cited]
-        unasked = stems(sentence) - stems(self.instruction, *self._quotes, *self._given) - _COURTESY
+        unasked = stems(sentence) - stems(self.instruction, *self._given) - _COURTESY
+        # A cited quote may share a dish or a name with another concept's, but not that concept's subject.
+        unquoted = unasked - stems(*self._quotes)
         strayed = [
             name
             for name in others
-            if name in evidence and unasked & stems(self.brief.text[slice(*evidence[name])])
+            if name in evidence
+            and (
+                unasked & stems(task.concepts[name].statement)
+                or unquoted & stems(self.brief.text[slice(*evidence[name])])
+            )
         ]
-        if not strayed and self.checker and stems(sentence) - stems(*self._given) - _COURTESY:
-            affirmed = self.checker.affirmed(task, sentence, others)
+        if not strayed and self.checker and unasked:
+            aspects = [name for name in others if name not in self.checker.general]
+            affirmed = self.checker.affirmed(task, sentence, aspects)
             # What follows from the cited concepts alone is not a new subject.
             given = " ".join(self._given)
             strayed = [name for name in affirmed if not self._entails(given, task.concepts[name].statement)]

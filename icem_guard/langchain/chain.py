@@ -83,7 +83,7 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
         if self.control == "verified":
             # Before the LLM, so that a first run's export does not add to the LLM's memory.
             entailment = load_entailment(self.checker, choose_device(self.device))
-            checker = Checker(entailment, lambda text: model.predict(text).concepts)
+            checker = Checker(entailment, model)
         self._explainer = Explainer(
             llm=load_llm(DEFAULT_LLM if self.llm is None else self.llm, self.device),
             prompter=prompter,

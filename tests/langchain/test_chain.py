@@ -39,7 +39,11 @@ def chain(restaurant, small_llm):
         ("Sure! Here you go.", "format"),
         (reply(GOOD, label="positive"), "label"),
         (reply("The service was bad, but the review is positive."), "label"),
+        (reply("The service was bad, but the review is not negative."), "label"),
         (reply(MIXED_REVIEW), "own_words"),
+        (reply("The writer says that the service was bad, so the service was bad."), "reasoned"),
+        (reply("The writer had some pasta, so the service was bad."), "reasoned"),
+        (reply("The service was bad, and it was far too noisy as the rule says."), "no_invention"),
         (reply("The service was bad and the pasta was disgusting."), "consistent"),
         (reply("The diner enjoyed a plate of superb pasta there."), "states_rule"),
         (reply("The service was bad, and the restaurant was far too noisy."), "no_invention"),
@@ -72,6 +76,19 @@ def test_reasons_that_name_no_label_are_given_their_conclusion(restaurant, rule,
     reasons, question = "The waiter was rude.", {"review": MIXED_REVIEW, "rule": rule}
     verdict, _ = ask(restaurant, [reply(reasons, rule.split()[-1])], question, control="constrained")
     assert verdict.explanation == f"{reasons} {conclusion}"
+
+
+def test_a_label_word_that_only_describes_is_no_conclusion(restaurant):
+    words = "The writer is positive about the food, but the service was slow."
+    verdict, _ = ask(restaurant, [reply(words)], control="constrained")
+    assert verdict.explanation == f"{words} By the rule, that gives the label negative."
+
+
+def test_a_rule_that_the_text_does_not_bear_out_fails_a_check_though_the_llms_words_stay(restaurant):
+    question = {"review": MIXED_REVIEW, "rule": "bad_service & bad_noise => negative"}
+    verdict, _ = ask(restaurant, [reply(GOOD)], question)
+    assert not verdict.fell_back
+    assert [check.name for check in verdict.checks if not check.passed] == ["supported"]
 
 
 def test_at_prompt_level_disobedience_is_reported_and_the_label_stays(restaurant):
