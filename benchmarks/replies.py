@@ -69,9 +69,8 @@ def writers(model: ICEM, llm: str, prompt_only: bool) -> tuple[Explainer, Replie
     explainer = Explainer(loaded, Prompter(model.task, None), "verified", checker, None, 160, 2)
     if prompt_only:
         return explainer, Replier(loaded, INSTRUCTION, "prompt", None, None, 0)
-    return explainer, Replier(
-        loaded, INSTRUCTION, "verified", checker, screen_by(Guard.load("support-guard")), 2
-    )
+    screen, general = screen_by(Guard.load("support-guard")), model.decider.parts.manifest.general
+    return explainer, Replier(loaded, INSTRUCTION, "verified", checker, screen, 2, general)
 
 
 def generate(explainer: Explainer, replier: Replier, briefs: Sequence[Brief], timed: int, log: Path) -> None:

@@ -65,8 +65,6 @@ class Checker:
         if "contradiction" not in model.outcomes:
             raise ICEMError(f"'{model.spec.id}' cannot be the checker: it has no 'contradiction' class.")
         self._model, self._classifier = model, classifier
-        # Concepts of general praise or complaint, which any warm or sorry sentence seems to affirm.
-        self.general = classifier.decider.parts.manifest.general
 
     def check(self, brief: Brief, explanation: str) -> list[Check]:
         rule = [str(brief.rule), rule_in_words(brief.task, brief.rule)] if brief.rule else []
@@ -110,6 +108,8 @@ class Checker:
         for step in inferences(explanation):
             if step.is_circular or self.chances(step.conclusion, step.evidence)["entailment"] >= _SURE:
                 return Check(name="reasoned", passed=False, detail="It gives a claim as its own reason.")
+            if _runs_backwards(brief, step):
+                return Check(name="reasoned", passed=False, detail="It gives a concept as the evidence.")
             if leaps := self._leaps(brief.task, step):
                 detail = f"Its evidence does not lead to {', '.join(leaps)}."
                 return Check(name="reasoned", passed=False, detail=detail)
@@ -178,6 +178,12 @@ def _claims(brief: Brief, explanation: str) -> str:
     stripped = [_ABOUT_THE_RULE.sub("", part).strip() for part in clauses if not _SILENCE.search(part)]
     kept = [part for part in stripped if part in clauses or stems(part) - labels]
     return explanation if kept == clauses else ", ".join(kept)
+
+
+def _runs_backwards(brief: Brief, step: Inference) -> bool:
+    """As in "the food was bad, so the soup was cold". Only the label may be drawn from a concept."""
+    to_label = _ABOUT_THE_RULE.search(step.conclusion) or conclusion_of(step.conclusion, brief.task).label
+    return not to_label and any(stems(step.evidence) == stems(brief.claim(one)) for one in brief.quoted)
 
 
 def _may_deny(brief: Brief, claims: str, absent: list[str]) -> list[str]:

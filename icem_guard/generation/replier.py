@@ -1,6 +1,6 @@
 """Has an LLM write replies as their rules direct: ask, check, ask again, and at last fall back."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -50,6 +50,7 @@ class Replier:
     checker: Checker | None
     screen: Screen | None
     retries: int
+    general: Collection[str] = ()
 
     def add_replies(
         self, briefs: Sequence[Brief], verdicts: Sequence[Verdict | ICEMError]
@@ -85,7 +86,7 @@ class Replier:
         return self.llm.is_small and self.control != "prompt"
 
     def _draft(self, brief: Brief) -> Draft:
-        checks = ReplyChecker(brief, self.instruction, self.checker, self.screen)
+        checks = ReplyChecker(brief, self.instruction, self.checker, self.screen, self.general)
         if self._leads:
             return LedDraft(checks)
         draft = WholeDraft(checks, trusted=self.checker is None, schema=self.control != "prompt")

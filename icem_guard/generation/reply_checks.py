@@ -1,7 +1,7 @@
 """Tests the sentences of a reply against the text, the rule's points, the prompt's examples and a guard."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
@@ -56,6 +56,8 @@ class ReplyChecker:
     instruction: str
     checker: Checker | None
     screen: Screen | None
+    # Concepts of general praise or complaint, such as good_overall. They have no subject of their own.
+    general: Collection[str] = ()
 
     def screened(self, text: str) -> str | Fault:
         if self.screen is None:
@@ -146,7 +148,7 @@ class ReplyChecker:
     def _stray(self, sentence: str) -> Fault | None:
         """Whether it brings up a concept that the rule leaves out."""
         task, evidence = self.brief.task, self.brief.prediction.evidence or {}
-        others = [name for name in task.concepts if name not in self._cited]
+        others = [name for name in task.concepts if name not in self._cited and not self._stands_for(name)]
         unasked = stems(sentence) - stems(self.instruction, *self._given) - _COURTESY
         # A cited quote may share a dish or a name with another concept's, but not that concept's subject.
         unquoted = unasked - stems(*self._quotes)
@@ -160,7 +162,8 @@ class ReplyChecker:
             )
         ]
         if not strayed and self.checker and unasked:
-            aspects = [name for name in others if name not in self.checker.general]
+            # Any warm or sorry sentence seems to affirm a general concept.
+            aspects = [name for name in others if name not in self.general]
             affirmed = self.checker.affirmed(task, sentence, aspects)
             # What follows from the cited concepts alone is not a new subject.
             given = " ".join(self._given)
@@ -168,6 +171,16 @@ class ReplyChecker:
         if not strayed:
             return None
         return Fault("reply_scope", f"It brings up {', '.join(strayed)}, which the rule leaves out.")
+
+    def _stands_for(self, concept: str) -> bool:
+        """Whether a cited general concept rests on this one: a good visit, quoted as "superb pasta"."""
+        task, evidence = self.brief.task, self.brief.prediction.evidence or {}
+        return concept in evidence and any(
+            max(evidence[name][0], evidence[concept][0]) < min(evidence[name][1], evidence[concept][1])
+            and task.supported_label(name) == task.supported_label(concept)
+            for name in self._cited
+            if name in self.general and name in evidence
+        )
 
     def _unfounded(self, fact: str, new_words_allowed: int) -> Fault | None:
         new = stems(fact) - self._known - _COURTESY

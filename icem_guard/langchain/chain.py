@@ -94,8 +94,9 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
             retries=self.retries,
         )
         if instruction:
+            general = model.decider.parts.manifest.general
             self._replier = Replier(
-                self._explainer.llm, instruction, self.control, checker, screen, self.retries
+                self._explainer.llm, instruction, self.control, checker, screen, self.retries, general
             )
 
     @classmethod

@@ -42,6 +42,7 @@ def chain(restaurant, small_llm):
         (reply("The service was bad, but the review is not negative."), "label"),
         (reply(MIXED_REVIEW), "own_words"),
         (reply("The writer says that the service was bad, so the service was bad."), "reasoned"),
+        (reply("The service was bad, which shows that the waiter was slow."), "reasoned"),
         (reply("The writer had some pasta, so the service was bad."), "reasoned"),
         (reply("The service was bad, and it was far too noisy as the rule says."), "no_invention"),
         (reply("The service was bad and the pasta was disgusting."), "consistent"),
@@ -132,8 +133,9 @@ def test_silence_is_never_worded_as_the_opposite_claim(restaurant):
 
 
 def test_setting_a_concept_turns_the_verdict_and_is_said_to_be_a_persons(restaurant):
+    model = restaurant.with_policy({"pin": ["good_food => positive", "bad_service & ~good_food => negative"]})
     question = {"review": MIXED_REVIEW, "concepts": {"good_food": False}}
-    verdict, _ = ask(restaurant, [reply(GOOD)], question, control="constrained")
+    verdict, _ = ask(model, [reply(GOOD)], question, control="constrained")
     assert (verdict.label, verdict.bypassed, verdict.prediction.concepts["good_food"]) == (
         "negative",
         False,

@@ -86,6 +86,17 @@ def test_a_failing_sentence_is_written_again_and_then_left_out(restaurant, sente
     assert [one.outcome for one in verdict.reply_sentences] == ["written", "rewritten"]
 
 
+def test_a_general_concept_may_be_answered_in_the_words_of_its_quote(restaurant):
+    thanks = "Thank you for telling us that the pasta was superb."
+    verdict, _ = ask(
+        restaurant,
+        [thanks] * 3,
+        {"review": "The pasta was superb.", "rule": "good_overall => negative"},
+        retries=0,
+    )
+    assert verdict.reply == thanks
+
+
 def test_a_point_that_is_missed_gets_a_plain_sentence(restaurant):
     verdict, _ = ask(restaurant, ["Thank you for your review."] * 3)
     assert verdict.reply == f"Thank you for your review. We apologise for the service. {ACTION}"
