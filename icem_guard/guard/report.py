@@ -29,7 +29,11 @@ class Report:
     def add(self, checked: Checked) -> None:
         if checked.findings or checked.fault:
             shown = [
-                (message, _marked(checked, place, message), [f for at, f in checked.findings if at == place])
+                (
+                    message,
+                    marked_pieces(checked, place, message),
+                    [f for at, f in checked.findings if at == place],
+                )
                 for place, message in enumerate(checked.messages)
             ]
             self._waiting.write(self._macros.conversation(checked, shown))
@@ -46,7 +50,7 @@ def reporting(path: Path, guard: Guard, summary: Summary) -> Iterator[Report]:
             page.writelines(report.template.generate(guard=guard, summary=summary, sections=waiting))
 
 
-def _marked(checked: Checked, place: int, message: Message) -> list[tuple[str, bool]]:
+def marked_pieces(checked: Checked, place: int, message: Message) -> list[tuple[str, bool]]:
     """The message's text in order, and whether each piece is evidence."""
     spans = merged(
         Edit(*evidence.span, "")

@@ -1,10 +1,11 @@
-"""Slow work runs in the background, one job at a time in each lane, while the page watches."""
+"""Slow work runs in the background, in lanes that all visitors share, while the page watches."""
 
 import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, Generic, Literal, TypeVar
 
 from icem_guard.compute.progress import Progress
@@ -16,6 +17,7 @@ Outcome = TypeVar("Outcome")
 Status = Literal["waiting", "running", "done", "cancelled", "failed"]
 
 MAX_WAITING = 8
+UNEXPECTED = "Something unexpected went wrong. The server's log says what."
 
 
 class _Cancelled(BaseException):
@@ -31,8 +33,8 @@ class Job(Generic[Outcome]):
         # What the library logged while it worked, which a visitor has no terminal to read.
         self.notices: list[str] = []
         self.stage, self.done, self.total = "", 0, 0
-        self.stopping = False
-        self._stage_began = self._last_report = 0.0
+        self.moved_at, self._changing = time.monotonic(), threading.Lock()
+        self._stage_began = self._last_report = time.monotonic()
         self._done_at_first = 0
 
     @property
@@ -47,37 +49,52 @@ class Job(Generic[Outcome]):
             return None
         return (self._last_report - self._stage_began) / steps * (self.total - self.done)
 
+    @property
+    def seconds_silent(self) -> float:
+        return time.monotonic() - self._last_report
+
     def cancel(self) -> None:
-        """A running job stops at its next report of progress."""
-        self.stopping = True
-        if self.status == "waiting":
-            self.status = "cancelled"
+        """It counts as over at once, though the work stops only at its next report of progress."""
+        self._move("cancelled")
 
     def run(self) -> None:
-        listener = _Listener(self.notices)
-        logging.getLogger("icem_guard").addHandler(listener)
+        self._move("running")
         try:
-            self.status = "running"
-            self._report("", 0, 0)
-            self.result = self._work(self._report)
-            self.status = "done"
+            with listening(self.notices):
+                self._report("", 0, 0)
+                self._move("done", result=self._work(self._report))
         except _Cancelled:
-            self.status = "cancelled"
+            pass
         except ICEMError as error:
-            self.error, self.status = str(error), "failed"
+            self._move("failed", error=str(error))
         except Exception:
-            self.error, self.status = "Something unexpected went wrong. The server's log says what.", "failed"
+            self._move("failed", error=UNEXPECTED)
             logger.exception("A job failed.")
-        finally:
-            logging.getLogger("icem_guard").removeHandler(listener)
+
+    def _move(self, status: Status, result: Outcome | None = None, error: str = "") -> None:
+        with self._changing:
+            if self.active:
+                self.moved_at = time.monotonic()
+                self.result, self.error, self.status = result, error, status
 
     def _report(self, stage: str, done: int, total: int) -> None:
-        if self.stopping:
+        if self.status == "cancelled":
             raise _Cancelled
         self._last_report = time.monotonic()
         if stage != self.stage or done < self.done:
             self._stage_began, self._done_at_first = self._last_report, done
         self.stage, self.done, self.total = stage, done, total
+
+
+@contextmanager
+def listening(notices: list[str]) -> Iterator[None]:
+    """Collects what the library logs in this block."""
+    listener = _Listener(notices)
+    logging.getLogger("icem_guard").addHandler(listener)
+    try:
+        yield
+    finally:
+        logging.getLogger("icem_guard").removeHandler(listener)
 
 
 class _Listener(logging.Handler):
@@ -93,11 +110,10 @@ class _Listener(logging.Handler):
 
 
 class Lane:
-    def __init__(self, purpose: str) -> None:
-        self._purpose = purpose
+    def __init__(self, purpose: str, workers: int = 1) -> None:
+        self._purpose, self._free_workers = purpose, workers
         self._waiting: deque[Job[Any]] = deque()
         self._lock = threading.Lock()
-        self._working = False
 
     def submit(self, work: Callable[[Progress], Outcome]) -> Job[Outcome]:
         job = Job(work)
@@ -108,8 +124,8 @@ class Lane:
                     f"The server is busy: {MAX_WAITING} jobs wait for {self._purpose}. Try again shortly."
                 )
             self._waiting.append(job)
-            if not self._working:
-                self._working = True
+            if self._free_workers:
+                self._free_workers -= 1
                 # A daemon, so that Ctrl-C does not wait for a training to end.
                 threading.Thread(target=self._work, daemon=True).start()
         return job
@@ -118,7 +134,7 @@ class Lane:
         while True:
             with self._lock:
                 if not self._waiting:
-                    self._working = False
+                    self._free_workers += 1
                     return
                 job = self._waiting.popleft()
             if job.active:

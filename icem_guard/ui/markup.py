@@ -8,10 +8,13 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from icem_guard.guard.report import marked_pieces
+from icem_guard.logic.decider import OFF_TOPIC, PARTLY_UNREAD, UNREAD, UNSURE
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.scores import cost_of_rules, score_figures, score_heading
+from icem_guard.logic.scores import score_figures, score_heading
 from icem_guard.logic.wording import percent, rule_in_words, spoken
 from icem_guard.reading.evidence import evidence_pieces
+from icem_guard.ui.wording import for_the_page
 
 # Below this likeness two explanations are simply different, and marks would cover them.
 _WORTH_MARKING = 0.5
@@ -44,6 +47,7 @@ _environment = Environment(
     loader=FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
     undefined=StrictUndefined,
+    auto_reload=False,
     trim_blocks=True,
     lstrip_blocks=True,
 )
@@ -52,13 +56,17 @@ _environment.filters |= {
     "duration": _duration,
     "spoken": spoken,
     "counted": _counted,
+    "commas": "{:,}".format,
+    "for_the_page": for_the_page,
 }
 _environment.globals |= {
     "TRUE_ABOVE": TRUE_ABOVE,
+    "UNSURE": UNSURE,
+    "NOT_READ": (OFF_TOPIC, PARTLY_UNREAD, UNREAD),
     "rule_in_words": rule_in_words,
     "score_heading": score_heading,
     "score_figures": score_figures,
-    "cost_of_rules": cost_of_rules,
     "evidence_pieces": evidence_pieces,
+    "marked_pieces": marked_pieces,
     "changed_pieces": changed_pieces,
 }

@@ -3,25 +3,29 @@
 import ipaddress
 import logging
 import signal
+from collections.abc import Mapping
 from pathlib import Path
 
 import gradio as gr
 from starlette.middleware import Middleware
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.middleware.trustedhost import TrustedHostMiddleware
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from icem_guard.errors import ICEMError
+from icem_guard.ui.markup import render
+from icem_guard.ui.owners import BrowserCookie
 from icem_guard.ui.page import build_page
-from icem_guard.ui.state.uploads import MAX_MEGABYTES
-from icem_guard.ui.wiring import REPORT_EVERY_EDIT
-from icem_guard.ui.workshop import Workshop
+from icem_guard.ui.state.transfers import MAX_MEGABYTES
+from icem_guard.ui.state.workspace import Workspaces
 
 logger = logging.getLogger(__name__)
 
-_MAX_VISITORS = 200
 # Gradio's routes that serve, fetch or store files. The page uses none of them.
-_CLOSED_ROUTES = ("file", "proxy", "deep_link", "process_recording", "run-history", "runs")
+_CLOSED_ROUTES = ("file", "upload", "proxy", "deep_link", "process_recording", "run-history", "runs")
+# An upload travels in base 64, which adds a third.
+_MAX_REQUEST_BYTES = MAX_MEGABYTES * 2**20 * 3 // 2
 
 
 class _ClosedRoutes:
@@ -34,23 +38,36 @@ class _ClosedRoutes:
 
 
 def serve(
-    workshop: Workshop, *, host: str, port: int | None, login: tuple[str, str] | None, browser: bool
+    workspaces: Workspaces,
+    *,
+    host: str,
+    port: int | None,
+    passwords: Mapping[str, str],
+    root_path: str | None,
+    browser: bool,
 ) -> None:
     """Runs until Ctrl-C."""
+    workshop = workspaces.workshop
     workshop.open(workshop.names[0])
-    middleware = [Middleware(_ClosedRoutes)]
-    if _is_loopback(host):
-        # Otherwise a web site could point its own name at this machine and use the page.
-        names = ["localhost", "127.0.0.1", host, f"[{host}]"]
-        middleware.append(Middleware(TrustedHostMiddleware, allowed_hosts=names))
-    elif login is None:
-        logger.warning("Anyone who can reach %s can use the page. Add --login to ask for a password.", host)
-    page = build_page(workshop)
+    middleware = [Middleware(_ClosedRoutes), Middleware(RequestBodyLimitMiddleware, _MAX_REQUEST_BYTES)]
+    if not passwords:
+        middleware.append(Middleware(BrowserCookie))
+        if _is_loopback(host):
+            # Otherwise a web site could point its own name at this machine and use the page.
+            names = ["localhost", "127.0.0.1", host, f"[{host}]"]
+            middleware.append(Middleware(TrustedHostMiddleware, allowed_hosts=names))
+        else:
+            logger.warning(
+                "Anyone who can reach %s can use the page. Add --login to ask for a password.", host
+            )
+    page = build_page(workspaces)
     try:
         _, address, _ = page.launch(
             server_name=f"[{host}]" if ":" in host else host,
             server_port=port,
-            auth=login,
+            root_path=root_path,
+            auth=list(passwords.items()) or None,
+            auth_message=render("frame", "welcome"),
             inbrowser=browser,
             prevent_thread_lock=True,
             quiet=True,
@@ -60,11 +77,8 @@ def serve(
             enable_monitoring=False,
             run_history=False,
             footer_links=[],
-            max_file_size=f"{MAX_MEGABYTES}mb",
-            state_session_capacity=_MAX_VISITORS,
             app_kwargs={"middleware": middleware},
             theme=_theme(),
-            js=REPORT_EVERY_EDIT,
             css_paths=Path(__file__).parent / "style.css",
         )
     except OSError:
@@ -72,7 +86,6 @@ def serve(
         raise ICEMError(f"Cannot listen on {where}. Choose another --port, or check --host.") from None
     print(f"The workbench is at {address} (Ctrl-C stops it)", flush=True)
     workshop.load_llm_behind()
-    # A stop from outside should tidy up as Ctrl-C does, since visitors' files are on disk.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     page.block_thread()
 
@@ -96,22 +109,13 @@ def _theme() -> gr.themes.Base:
     ).set(
         body_background_fill="*neutral_50",
         body_text_color_subdued="*neutral_500",
-        block_title_text_color="*body_text_color",
-        block_title_text_color_dark="*body_text_color",
-        block_title_text_weight="600",
         block_background_fill_dark="*neutral_900",
         input_background_fill="white",
         input_background_fill_dark="*neutral_950",
         input_border_width="1px",
         input_border_color="*neutral_300",
-        input_border_color_focus="*primary_500",
-        input_border_color_focus_dark="*primary_400",
         button_primary_background_fill="*primary_600",
         button_secondary_background_fill="white",
-        button_secondary_background_fill_hover="*neutral_100",
         button_secondary_background_fill_dark="*neutral_800",
         button_secondary_border_color="*neutral_300",
-        button_border_width="1px",
-        button_medium_text_size="*text_md",
-        button_medium_text_weight="400",
     )

@@ -1,4 +1,4 @@
-"""What all visitors share: the models on offer, the LLM, and the lanes that slow work waits in."""
+"""What all visitors share: the models on offer, the LLM, the annotator, and the lanes for slow work."""
 
 import logging
 import threading
@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 
 from icem_guard.compute.resources import shipped_models
 from icem_guard.errors import ICEMError
-from icem_guard.llms import DEFAULT_LLM
+from icem_guard.llms import DEFAULT_LLM, names_chat_model
 from icem_guard.logic.results import Verdict
 from icem_guard.model import ICEM
+from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.saved.locations import locate
 from icem_guard.ui.jobs import Job, Lane
 
@@ -22,6 +23,8 @@ logger = logging.getLogger(__name__)
 
 _FIRST_SHIPPED = "restaurant"
 _EXAMPLE_FILE = "example.txt"
+# So that one call which stalls does not hold up every visitor.
+_REMOTE_CALLS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,11 @@ class Workshop:
         annotator: str | None = None,
         device: str | None = None,
     ) -> None:
-        self.llm, self.annotator, self.device = llm or DEFAULT_LLM, annotator, device
-        self.writing, self.reading, self.training = Lane("the LLM"), Lane("a file"), Lane("training")
+        self.llm, self.device, self.annotator_source = llm or DEFAULT_LLM, device, annotator
+        self.writing = Lane("the LLM", _REMOTE_CALLS_AT_ONCE if names_chat_model(self.llm) else 1)
+        self.reading, self.training, self.guarding = Lane("a file"), Lane("training"), Lane("a guard")
+        # Deciding again on a file that has been read is quick, and should not wait behind another's reading.
+        self.deciding = Lane("an edit to be tried")
         # Every visitor opens on a model's example, so its verdict is written once.
         self.example_verdicts: dict[Hashable, Job[Verdict]] = {}
         shipped = sorted(shipped_models(), key=lambda name: name != _FIRST_SHIPPED)
@@ -55,7 +61,8 @@ class Workshop:
         self._opening = {name: threading.Lock() for name in self._folders}
         # An LLM stays loaded for as long as some chain holds it.
         self._first_chain: ICEMChain | None = None
-        self._loading_llm = threading.Lock()
+        self._annotator: Annotator | None = None
+        self._loading_llm, self._loading_annotator = threading.Lock(), threading.Lock()
 
     @property
     def names(self) -> list[str]:
@@ -81,12 +88,18 @@ class Workshop:
                 self._offers[name] = Offer(name, self._sources[name], model, text)
             return self._offers[name]
 
-    def chain(self, model: ICEM) -> "ICEMChain":
+    def annotator(self) -> Any:
+        """Loaded once. The library takes it wherever it takes an annotator's name."""
+        with self._loading_annotator:
+            self._annotator = self._annotator or load_annotator(self.annotator_source, self.device)
+            return self._annotator
+
+    def chain(self, model: ICEM, instruction: str = "") -> "ICEMChain":
         """Cheap once the LLM is loaded. A load that failed is tried again."""
         with self._loading_llm:
             from icem_guard.langchain import ICEMChain
 
-            chain = ICEMChain(model, llm=self.llm, device=self.device)
+            chain = ICEMChain(model, llm=self.llm, device=self.device, instruction=instruction or None)
             self._first_chain = self._first_chain or chain
             return chain
 

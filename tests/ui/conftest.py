@@ -1,34 +1,89 @@
 import os
 import shutil
+import threading
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from icem_guard.ui.state.visitor import Visitor
+from icem_guard.ui.state.workspace import Workspaces
 from icem_guard.ui.workshop import Workshop
-from tests.support import SMALL_LLM, SMALL_NLI
-from tests.ui.driving import PATIENCE_SECONDS, Visit, served, write_reviews
+from tests.support import SAMPLES, SMALL_NLI
+from tests.support.chat_server import scripted_chat
+from tests.ui.driving import Server, Visit
+from tests.ui.sitting import PATIENCE_SECONDS, Sitting, write_reviews
+
+
+class RemoteLLM:
+    """Fails on a prompt with "unlucky" in it, and stalls on "endless". Its other answers are unusable."""
+
+    def __init__(self):
+        self.stalled, self.released = threading.Event(), threading.Event()
+
+    def answer(self, prompt):
+        if "endless" in prompt:
+            self.stalled.set()
+            self.released.wait(PATIENCE_SECONDS)
+        return 401 if "unlucky" in prompt else "No comment."
 
 
 @pytest.fixture(scope="session")
-def workshop():
-    return Workshop(llm=SMALL_LLM, annotator=SMALL_NLI, device="cpu")
+def remote_llm():
+    remote = RemoteLLM()
+    with scripted_chat(remote.answer, timeout=PATIENCE_SECONDS) as remote.chat:
+        yield remote
 
 
 @pytest.fixture
-def visitor(workshop):
-    return Visitor(workshop)
+def remote(remote_llm):
+    remote_llm.stalled.clear()
+    remote_llm.released.clear()
+    yield remote_llm
+    remote_llm.released.set()
+
+
+@pytest.fixture(scope="session")
+def workshop(remote_llm):
+    workshop = Workshop(llm="openai:m", annotator=SMALL_NLI, device="cpu")
+    workshop.llm = remote_llm.chat
+    return workshop
+
+
+@pytest.fixture
+def restart(workshop, tmp_path):
+    """Gives the workspaces as a server that has just started would find them."""
+    return lambda: Workspaces(tmp_path / "workspaces", workshop)
+
+
+@pytest.fixture
+def workspaces(restart):
+    return restart()
+
+
+@pytest.fixture
+def page(workspaces):
+    page = Sitting(workspaces)
+    yield page
+    page.send()
+    page.finish()
 
 
 @pytest.fixture
 def reviews(tmp_path):
-    return write_reviews(tmp_path / "reviews.csv", 48)
+    return write_reviews(tmp_path / "reviews.csv", 12)
 
 
 @pytest.fixture(scope="session")
-def address(tmp_path_factory):
-    with served(tmp_path_factory.mktemp("server"), "--llm", SMALL_LLM, "--annotator", SMALL_NLI) as url:
-        yield url
+def server(tmp_path_factory, remote_llm):
+    options = ["restaurant", SAMPLES / "rule-v1", "--llm", "openai:m", "--annotator", SMALL_NLI]
+    address = remote_llm.chat.openai_api_base
+    remote = {"OPENAI_BASE_URL": address, "OPENAI_API_BASE": address, "OPENAI_API_KEY": "none"}
+    with Server(tmp_path_factory.mktemp("server"), *options, environment=remote) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def address(server):
+    return server.address
 
 
 # Playwright holds an event loop while it runs, so it must stop before any async test elsewhere starts.

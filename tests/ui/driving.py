@@ -1,121 +1,143 @@
-"""Starts the page, and works it as a person would."""
+"""Starts the page, and works it in a browser as a person would."""
 
-import csv
-import itertools
 import os
 import socket
 import subprocess
 import sys
-import time
-from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import expect
 
-# Enough for an LLM on a busy machine. Nothing waits this long unless it is failing.
-PATIENCE_SECONDS = 150
+from tests.ui.sitting import PATIENCE_SECONDS, wait_until
+
 APP = Path(__file__).parents[2] / "app.py"
 
-_FOOD = [("The pasta was superb", 1), ("The soup was cold and bland", 0), ("The curry was delicious", 1)]
-_SERVICE = [("our waiter was rude and slow", 1), ("the staff were lovely", 0)]
 
+class Server:
+    """`python app.py`, with its workspaces in `folder`. It keeps its port over a restart."""
 
-def write_reviews(path, count, text_column="review"):
-    """The label is positive only with good food and no bad service."""
-    kinds = itertools.cycle(itertools.product(_FOOD, _SERVICE))
-    with path.open("w", newline="", encoding="utf-8") as file:
-        rows = csv.writer(file)
-        rows.writerow(["id", text_column, "label", "good_food", "bad_service"])
-        for number, ((food, good), (service, bad)) in zip(range(count), kinds, strict=False):
-            label = "positive" if good and not bad else "negative"
-            rows.writerow([number, f"{food}, and {service} at table {number}.", label, good, bad])
-    return path
+    def __init__(self, folder, *options, environment=None):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.address, self._folder, self._options = f"http://127.0.0.1:{self.port}", folder, options
+        settings = {"GRADIO_SERVER_PORT": str(self.port), "ICEM_WORKSPACES": str(folder / "workspaces")}
+        self._environment = {**os.environ, **settings, **(environment or {})}
+        self._log = folder / "log.txt"
 
+    def __enter__(self):
+        self.start()
+        return self
 
-def wait_until(condition):
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        assert time.monotonic() < deadline, "It never happened."
-        time.sleep(0.02)
+    def __exit__(self, *_):
+        self.stop()
 
+    def start(self):
+        with self._log.open("w") as output:
+            self._process = subprocess.Popen(
+                [sys.executable, APP, "--no-browser", "--device", "cpu", *self._options],
+                env=self._environment,
+                cwd=self._folder,
+                stdout=output,
+                stderr=output,
+            )
+        try:
+            wait_until(
+                lambda: "The workbench is at" in self._log.read_text() or self._process.poll() is not None
+            )
+            assert self.address in self._log.read_text(), self._log.read_text()
+        except BaseException:
+            self._process.kill()
+            raise
 
-def finished(job):
-    wait_until(lambda: not job.active)
-    assert job.status == "done", job.error
-    return job.result
-
-
-@contextmanager
-def served(folder, *options):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    log = folder / "log.txt"
-    settings = {"GRADIO_SERVER_PORT": str(port), "GRADIO_TEMP_DIR": str(folder / "gradio")}
-    with log.open("w") as output:
-        server = subprocess.Popen(
-            [sys.executable, APP, "--no-browser", "--device", "cpu", *options],
-            env={**os.environ, **settings},
-            cwd=folder,
-            stdout=output,
-            stderr=output,
-        )
-    try:
-        wait_until(lambda: "The workbench is at" in log.read_text() or server.poll() is not None)
-        assert f"http://127.0.0.1:{port}/" in log.read_text(), log.read_text()
-        yield f"http://127.0.0.1:{port}"
-    finally:
-        server.terminate()
-        server.wait(PATIENCE_SECONDS)
-    assert "Traceback" not in log.read_text(), log.read_text()
+    def stop(self):
+        """With no warning, as a crash or a power cut would."""
+        self._process.kill()
+        self._process.wait(PATIENCE_SECONDS)
+        assert "Traceback" not in self._log.read_text(), self._log.read_text()
 
 
 class Visit:
-    def __init__(self, browser, address, width):
+    """One browser, with cookies of its own."""
+
+    def __init__(self, browser, address, width=1280, *, signing_in=False, **looks):
         self.faults = []
-        self.page = page = browser.new_context(
-            viewport={"width": width, "height": 900}, reduced_motion="reduce"
-        ).new_page()
+        context = browser.new_context(
+            viewport={"width": width, "height": 900}, reduced_motion="reduce", **looks
+        )
+        self.page = page = context.new_page()
         page.set_default_timeout(PATIENCE_SECONDS * 1000)
         page.on("pageerror", self.faults.append)
         page.on("dialog", lambda dialog: (self.faults.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda sent: address in sent.url or self.faults.append(sent.url))
-        page.goto(address)
+        page.on(
+            "request", lambda sent: sent.url.startswith(address.rstrip("/")) or self.faults.append(sent.url)
+        )
         self.controlled = page.get_by_role("region", name="Controlled")
         self.intervened = page.get_by_role("region", name="Intervened")
-        self.text, self.rule = page.locator("#text textarea"), page.locator("#rule input")
-        expect(self.controlled).to_be_visible()
+        self.text, self.rule = page.locator("#text"), page.locator("#rule")
+        page.goto(address)
+        if not signing_in:
+            self.settle()
+
+    def settle(self):
+        """Until every action so far has been answered and drawn."""
+        expect(self.page.locator("[aria-busy=false] [role=tablist]")).to_be_attached()
+
+    def finish(self):
+        """Until every job has ended too."""
+        expect(self.page.locator("[aria-busy=false][data-jobs=false]")).to_be_attached()
+
+    def reload(self):
+        self.page.reload()
+        self.settle()
 
     def tab(self, name):
-        self.page.get_by_role("tab", name=name).click()
+        self.click(self.page.get_by_role("tab", name=name))
 
     def button(self, name, within=None):
         return (within or self.page).get_by_role("button", name=name, exact=True)
 
+    def click(self, control):
+        self.settle()
+        control.click()
+        self.settle()
+
     def press(self, name, within=None):
-        self.button(name, within).click()
+        self.click(self.button(name, within))
 
     def field(self, label):
-        return self.page.get_by_label(label).filter(visible=True)
+        return self.page.get_by_role("textbox", name=label, exact=True)
+
+    def menu(self, label):
+        return self.page.get_by_role("combobox", name=label, exact=True)
 
     def choose(self, label, option):
-        self.page.get_by_label(label, exact=True).filter(visible=True).click()
-        self.page.get_by_role("option", name=option, exact=True).click()
+        self.menu(label).select_option(option)
+        self.settle()
+
+    def group(self, name):
+        return self.page.get_by_role("group", name=name, exact=True)
 
     def row(self, name):
         return self.page.get_by_role("row", name=name, exact=True)
+
+    def switch(self, name):
+        return self.page.get_by_role("switch", name=name, exact=True)
 
     def sees(self, words):
         expect(self.page.get_by_text(words).filter(visible=True).first).to_be_visible()
 
     def upload(self, button, path):
-        with self.page.expect_file_chooser() as chooser:
-            self.press(button)
-        chooser.value.set_files(path)
+        self.settle()
+        with self.page.expect_response(lambda answer: '"file"' in (answer.request.post_data or "")):
+            with self.page.expect_file_chooser() as chooser:
+                self.button(button).click()
+            chooser.value.set_files(path)
+        self.settle()
 
-    def download(self, button, folder):
+    def download(self, button, folder, within=None):
         with self.page.expect_download() as download:
-            self.press(button)
+            self.press(button, within)
         path = folder / download.value.suggested_filename
         download.value.save_as(path)
         return path

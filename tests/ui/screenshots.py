@@ -1,82 +1,103 @@
 """Takes the docs' pictures: python -m tests.ui.screenshots FOLDER [--every-look]"""
 
+import csv
 import shutil
 import tempfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import typer
 from playwright.sync_api import expect, sync_playwright
 
-from tests.ui.driving import PATIENCE_SECONDS, Visit, served, write_reviews
+from tests.ui.driving import APP, Server, Visit
+from tests.ui.sitting import CONCEPTS, PATIENCE_SECONDS, write_reviews
 
-CONCEPTS = "good_food: The food was good. => positive\nbad_service: The service was bad. => negative"
+REVIEWS = APP.parent / "recipes" / "restaurant" / "validation.csv"
+CONVERSATIONS = """\
+user: My kettle arrived broken. I paid with 4111 1111 1111 1111.
+assistant: I am sorry to hear that. I will refund you today.
+---
+user: Where is order 8812345678901?
+assistant: It left our warehouse this morning.
+"""
 
 
-def tour(visit, reviews):
+def tour(visit, scratch):
     """Yields each tab's name once there is something on it to see."""
-    visit.rule.fill("bad_service => negative")
+    own = visit.controlled.locator("header .verdict-label").inner_text()
+    visit.rule.fill("bad_service => negative" if own == "positive" else "good_food => positive")
     visit.rule.press("Enter")
-    for column in (visit.controlled, visit.intervened):
-        expect(column.get_by_role("list", name="Checks")).to_be_visible()
     yield "compare"
+    with (
+        REVIEWS.open(encoding="utf-8") as given,
+        (scratch / "reviews.csv").open("w", encoding="utf-8") as file,
+    ):
+        rows = csv.DictReader(given)
+        csv.writer(file).writerows([rows.fieldnames, *(row.values() for row in rows if row["label"])])
+    visit.tab("Batch")
+    visit.upload("Upload a file", scratch / "reviews.csv")
+    visit.finish()
+    visit.click(visit.group("Show").get_by_role("button", name="wrong"))
+    visit.click(visit.button("Correct").first)
+    visit.click(visit.page.get_by_role("switch").first)
+    yield "batch"
+    visit.press("Review the most useful rows")
+    yield "review"
+    visit.press("Learn from the corrections")
+    yield "learned"
     visit.tab("Rules")
-    visit.upload("Upload a data file", reviews)
-    visit.sees("accuracy under the kept policy")
     visit.field("New rule").fill("bad_service => negative")
     visit.press("Add")
-    expect(visit.button("Keep")).to_be_visible()
+    visit.press("bad_service", visit.group("The concept to look at"))
     yield "rules"
-    visit.tab("Batch")
-    visit.upload("Upload a spreadsheet", reviews)
-    visit.sees(reviews.name)
-    visit.press("Run")
-    visit.sees("Finished")
-    yield "batch"
+    visit.press("Discard")
+    visit.tab("Guard")
+    visit.field("Conversations").fill(CONVERSATIONS)
+    visit.press("Run the examples")
+    visit.press("Check")
+    yield "guard"
     visit.tab("Train")
-    visit.upload("Upload a labelled file", reviews)
-    expect(visit.button("Add these as concepts")).to_be_visible()
-    visit.page.locator("#concepts textarea").fill(CONCEPTS)
-    visit.field("Quick").check()
+    visit.upload("Upload a labelled file", write_reviews(scratch / "meals.csv", 60))
+    visit.page.locator("#concepts").fill(CONCEPTS)
+    visit.press("Quick")
     visit.press("Start training")
-    expect(visit.button("Use this model")).to_be_visible()
     yield "train"
 
 
-def photograph(visit, path, tallest=None):
+def photograph(visit, path, width, theme, tallest=None):
+    visit.page.set_viewport_size({"width": width, "height": 900})
+    visit.page.evaluate("dark => document.body.classList.toggle('dark', dark)", theme == "dark")
     visit.page.mouse.move(0, 0)
-    visit.page.wait_for_timeout(500)
-    clip = tallest and {"x": 0, "y": 0, "width": visit.page.viewport_size["width"], "height": tallest}
-    visit.page.screenshot(path=path, full_page=True, clip=clip)
+    height = int(visit.page.locator(".frame").bounding_box()["height"]) + 36
+    visit.page.set_viewport_size({"width": width, "height": min(height, tallest or height)})
+    visit.page.evaluate("window.scrollTo(0, 0)")
+    visit.page.screenshot(path=path, animations="disabled")
+    visit.page.set_viewport_size({"width": 1280, "height": 900})
 
 
-def main(folder: Path, every_look: bool = False):
-    """`every_look` takes each tab whole, light and dark, wide and narrow, to look for faults."""
+def main(folder: Path, every_look: bool = False, address: str | None = None):
+    """`every_look` takes every step, wide and light, and narrow and dark. `address` is a running page."""
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with (
         tempfile.TemporaryDirectory() as scratch,
-        served(Path(scratch)) as address,
+        nullcontext() if address else Server(Path(scratch)) as server,
         sync_playwright() as driver,
     ):
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        reviews = write_reviews(Path(scratch) / "reviews.csv", 24)
-
-        def arrive(theme, width):
-            visit = Visit(browser, f"{address}/?__theme={theme}", width)
-            return visit, tour(visit, reviews)
-
-        if every_look:
-            for theme, width in [("light", 1280), ("dark", 1280), ("light", 400), ("dark", 400)]:
-                visit, tabs = arrive(theme, width)
-                for tab in tabs:
-                    photograph(visit, folder / f"{tab}-{theme}-{width}.png")
-            return
-        visit, tabs = arrive("light", 1280)
-        for tab in tabs:
-            photograph(visit, folder / f"{tab}.png", tallest=1300)
-        visit, tabs = arrive("dark", 400)
-        next(tabs)
-        visit.controlled.evaluate("column => column.scrollIntoView()")
-        visit.page.screenshot(path=folder / "narrow.png")
+        visit = Visit(browser, address or server.address)
+        for step in tour(visit, Path(scratch)):
+            visit.finish()
+            if every_look:
+                photograph(visit, folder / f"{step}-wide.png", 1280, "light")
+                photograph(visit, folder / f"{step}-narrow.png", 400, "dark")
+            if step not in ("review", "learned"):
+                photograph(visit, folder / f"{step}.png", 1280, "light", tallest=1300)
+            if step == "compare":
+                visit.page.set_viewport_size({"width": 400, "height": 900})
+                visit.page.evaluate("document.body.classList.add('dark')")
+                visit.controlled.evaluate("column => column.scrollIntoView()")
+                visit.page.screenshot(path=folder / "narrow.png")
+                visit.page.set_viewport_size({"width": 1280, "height": 900})
 
 
 if __name__ == "__main__":

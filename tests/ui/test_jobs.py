@@ -6,7 +6,7 @@ import pytest
 from icem_guard import ICEMError
 from icem_guard.ui import jobs
 from icem_guard.ui.jobs import MAX_WAITING, Job, Lane
-from tests.ui.driving import finished, wait_until
+from tests.ui.sitting import finished, wait_until
 
 
 def test_a_full_lane_says_so_and_a_cancelled_job_gives_up_its_place():

@@ -1,266 +1,399 @@
-"""Each tab from end to end, in Chromium."""
+"""Each tab in Chromium. One server and one browser serve them all."""
 
 import csv
+import itertools
 import re
 import shutil
+from contextlib import contextmanager
 
 import pytest
 from playwright.sync_api import expect
 
 from icem_guard import ICEM
-from icem_guard.tables.labelled import read_examples
-from tests.support import MIXED_REVIEW
-from tests.ui.driving import write_reviews
+from tests.support import MIXED_REVIEW, SAMPLES, ticket_rows
+from tests.ui.driving import Server, Visit
+from tests.ui.proxy import proxied
+from tests.ui.sitting import CONCEPTS, PATIENCE_SECONDS, PINS, read_rows, write_reviews
 
 pytestmark = pytest.mark.slow
 
-TURNING_RULE = "bad_service => negative"
-CONCEPTS = "good_food: The food was good. => positive\nbad_service: The service was bad. => negative"
+COLD_SOUP = "The soup was cold and bland."
+EXCHANGE = re.compile("/component_server")
 
 
 def label_of(column):
     return column.locator("header .verdict-label")
 
 
-def test_editing_the_rule_turns_the_right_hand_verdict(arrive, restaurant):
+def pin(visit, folder, policy=PINS):
+    (folder / "mine.yaml").write_text(policy)
+    visit.tab("Rules")
+    visit.upload("Upload a policy", folder / "mine.yaml")
+    visit.press("Keep")
+
+
+@contextmanager
+def held_up(visit):
+    """No action reaches the server until the block ends, as on a slow line."""
+    visit.finish()
+    waiting = []
+    visit.page.route(EXCHANGE, lambda route: route.continue_() if waiting is None else waiting.append(route))
+    yield
+    held, waiting = waiting, None
+    for route in held:
+        route.continue_()
+    visit.settle()
+
+
+def test_compare_follows_the_text_and_acts_on_what_is_shown(arrive, restaurant):
     visit = arrive()
-    page, own = visit.page, restaurant.predict(MIXED_REVIEW)
+    page = visit.page
     expect(visit.text).to_have_value(MIXED_REVIEW)
-    expect(visit.rule).to_have_value(str(own.rule))
-    expect(page.locator(".evidence mark").first).to_have_text("The pasta was superb")
+    expect(visit.controlled.get_by_role("group", name="Reply")).to_be_visible()
+
+    visit.text.fill(COLD_SOUP)
+    expect(visit.switch("bad_food")).to_be_checked()
+    expect(visit.controlled).to_contain_text("Press Explain")
+    visit.click(visit.switch("good_food"))
+    expect(visit.intervened).to_contain_text("good_food: yes")
+    visit.press("Reset")
+    shown = str(restaurant.predict(COLD_SOUP).rule)
+    expect(visit.rule).to_have_value(shown)
+    with held_up(visit):
+        visit.text.fill("The pasta was superb.")
+        expect(page.locator("#verdicts")).to_have_css("opacity", "0.4")
+        visit.button("Pin this rule").click()
+    visit.sees(f'"{shown}" is pinned')
 
     visit.rule.fill("bad_servce => negative")
     expect(page.locator("#builder").get_by_role("alert")).to_contain_text("Did you mean 'bad_service'?")
-    expect(visit.rule).to_have_value("bad_servce => negative")
-
     visit.rule.fill("")
-    visit.rule.press_sequentially(TURNING_RULE)
+    visit.rule.press_sequentially("good_food => negative")
     visit.rule.press("Enter")
+    expect(visit.intervened.locator(".explanation")).not_to_be_empty()
+    expect(visit.rule).to_have_value("good_food => negative")
+    expect(visit.rule).to_be_focused()
     expect(label_of(visit.intervened)).to_have_text("negative")
     expect(label_of(visit.controlled)).to_have_text("positive")
-    expect(visit.intervened.locator(".explanation")).not_to_be_empty()
-    expect(visit.intervened.locator("q")).to_have_text("our waiter was rude and slow")
-    expect(visit.intervened.get_by_role("list", name="Checks")).to_be_visible()
-    expect(visit.rule).to_have_value(TURNING_RULE)
 
-    visit.press("no", page.get_by_role("group", name="good_noise in the rule"))
-    expect(visit.rule).to_have_value("bad_service & ~good_noise => negative")
+    for text, words in [("", "Type or paste a review"), ("a" * 100_001, "the limit is 100,000")]:
+        visit.text.fill(text)
+        visit.sees(words)
+        expect(page.locator(".verdict")).to_have_count(0)
 
-    visit.press("Reset")
-    expect(visit.rule).to_have_value(str(own.rule))
-    page.get_by_role("switch", name="good_food").click()
-    expect(visit.rule).to_have_value(
-        str(restaurant.predict(MIXED_REVIEW, concepts={"good_food": False}).rule)
-    )
-    expect(visit.intervened).to_contain_text("Press Explain")
+    visit.text.fill("We parked behind the bank and walked over.\n" * 30 + COLD_SOUP)
+    expect(page.locator(".evidence mark", has_text="cold and bland")).to_be_in_viewport()
 
-    visit.press("Ask with no rule")
-    expect(page.get_by_role("region", name="No rule")).to_contain_text(
-        re.compile("positive|negative|no usable")
-    )
 
-    visit.rule.fill(TURNING_RULE)
-    visit.press("Pin this rule")
-    expect(label_of(visit.controlled)).to_have_text("negative")
-    expect(visit.controlled).to_contain_text("pinned rule")
+def test_the_last_model_chosen_wins_and_a_rule_that_does_not_hold_says_so(arrive):
+    visit = arrive()
+    with held_up(visit):
+        for name in ("support", "restaurant", "rule-v1"):
+            visit.menu("Model").select_option(name)
+    expect(visit.menu("Model")).to_have_value("rule-v1")
 
-    visit.text.fill(" ")
+    model = ICEM.load(SAMPLES / "rule-v1")
+    tries = itertools.product({row["ticket"]: 0 for row in ticket_rows()}, model.task.concepts, (True, False))
+    for text, concept, value in tries:
+        made = model.predict(text, concepts={concept: value})
+        if made.rule and not made.rule.holds(made.concepts):
+            break
+    visit.text.fill(text)
+    visit.settle()
+    if visit.switch(concept).is_checked() != value:
+        visit.click(visit.switch(concept))
+    visit.sees("This rule does not hold on the concepts found")
+
+
+def test_a_remote_llm_that_fails_or_stalls_holds_nothing_else_up(arrive, remote, reviews):
+    visit = arrive()
+    visit.text.fill("The pasta was superb, though the day was unlucky.")
     visit.press("Explain")
-    expect(page.locator("#text-error")).to_contain_text("The text is empty.")
+    expect(visit.controlled.get_by_role("alert")).to_contain_text("The chat model openai:m failed")
+
+    visit.text.fill("The pasta was superb, and the bread was endless.")
+    visit.press("Explain")
+    assert remote.stalled.wait(PATIENCE_SECONDS)
+    expect(visit.controlled.get_by_role("status")).to_contain_text("The LLM is")
+    visit.text.fill(COLD_SOUP)
+    visit.press("Explain")
+    expect(visit.controlled.locator(".explanation")).to_be_visible()
+
+    remote.stalled.clear()
+    visit.tab("Train")
+    visit.upload("Upload a labelled file", reviews)
+    visit.field("What the model is for").fill("An endless question.")
+    visit.press("Propose concepts")
+    assert remote.stalled.wait(PATIENCE_SECONDS)
+    visit.press("Cancel", visit.page.locator("#proposal"))
+    expect(visit.page.locator("#proposal")).to_have_text("Cancelled.")
+
+    remote.released.set()
+    visit.finish()
+    expect(visit.page.locator("#proposal")).to_have_text("Cancelled.")
+    visit.tab("Compare")
+    expect(visit.controlled).not_to_contain_text("superb")
 
 
-def test_a_policy_edit_shows_its_changes_before_it_is_kept(arrive, reviews, tmp_path):
+def test_rules_shows_an_edits_changes_and_only_a_kept_edit_applies(arrive, restaurant, reviews, tmp_path):
     visit = arrive()
     page = visit.page
     visit.tab("Rules")
-    page.locator("#book th button").nth(3).click()
-    title = page.locator("th[aria-sort=descending]").inner_text().strip()
-    cells = page.locator(f'#book [data-title="{title}"]').all_inner_texts()
-    figures = [int(re.sub(r"\D", "", cell)) for cell in cells]
-    assert figures == sorted(figures, reverse=True) != []
+    visit.upload("Upload a file", reviews)
+    visit.finish()
+    used = {
+        made.rule for made in restaurant.predict([row["review"] for row in read_rows(reviews.read_bytes())])
+    }
+    idle = next(str(entry.rule) for entry in restaurant.rules() if entry.rule not in used)
+    visit.press("Ban", visit.row(idle))
+    visit.sees("decides no row of reviews.csv")
+    visit.press("Discard")
 
-    visit.press("0.3", page.get_by_role("group", name="The threshold of bad_service"))
-    visit.press("0.7", page.get_by_role("group", name="Least confidence"))
-    expect(page.get_by_label("The policy file")).to_contain_text("bad_service: 0.3 min_confidence: 0.7")
-    visit.press("Undo")
-    expect(page.get_by_label("The policy file")).not_to_contain_text("min_confidence")
-    visit.press("Undo")
-    expect(page.get_by_label("The policy file")).not_to_contain_text("thresholds")
-
-    visit.upload("Upload a data file", reviews)
-    visit.sees("accuracy under the kept policy")
-    visit.field("New rule").fill("good_food => negative")
-    visit.press("Add")
-    expect(page.locator("#impact .tag.bad").first).to_have_text("broken")
-    expect(page.locator("#impact")).to_contain_text(re.compile(r"\d% → \d"))
-    expect(page.get_by_label("The policy file")).not_to_contain_text("pin")
+    visit.field("New rule").fill("good_food & good_service => negative")
+    visit.field("New rule").press("Enter")
+    expect(page.locator("#impact")).to_contain_text("4 broken")
+    expect(visit.field("New rule")).to_have_value("")
+    visit.tab("Batch")
+    visit.sees("has not been kept, so it does not apply here")
+    expect(visit.row("Row 3")).not_to_contain_text("wrong")
+    visit.tab("Rules")
     visit.press("Keep")
-    expect(page.get_by_label("The policy file")).to_contain_text("good_food => negative")
 
-    visit.press("Remove")
-    visit.field("New rule").fill("bad_noise => positive")
-    visit.press("Add")
-    visit.press("Move down", visit.row("bad_noise => positive"))
-    expect(visit.button("Move up", visit.row("bad_noise => positive"))).to_be_enabled()
-    visit.button("Ban").first.click()
-    expect(page.locator("#book .banned")).to_have_count(1)
-    saved = visit.download("Download the policy", tmp_path)
-    policy = ICEM.load("restaurant", saved).policy
-    assert (policy.pin, len(policy.ban)) == (("good_food => negative", "bad_noise => positive"), 1)
-    expect(page.get_by_label("The code")).to_have_text(
-        'model = ICEM.load("restaurant", policy="policy.yaml")'
-    )
-
-    visit.press("Undo")
-    expect(page.locator("#book .banned")).to_have_count(0)
-    visit.upload("Upload a policy", saved)
-    expect(page.locator("#book .banned")).to_have_count(1)
-    visit.tab("Compare")
-    expect(visit.rule).to_have_value("good_food => negative")
+    page.get_by_role("slider").fill("0.01")
+    expect(page.locator("#impact")).to_contain_text("good_food is true above 0.01")
+    page.get_by_role("slider").press("ArrowRight")
+    expect(page.locator("#tuning output")).to_have_text("0.02")
+    expect(page.locator("#measure")).to_contain_text("100.0% recall")
+    visit.press("Keep")
+    policy = ICEM.load("restaurant", visit.download("Download the policy", tmp_path)).policy
+    assert (policy.pin, policy.thresholds) == (("good_food & good_service => negative",), {"good_food": 0.02})
+    visit.tab("Batch")
+    expect(visit.row("Row 3")).to_contain_text("wrong")
 
 
-def test_a_file_is_run_filtered_corrected_and_downloaded(arrive, restaurant, tmp_path):
+def test_what_batch_downloads_is_what_it_shows(arrive, tmp_path):
     visit = arrive()
     page = visit.page
+
+    def downloaded(what):
+        visit.finish()
+        return read_rows(visit.download(f"Download {what}", tmp_path).read_bytes())
+
+    pin(visit, tmp_path)
     visit.tab("Batch")
-    visit.upload("Upload a spreadsheet", write_reviews(tmp_path / "long.csv", 15_000))
-    visit.press("Run")
-    visit.sees(re.compile("of 15,000, about .* left"))
-    visit.press("Cancel")
-    visit.sees("Cancelled after")
-
-    visit.upload("Upload a spreadsheet", write_reviews(tmp_path / "notes.csv", 30, text_column="remark"))
-    visit.sees("notes.csv")
-    visit.press("Run")
-    expect(page.locator("#batch-file-error")).to_contain_text("Choose the column")
+    visit.upload("Upload a file", write_reviews(tmp_path / "notes.csv", 6, "remark", columns=()))
     visit.choose("Text column", "remark")
-    visit.press("Run")
-    visit.sees("Finished 30 rows")
-    with visit.download("Download results", tmp_path).open(encoding="utf-8-sig") as file:
-        rows = list(csv.DictReader(file))
-    texts = [row["remark"] for row in rows]
-    assert [row["icem_label"] or None for row in rows] == [made.label for made in restaurant.predict(texts)]
-
-    visit.choose("With label", "negative")
-    visit.sees(re.compile(rf"1–\d+ of {sum(row['icem_label'] == 'negative' for row in rows)}$"))
-    visit.choose("With label", "(any)")
+    visit.finish()
     visit.press("Correct", visit.row("Row 3"))
-    visit.press("negative", visit.row("Correct row 3"))
-    visit.row("Correct row 3").get_by_role("switch", name="bad_noise").click()
-    expect(visit.row("Correct row 3").get_by_role("switch", name="bad_noise")).to_be_checked()
-    visit.field("corrected").check()
-    visit.sees("1–1 of 1")
-    corrections = read_examples(visit.download("Download corrections", tmp_path), restaurant.task)
-    assert (corrections.texts, corrections.labels) == ([texts[1]], ["negative"])
-    given = dict(zip(restaurant.task.concepts, corrections.concepts[0].tolist(), strict=True))
-    assert {name: value for name, value in given.items() if value in (0, 1)} == {"bad_noise": 1}
+    for _ in range(2):
+        visit.click(visit.switch("bad_noise"))
+    expect(visit.button("Download corrections")).to_have_count(0)
+    visit.click(visit.switch("bad_food"))
+    assert [(row["label"], row["bad_food"]) for row in downloaded("corrections")] == [("negative", "1")]
+    results = downloaded("results")
+    assert [(row["icem_label"], row["icem_corrected"]) for row in results[:2]] == [
+        ("positive", ""),
+        ("negative", "yes"),
+    ]
 
-    visit.press("Open", visit.row("Row 3"))
-    expect(visit.text).to_have_value(texts[1])
-    expect(visit.intervened).to_contain_text("bad_noise: yes")
+    pin(visit, tmp_path, "pin: [good_food => negative]")
+    visit.tab("Batch")
+    assert downloaded("results")[0]["icem_rule"] == "good_food => negative"
+
+    visit.upload("Upload a file", tmp_path / "results.csv")
+    visit.sees("results.csv has a column 'icem_label', so it holds results already")
+    expect(visit.menu("File").locator("option")).to_have_text(["(none)", "notes.csv"])
+
+    (tmp_path / "excel.csv").write_text(
+        "review\nThe crème brûlée was superb.\nThe café was dirty.\n", "cp1252"
+    )
+    visit.upload("Upload a file", tmp_path / "excel.csv")
+    expect(page.locator("#data-file")).not_to_contain_text("--")
+    visit.press("Western European, as Excel saves it")
+    visit.finish()
+    visit.press("Review the most useful rows")
+    first = page.locator(".reviewed").inner_text()
+    for key in ("2", "b", "1", "s", "Escape"):
+        page.keyboard.press(key)
+        visit.settle()
+    assert [(row["text"], row["label"]) for row in downloaded("corrections")] == [(first, "negative")]
+    assert "é" in first
+
+    visit.press("Open", visit.row("Row 2"))
+    expect(visit.text).to_have_value("The crème brûlée was superb.")
 
 
-def test_a_model_is_trained_used_and_downloaded_by_its_visitor_alone(arrive, reviews, tmp_path):
+def test_a_wrong_finding_becomes_an_example(arrive, tmp_path):
     visit = arrive()
-    page, concepts = visit.page, visit.page.locator("#concepts textarea")
-    visit.tab("Train")
-    visit.upload("Upload a labelled file", reviews)
-    visit.press("Add these as concepts")
-    expect(concepts).to_have_value(re.compile(r"good_food:\s+bad_service:"))
-    visit.press("Start training")
-    expect(page.locator("#concepts-error")).to_contain_text("Line 1 needs")
-
-    concepts.fill(CONCEPTS)
-    visit.press("Preview on a few rows")
-    expect(page.get_by_role("table", name="Preview").locator("tbody tr")).to_have_count(6)
-    visit.press("Start training")
-    visit.press("Cancel", page.locator("#outcome"))
-    visit.sees("Cancelled.")
-
-    page.get_by_role("textbox", name="Name", exact=True).fill("meals")
-    visit.field("Quick").check()
-    visit.press("Start training")
-    expect(page.get_by_role("table", name="The learned book")).to_contain_text("good_food")
-    expect(page.locator("#outcome")).to_contain_text("A score needs 20 labelled rows")
-    shutil.unpack_archive(visit.download("Download the model", tmp_path), tmp_path)
-    assert (
-        ICEM.load(tmp_path / "meals").predict("The soup was cold and bland at table 2.").label == "negative"
+    visit.tab("Guard")
+    visit.field("Conversations").fill(
+        "user: Where is parcel 8812345678901?\nassistant: It left this morning."
     )
-
-    visit.press("Use this model")
-    expect(page.get_by_role("switch")).to_have_count(2)
-    expect(visit.field("Model")).to_have_value("meals (yours)")
-    other = arrive()
-    other.field("Model").click()
-    expect(other.page.get_by_role("option", name="restaurant", exact=True)).to_be_visible()
-    expect(other.page.get_by_role("option", name="meals")).to_have_count(0)
-    visit.choose("Model", "restaurant")
-    expect(visit.text).to_have_value(MIXED_REVIEW)
-
-
-def test_two_visitors_at_once_keep_their_own_edits_and_files(arrive, reviews):
-    first, second = arrive(), arrive()
-    first.rule.fill(TURNING_RULE)
-    second.page.get_by_role("switch", name="bad_noise").click()
-    first.press("Pin this rule")
-    expect(label_of(first.controlled)).to_have_text("negative")
-    first.tab("Batch")
-    first.upload("Upload a spreadsheet", reviews)
-    first.sees("reviews.csv")
-
-    second.page.get_by_role("switch", name="good_noise").click()
-    expect(second.intervened).to_contain_text("good_noise: yes")
-    expect(label_of(second.controlled)).to_have_text("positive")
-    second.tab("Batch")
-    second.sees("One text a row.")
-    first.tab("Compare")
-    expect(first.page.get_by_role("switch", name="bad_noise")).not_to_be_checked()
+    visit.press("Check")
+    expect(visit.page.locator(".conversation mark")).to_have_text("8812345678901")
+    visit.press("This is wrong", visit.group("card_number"))
+    visit.sees("5 of 6 examples pass")
+    editor = visit.field("The guard's file")
+    editor.fill(editor.input_value().replace("{12,18}", "{14,18}"))
+    visit.sees("The guard has changed")
+    visit.press("Run the examples")
+    visit.sees("6 of 6 examples pass")
+    assert "parcel 8812345678901" in visit.download("Download the guard", tmp_path).read_text()
 
 
-def test_markup_in_a_text_a_name_or_a_file_is_shown_as_text(arrive, tmp_path):
-    markup = (
-        "<img src=x onerror=alert(1)> ![a](/x.png) **bold** ${alert(2)} {{7*7}} </p><script>alert(3)</script>"
-    )
+def test_markup_is_shown_as_text_and_every_tab_fits_a_phone(arrive, tmp_path):
+    markup = "<img src=x onerror=alert(1)> ![a](/x.png) ${alert(2)} {{7*7}} '\"></p><script>alert(3)</script>"
     text, concept, label = f"The pasta was superb. {markup}", "<u>tasty</u>'\"", "<s>yes</s>"
     with (tmp_path / "<em>marked.csv").open("w", newline="") as file:
-        rows = [(f"{text} {n}", label, 1) if n % 2 else (f"Cold soup {n}.", "no", 0) for n in range(1, 25)]
-        csv.writer(file).writerows([("text", "label", concept), *rows])
-    visit = arrive(width=400)
+        csv.writer(file).writerows([("text", "label", concept), (text, label, 1), ("Cold soup.", "no", 0)])
+    visit = arrive(width=380)
     page = visit.page
 
     def is_plain_and_fits():
-        assert page.locator(".panel :is(img, script, u, s, em)").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 400
+        assert page.locator(".frame :is(img, script, u, s, em)").count() == 0
+        assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
     visit.text.fill(text)
     visit.rule.fill(markup)
     expect(page.locator(".evidence")).to_contain_text(markup[-40:])
     expect(page.locator("#builder").get_by_role("alert")).to_contain_text(markup)
     is_plain_and_fits()
-
     visit.tab("Train")
     visit.upload("Upload a labelled file", tmp_path / "<em>marked.csv")
-    expect(page.locator("#found")).to_contain_text(concept)
-    page.locator("#concepts textarea").fill(f"{concept}: It is <em>tasty</em>. => {label}")
-    visit.field("Quick").check()
-    visit.field("An equation").check()
-    visit.press("Start training")
-    visit.press("Use this model")
-    expect(visit.controlled.get_by_role("table", name="The equation")).to_contain_text(concept)
-    page.get_by_role("switch", name=concept).click()
-    expect(visit.intervened).to_contain_text(f"{concept}: no")
+    visit.press("Add these as concepts")
+    expect(page.locator("#concepts")).to_have_value(f"{concept}: ")
     is_plain_and_fits()
-
     visit.tab("Batch")
-    visit.upload("Upload a spreadsheet", tmp_path / "<em>marked.csv")
-    visit.press("Run")
+    visit.choose("File", "<em>marked.csv")
     expect(visit.row("Row 2")).to_contain_text(markup)
     is_plain_and_fits()
+    visit.tab("Rules")
+    expect(page.locator("#measure")).to_contain_text(markup)
+    is_plain_and_fits()
+    visit.tab("Guard")
+    visit.field("Conversations").fill(f"user: 4111 1111 1111 1111 {markup}")
+    visit.press("Check")
+    expect(page.locator(".conversation")).to_contain_text(markup)
+    is_plain_and_fits()
 
 
-def test_an_upload_past_the_limit_is_refused_with_a_message(arrive, tmp_path):
-    (tmp_path / "big.csv").write_text("review\n" + "Fine.\n" * 3_600_000)
+def test_an_upload_past_a_limit_is_refused_with_a_message(arrive, tmp_path):
     visit = arrive()
+    for tab, button, content, words in [
+        ("Batch", "Upload a file", "Fine.\n" * 3_600_000, "limit of 20 MB"),
+        ("Batch", "Upload a file", "review\n" + "a\n" * 20_001, "limit of 20,000 rows"),
+        ("Rules", "Upload a policy", "#" * 100_001, "limit is 100,000 bytes"),
+        ("Guard", "Upload a guard", "#" * 300_001, "may have 300,000 characters"),
+        ("Guard", "Upload conversations", "{}\n" * 2_001, "limit of 2,000 conversations"),
+    ]:
+        (tmp_path / "big.csv").write_text(content)
+        visit.tab(tab)
+        visit.upload(button, tmp_path / "big.csv")
+        visit.sees(words)
+
+
+def test_an_action_whose_answer_is_lost_is_done_once(arrive):
+    visit = arrive()
+    visit.tab("Guard")
+    visit.finish()
+    visit.page.route(EXCHANGE, lambda route: (route.fetch(), route.abort()), times=1)
+    visit.press("New")
+    expect(visit.menu("Guard").locator("option", has_text="my-guard")).to_have_text(["my-guard"])
+
+
+def test_work_outlasts_a_lost_connection_a_reload_and_a_restart_and_nobody_else_sees_it(
+    arrive, server, tmp_path
+):
+    visit, other = arrive(), arrive()
+    page, training = visit.page, visit.page.locator("#training")
+    visit.tab("Train")
+    visit.upload("Upload a labelled file", write_reviews(tmp_path / "meals.csv", 48))
+    visit.press("Add these as concepts")
+    visit.press("Start training")
+    expect(training.get_by_role("alert")).to_contain_text("Line 1 needs")
+    page.locator("#concepts").fill(CONCEPTS)
+    expect(training.get_by_role("alert")).to_have_count(0)
+
+    visit.press("Start training")
+    visit.press("Cancel", training)
+    visit.sees("Cancelled.")
+
+    visit.press("Quick")
+    visit.press("Start training")
+    page.context.set_offline(True)
+    visit.field("Name").fill("typed offline")
+    visit.sees("The server cannot be reached")
+    page.context.set_offline(False)
+    visit.settle()
+    visit.reload()
+    expect(visit.field("Name")).to_have_value("typed offline")
+    visit.press("Use this model")
+    visit.rule.fill("bad_service => positive")
+    visit.press("Pin this rule")
     visit.tab("Batch")
-    visit.upload("Upload a spreadsheet", tmp_path / "big.csv")
-    visit.sees(re.compile("exceed.*20", re.IGNORECASE))
+    visit.choose("File", "meals.csv")
+    visit.finish()
+    visit.press("Correct", visit.row("Row 3"))
+    visit.press("negative", visit.row("Correct row 3"))
+
+    other.tab("Batch")
+    expect(other.menu("File")).to_have_count(0)
+    expect(other.menu("Model")).not_to_contain_text("meals")
+
+    server.stop()
+    page.get_by_role("tab", name="Train").click()
+    visit.sees("The server cannot be reached")
+    server.start()
+    shutil.unpack_archive(visit.download("Download the model", tmp_path), tmp_path)
+    assert ICEM.load(tmp_path / "meals").policy.pin == ("bad_service => positive",)
+    visit.reload()
+    visit.tab("Batch")
+    expect(visit.menu("Model")).to_have_value("meals")
+    expect(visit.row("Row 3")).to_contain_text("labelled by you")
+
+    visit.press("Delete everything")
+    visit.press("Yes, delete everything")
+    visit.reload()
+    expect(visit.menu("Model")).not_to_contain_text("meals")
+
+
+def test_a_login_behind_a_proxy_with_a_prefix_owns_its_work_in_any_browser(browser, reviews, tmp_path):
+    options = [
+        "--llm",
+        "missing.gguf",
+        "--root-path",
+        "/tools/icem",
+        "--login",
+        "ann:open:sesame",
+        "--login",
+        "bo:b",
+    ]
+    with Server(tmp_path, *options) as server, proxied(server.port, "/tools/icem") as outside:
+        visit = Visit(browser, f"{outside}/", signing_in=True)
+        page = visit.page
+
+        def sign_in(name, password):
+            visit.sees("Sign in to open your workbench.")
+            visit.sees("ICEM Guard")
+            page.get_by_label("username").fill(name)
+            page.locator("input[type=password]").fill(password)
+            page.get_by_role("button", name="Login").click()
+
+        sign_in("ann", "open")
+        visit.sees(re.compile("Incorrect", re.IGNORECASE))
+        sign_in("ann", "open:sesame")
+        visit.tab("Batch")
+        visit.upload("Upload a file", reviews)
+        visit.sees("accuracy on 12 labelled rows")
+        visit.button("Sign out").click()
+        sign_in("bo", "b")
+        visit.tab("Batch")
+        expect(visit.menu("File")).to_have_count(0)
+
+        # The next action finds that the login is gone, and asks for it again.
+        page.context.clear_cookies()
+        page.get_by_role("tab", name="Rules").click()
+        sign_in("ann", "open:sesame")
+        visit.sees("accuracy on 12 labelled rows")
+        page.context.close()
+    assert visit.faults == []

@@ -1,6 +1,9 @@
+import pytest
+
 from icem_guard import Rule
 from icem_guard.logic.results import Check, Verdict
 from icem_guard.ui.markup import changed_pieces, render
+from icem_guard.ui.wording import for_the_page
 from tests.support import MIXED_REVIEW
 
 
@@ -31,3 +34,24 @@ def test_a_fallback_says_so_and_shows_the_check_that_failed(restaurant):
     html = render("verdicts", "explained", verdict=verdict, other=None)
     for shown in ("Fallback", "own words: It is a copy.", "The text was too long.", "&lt;b&gt;Plain"):
         assert shown in html
+
+
+@pytest.mark.parametrize(
+    ("message", "shown"),
+    [
+        ("Too few rows were annotated. Raise --max-annotate.", "Too few rows were annotated."),
+        (
+            "No rule gives 'x'. Add a concept, or train with --head linear.",
+            "No rule gives 'x'. Add a concept.",
+        ),
+        ("Too few. Label more, or measure it with `icem-guard evaluate`.", "Too few. Label more."),
+        ("Gaps:\n  a: b\n`icem-guard propose --from MODEL` drafts concepts.", "Gaps:\n  a: b"),
+        ("Regime: supervised, because every row has its concept labels.", ""),
+        (
+            "Row 2 holds the label '--odd'. Did you mean 'odd'?",
+            "Row 2 holds the label '--odd'. Did you mean 'odd'?",
+        ),
+    ],
+)
+def test_advice_for_the_command_line_is_left_out(message, shown):
+    assert for_the_page(message) == shown

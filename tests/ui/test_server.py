@@ -1,12 +1,8 @@
-import json
-
 import httpx
 import pytest
 
 from icem_guard import ICEMError
 from icem_guard.cli.ui import ui
-from tests.support import SMALL_LLM
-from tests.ui.driving import served
 
 
 @pytest.fixture
@@ -16,13 +12,9 @@ def client():
 
 
 @pytest.mark.slow
-def test_an_upload_cannot_be_fetched_back(client, address):
-    [path] = client.post(f"{address}/gradio_api/upload", files={"files": ("a.csv", b"text\nmine\n")}).json()
-    assert client.get(f"{address}/gradio_api/file={path}").status_code == 404
-
-
-@pytest.mark.slow
-def test_analytics_monitoring_history_and_the_api_are_off(client, address):
+def test_no_file_is_stored_or_served_and_analytics_monitoring_history_and_the_api_are_off(client, address):
+    assert client.post(f"{address}/gradio_api/upload", files={"files": ("a.csv", b"a")}).status_code == 404
+    assert client.get(f"{address}/gradio_api/file=log.txt").status_code == 404
     assert client.get(f"{address}/config").json()["analytics_enabled"] is False
     assert client.get(f"{address}/monitoring").status_code == 403
     assert client.get(f"{address}/gradio_api/runs").status_code == 404
@@ -36,29 +28,19 @@ def test_on_loopback_the_page_answers_only_to_its_own_names(client, address):
 
 
 @pytest.mark.slow
-def test_a_login_closes_the_page_until_it_is_given(client, tmp_path):
-    with served(tmp_path, "--llm", SMALL_LLM, "--login", "owner:open:sesame") as address:
-        assert client.get(f"{address}/config").status_code == 401
-        assert client.post(f"{address}/login", data={"username": "owner", "password": "open"}).is_error
-        client.post(f"{address}/login", data={"username": "owner", "password": "open:sesame"})
-        assert client.get(f"{address}/config").status_code == 200
+def test_a_browser_is_known_by_a_cookie_that_scripts_and_other_sites_cannot_use(client, address):
+    [component] = client.get(f"{address}/config").json()["components"]
+    look = {"session_hash": "a", "component_id": component["id"], "fn_name": "act"}
+    look["data"] = {"window": "a", "serial": 1}
+    assert "Allow cookies" in client.post(f"{address}/gradio_api/component_server", json=look).text
+    assert "set-cookie" not in client.get(address, headers={"Sec-Fetch-Dest": "iframe"}).headers
+    cookie = client.get(address).headers["set-cookie"]
+    assert "HttpOnly; SameSite=Lax" in cookie
+    assert client.get(address).headers["set-cookie"] == cookie
+    assert "Controlled" in client.post(f"{address}/gradio_api/component_server", json=look).text
 
 
-@pytest.mark.parametrize("login", ["", "owner", "owner:", ":secret"])
-def test_half_a_login_is_refused(login):
-    with pytest.raises(ICEMError, match="NAME:PASSWORD"):
-        ui(login=login)
-
-
-@pytest.mark.slow
-def test_a_page_that_opens_is_not_told_to_stop_its_timer(client, address):
-    """That reply could overtake the one that starts the timer, and no explanation would ever appear."""
-    config, session = client.get(f"{address}/config").json(), {"session_hash": "opening"}
-    select = next(listener for listener in config["dependencies"] if listener["targets"][0][1] == "select")
-    client.post(
-        f"{address}/gradio_api/queue/join", json={"fn_index": select["id"], "data": [None], **session}
-    )
-    events = client.get(f"{address}/gradio_api/queue/data", params=session).text.split("data: ")
-    [reply] = [json.loads(event) for event in events if "process_completed" in event]
-    [timer] = [part["id"] for part in config["components"] if part["type"] == "timer"]
-    assert reply["output"]["data"][select["outputs"].index(timer)] == {"__type__": "update"}
+@pytest.mark.parametrize("logins", [[""], ["owner"], ["owner:"], [":secret"], ["a:one", "a:two"]])
+def test_a_faulty_login_is_refused(logins):
+    with pytest.raises(ICEMError, match=r"NAME:PASSWORD|two passwords"):
+        ui(login=logins)

@@ -17,9 +17,10 @@ def test_a_mistyped_model_is_refused_at_start_up():
         Workshop(["restarant"])
 
 
-def test_a_visitor_cannot_pick_a_path(visitor):
-    with pytest.raises(ICEMError, match="not on offer"):
-        visitor.pick(str(MODELS / "restaurant"))
+def test_a_visitor_cannot_pick_a_path(page):
+    page.fill("Model", str(MODELS / "support"))
+    assert "not on offer" in page.text("notice")
+    assert page.value("Model") == "restaurant"
 
 
 def test_a_damaged_model_is_named_without_its_place_on_the_server(tmp_path):

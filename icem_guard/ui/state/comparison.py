@@ -1,20 +1,13 @@
-"""One text, a person's interventions on it, and the LLM's answers so far."""
+"""One text, and a person's interventions on it. All that is on show is worked out from these."""
 
-from collections.abc import Callable, Mapping
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
-from icem_guard.logic.results import Counterfactual, Opinion, Prediction, Verdict
+from icem_guard.logic.results import Counterfactual, Prediction
 from icem_guard.logic.rules import TRUE_ABOVE, Rule
+from icem_guard.logic.texts import MAX_CHARACTERS
 from icem_guard.model import ICEM
-from icem_guard.ui.jobs import Job
-from icem_guard.ui.workshop import Workshop
-
-_VERDICTS_KEPT = 16
-
-Settings = tuple[tuple[str, bool], ...]
 
 
 class Question(NamedTuple):
@@ -22,54 +15,83 @@ class Question(NamedTuple):
 
     fingerprint: str
     text: str
+    instruction: str
     rule: Rule | None = None
-    concepts: Settings = ()
+    concepts: tuple[tuple[str, bool], ...] = ()
 
 
 class Comparison:
-    def __init__(self, model: ICEM, example: str) -> None:
-        self.text = example
-        self._example = Question(model.fingerprint, example)
+    def __init__(self, model: ICEM, text: str, instruction: str = "") -> None:
+        self.text, self.instruction = text, instruction
         # The concepts that the person has switched.
         self.settings: dict[str, bool] = {}
-        # What the rule field holds. Until the person edits it, it follows the model.
-        self.field = ""
-        self.rule: Rule | None = None
-        self.rule_error = ""
-        self._edited = False
-        # A click sent just before the field was rewritten still carries the old spelling.
-        self._overwritten: set[str] = set()
-        # The builder's controls, which can hold half a rule.
-        self.literals: dict[str, bool] = {}
-        self.label: str | None = None
-        self._verdicts: dict[Question, Job[Verdict]] = {}
-        self._opinion: tuple[str, Job[Opinion]] | None = None
-        self.model = model
+        # The person's rule as they typed it. While this is None, the field follows the model.
+        self.typed: str | None = None
+        # The builder's controls, while they hold only half a rule.
+        self._half: tuple[dict[str, bool], str | None] | None = None
         self.use(model)
-        self.follow()
+
+    @property
+    def saved(self) -> dict[str, Any]:
+        text = self.text if len(self.text) <= MAX_CHARACTERS else ""
+        return {"text": text, "instruction": self.instruction, "settings": self.settings, "typed": self.typed}
+
+    def restore(self, saved: dict[str, Any]) -> None:
+        self.text, self.instruction, self.typed = saved["text"], saved["instruction"], saved["typed"]
+        self.settings = saved["settings"]
+        self.use(self.model)
 
     def use(self, model: ICEM) -> None:
         """The same text and interventions, under another policy."""
-        if self.model.task.concepts.keys() - model.task.concepts.keys():
-            self.reset()  # They may name a concept that the earlier policy added.
         self.model = model
-        predict = partial(model.predict, evidence=True)
-        self._predict = lru_cache(maxsize=8)(lambda text, given: predict(text, concepts=dict(given)))
-        self._counterfactual = lru_cache(maxsize=8)(model.counterfactual)
+        self.settings = {name: value for name, value in self.settings.items() if name in model.task.concepts}
+        self._predict = lru_cache(maxsize=8)(partial(_prediction_or_error, model))
+        self._counterfactual = lru_cache(maxsize=2)(model.counterfactual)
 
     @property
     def own(self) -> Prediction | None:
-        """What the model decides by itself. None while there is no text."""
-        return self._predict(self.text, ()) if self.text else None
+        """What the model decides by itself. None while there is no text, or one that it refuses."""
+        made = self._predict(self.text, ())
+        return made if isinstance(made, Prediction) else None
 
     @property
     def steered(self) -> Prediction | None:
         """What the model decides with the person's concepts."""
-        return self._predict(self.text, tuple(self.settings.items())) if self.text else None
+        made = self._predict(self.text, tuple(self.settings.items()))
+        return made if isinstance(made, Prediction) else None
+
+    @property
+    def text_error(self) -> str:
+        made = self._predict(self.text, tuple(self.settings.items()))
+        return str(made) if isinstance(made, ICEMError) and self.text.strip() else ""
 
     @property
     def counterfactual(self) -> Counterfactual | None:
-        return self._counterfactual(self.text) if self.text else None
+        return self._counterfactual(self.text) if self.own else None
+
+    @property
+    def field(self) -> str:
+        """What the rule field holds."""
+        return self.typed if self.typed is not None else str((self.steered and self.steered.rule) or "")
+
+    @property
+    def rule(self) -> Rule | None:
+        """The person's own."""
+        rule = self._parsed
+        return rule if isinstance(rule, Rule) else None
+
+    @property
+    def rule_error(self) -> str:
+        if self._half:
+            return f"Choose {'a label' if self._half[0] else 'at least one concept'}."
+        return str(rule) if isinstance(rule := self._parsed, ICEMError) else ""
+
+    @property
+    def built(self) -> tuple[dict[str, bool], str | None]:
+        """What the builder shows: the state of each concept in the rule, and the label."""
+        steered = self.steered
+        rule = self.rule if self.typed is not None else steered.rule if steered else None
+        return self._half or ((dict(rule.literals), rule.label) if rule else ({}, None))
 
     @property
     def given_rule(self) -> Rule | None:
@@ -79,12 +101,18 @@ class Comparison:
 
     @property
     def controlled(self) -> Question:
-        return Question(self.model.fingerprint, self.text)
+        return Question(self.model.fingerprint, self.text, self.instruction.strip())
 
     @property
     def intervened(self) -> Question | None:
         question = self.controlled._replace(rule=self.given_rule, concepts=tuple(self.settings.items()))
         return None if question == self.controlled else question
+
+    @property
+    def questions(self) -> list[Question]:
+        """Those of the two sides that have a label to explain."""
+        sides = [(self.controlled, self.own), (self.intervened, self.steered)]
+        return [asked for asked, made in sides if asked and made and (made.label or asked.rule)]
 
     @property
     def suggestion(self) -> Rule | None:
@@ -99,43 +127,35 @@ class Comparison:
         return next(iter(own.rivals), None)
 
     def read(self, text: str) -> None:
-        """Takes a new text. One that the model refuses leaves everything as it was."""
-        if text != self.text or not text:
-            self._predict(text, ())
+        """A rule that the person wrote outlasts the text. Switched concepts do not."""
+        if text != self.text:
             self.text, self.settings = text, {}
+            if not self._half and not (self.typed or "").strip():
+                self.typed = None
+        elif self.own is None:
+            self._predict.cache_clear()  # An annotator's failure may pass.
 
     def type_rule(self, typed: str) -> None:
-        self._overwritten.clear()
-        self.field, self._edited, self.rule, self.rule_error = typed, bool(typed.strip()), None, ""
-        if not self._edited:
-            self.literals, self.label = {}, None
-            return
-        try:
-            self.rule = Rule.parse(typed, self.model.task)
-        except ICEMError as error:
-            self.rule_error = str(error)
-        else:
-            self.literals, self.label = dict(self.rule.literals), self.rule.label
+        self.typed, self._half = typed, None
 
-    def confirm_rule(self, typed: str) -> None:
-        """Takes the field as a button sent it, which can be ahead of its last keystroke or behind a click."""
-        if typed != self.field and typed not in self._overwritten:
-            self.type_rule(typed)
-
-    def build(self, literals: Mapping[str, bool], label: str | None) -> None:
-        self.literals, self.label, self._edited = dict(literals), label, True
-        self.rule = Rule(literals=self.literals, label=label) if literals and label else None
-        self.rule_error = "" if self.rule else f"Choose {'a label' if literals else 'at least one concept'}."
-        self._write(str(self.rule or ""))
+    def build(self, literals: dict[str, bool], label: str | None) -> None:
+        whole = Rule(literals=literals, label=label) if literals and label else None
+        self.typed, self._half = str(whole or ""), None if whole else (literals, label)
 
     def set_literal(self, concept: str, value: bool | None) -> None:
-        literals = {**self.literals, self.model.task.match_concept(concept): value}
-        self.build({name: value for name, value in literals.items() if value is not None}, self.label)
+        built, label = self.built
+        literals = {**built, self.model.task.match_concept(concept): value}
+        self.build({name: value for name, value in literals.items() if value is not None}, label)
 
-    def switch(self, concept: str) -> None:
+    def conclude(self, label: str) -> None:
+        self.build(self.built[0], self.model.task.match_label(label))
+
+    def switch(self, concept: str, value: bool) -> None:
+        """Setting it to what the model finds in this text is no intervention."""
         concept, own = self.model.task.match_concept(concept), self.own
-        if self.settings.pop(concept, None) is None and own:
-            self.settings[concept] = own.concepts[concept] <= TRUE_ABOVE
+        self.settings = {name: other for name, other in self.settings.items() if name != concept}
+        if own and value != (own.concepts[concept] > TRUE_ABOVE):
+            self.settings[concept] = value
 
     def apply_counterfactual(self) -> None:
         found = self.counterfactual
@@ -149,69 +169,20 @@ class Comparison:
         self.release_rule()
 
     def release_rule(self) -> None:
-        self.rule, self.rule_error, self._edited = None, "", False
-
-    def follow(self) -> None:
-        """Puts the model's rule in the field and the builder, unless the person has written their own."""
-        if not self._edited:
-            steered = self.steered
-            rule = steered.rule if steered else None
-            self.literals = dict(rule.literals) if rule else {}
-            self.label = steered.label if steered else None
-            self._write(str(rule or ""))
-
-    def verdict(self, question: Question) -> Job[Verdict] | None:
-        return self._verdicts.get(question)
+        self.typed, self._half = None, None
 
     @property
-    def opinion(self) -> Job[Opinion] | None:
-        return self._opinion[1] if self._opinion and self._opinion[0] == self.text else None
-
-    @property
-    def jobs(self) -> list[Job[Any]]:
-        return [*self._verdicts.values(), *([self._opinion[1]] if self._opinion else [])]
-
-    def explain(self, workshop: Workshop) -> None:
-        """Asks the LLM for whichever of the two verdicts it has not yet written."""
-        sides = {self.controlled: self.own, self.intervened: self.steered}
-        self.stop(keep=[*sides])
-        for question, prediction in sides.items():
-            if question is None or prediction is None or (prediction.label or question.rule) is None:
-                continue
-            store = workshop.example_verdicts if question == self._example else self._verdicts
-            job = store.pop(question, None)
-            if job is None or job.status in ("cancelled", "failed"):
-                job = workshop.writing.submit(_explaining(workshop, self.model, question))
-            store[question] = self._verdicts[question] = job
-        self._verdicts = dict(list(self._verdicts.items())[-_VERDICTS_KEPT:])
-
-    def ask_without_rule(self, workshop: Workshop) -> None:
-        model, text = self.model, self.text
-        if self.opinion is None or self.opinion.status in ("cancelled", "failed"):
-            self.drop_opinion()
-            self._opinion = text, workshop.writing.submit(lambda _: workshop.chain(model).without_rule(text))
-
-    def drop_opinion(self) -> None:
-        if self._opinion:
-            self._opinion[1].cancel()
-        self._opinion = None
-
-    def stop(self, keep: list[Question | None]) -> None:
-        """Gives up places in the LLM's lane, but never the example's, which others may be waiting on."""
-        for question, job in self._verdicts.items():
-            if question not in keep and question != self._example:
-                job.cancel()
-
-    def _write(self, spelling: str) -> None:
-        if spelling != self.field:
-            self._overwritten.add(self.field)
-            self.field = spelling
+    def _parsed(self) -> Rule | ICEMError | None:
+        try:
+            return Rule.parse(self.typed, self.model.task) if self.typed and self.typed.strip() else None
+        except ICEMError as error:
+            return error
 
 
-def _explaining(workshop: Workshop, model: ICEM, question: Question) -> Callable[[Progress], Verdict]:
-    given = {
-        model.task.input: question.text,
-        "rule": question.rule,
-        "concepts": dict(question.concepts) or None,
-    }
-    return lambda _: workshop.chain(model).invoke(given)
+def _prediction_or_error(
+    model: ICEM, text: str, given: tuple[tuple[str, bool], ...]
+) -> Prediction | ICEMError:
+    try:
+        return model.predict(text, concepts=dict(given), evidence=True)
+    except ICEMError as error:
+        return error

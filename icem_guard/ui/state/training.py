@@ -1,31 +1,38 @@
-"""From a labelled file and typed concepts to a model."""
+"""From files and typed concepts to a model on the shelf."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from itertools import chain, zip_longest
+import uuid
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from pydantic import BaseModel, Field, ValidationError
+
 from icem_guard.compute.progress import Progress
-from icem_guard.errors import ICEMError
+from icem_guard.errors import ICEMError, first_problem
 from icem_guard.generation.proposal import propose_task
 from icem_guard.logic.names import name_key
-from icem_guard.logic.task import Concept, Task, statements_of
+from icem_guard.logic.task import Task, statements_of
 from icem_guard.model import ICEM
-from icem_guard.nn.heads import HeadName
-from icem_guard.reading.annotators import load_annotator
+from icem_guard.nn.heads import DEFAULT_HEAD, HEADS, HeadName
 from icem_guard.reading.annotators.cache import annotate
-from icem_guard.tables.cells import trimmed
-from icem_guard.ui.jobs import Job
-from icem_guard.ui.state.uploads import Sheet
+from icem_guard.ui.jobs import Job, listening
+from icem_guard.ui.state.concept_lines import read_concepts
+from icem_guard.ui.state.files import Files
+from icem_guard.ui.state.material import Material
+from icem_guard.ui.state.shelf import Shelf
+from icem_guard.ui.state.store import Store
+from icem_guard.ui.state.transfers import free_name
 from icem_guard.ui.workshop import Workshop
 
-MAX_LABELS = 20
-MAX_CONCEPTS = 40
 PREVIEW_ROWS = 6
-_MAX_LINE_CHARACTERS = 400
-_MARKS = {"", "0", "1", "yes", "no", "true", "false"}
-_LINE = re.compile(r"(?P<name>[^:]*):(?P<statement>.*?)(?:=>(?P<supports>.*))?")
+
+
+class Form(BaseModel, frozen=True, extra="forbid"):
+    name: str = Field("", max_length=60)
+    description: str = Field("", max_length=500)
+    concepts: str = Field("", max_length=20_000)
+    none_of_these: str | None = None
+    head: HeadName = DEFAULT_HEAD
+    thorough: bool = True
 
 
 class Preview(NamedTuple):
@@ -34,140 +41,65 @@ class Preview(NamedTuple):
     rows: list[tuple[str, str, list[float]]]
 
 
-def read_concepts(typed: str) -> dict[str, Concept]:
-    """One concept a line, as `name: statement`, and `=> label` after it if it points to one."""
-    concepts: dict[str, Concept] = {}
-    for number, line in enumerate(typed.splitlines(), 1):
-        if not line.strip():
-            continue
-        if len(line) > _MAX_LINE_CHARACTERS:
-            raise ICEMError(f"Line {number} is longer than {_MAX_LINE_CHARACTERS} characters. Shorten it.")
-        found = _LINE.fullmatch(line)
-        if not (found and found["name"].strip() and found["statement"].strip()):
-            raise ICEMError(f"Line {number} needs a name, a colon, and a sentence that a text can bear out.")
-        name = found["name"].strip()
-        if name_key(name) in map(name_key, concepts):
-            raise ICEMError(f"Line {number} names '{name}' a second time.")
-        concepts[name] = Concept(
-            statement=found["statement"], supports=(found["supports"] or "").strip() or None
-        )
-        if len(concepts) > MAX_CONCEPTS:
-            raise ICEMError(f"The page trains on at most {MAX_CONCEPTS} concepts.")
-    if not concepts:
-        raise ICEMError("Write at least one concept, or have some proposed.")
-    return concepts
-
-
-def concept_line(name: str, concept: Concept) -> str:
-    line = f"{name}: {' '.join(concept.statement.split())}"
-    return f"{line} => {concept.supports}" if concept.supports else line
-
-
-def with_lines(typed: str, lines: Sequence[str]) -> str:
-    """Adds the lines whose concepts are not there yet, and leaves what was typed alone."""
-    present = {name_key(line.partition(":")[0]) for line in typed.splitlines()}
-    fresh = [line for line in lines if name_key(line.partition(":")[0]) not in present]
-    return "\n".join([typed.rstrip(), *fresh] if typed.strip() else fresh)
-
-
-def folder_name(model: ICEM) -> str:
-    """What a downloaded model unpacks to."""
-    return re.sub(r"[^\w-]+", "-", model.task.name).strip("-")[:60] or "model"
-
-
 class Training:
-    def __init__(self, workshop: Workshop) -> None:
-        self._workshop = workshop
-        self.sheet: Sheet | None = None
-        self.labels: dict[str, int] = {}
-        self.none_of_these: str | None = None
-        # Columns of nothing but yes and no, which training can learn concepts from.
-        self.marked_columns: list[str] = []
+    def __init__(self, store: Store, files: Files, shelf: Shelf, workshop: Workshop) -> None:
+        self._store, self._files, self._shelf, self._workshop = store, files, shelf, workshop
+        self.form = Form(**store.get("choice", "training"))
         self.proposal: Job[Task] | None = None
         self.preview: Job[Preview] | None = None
-        self.job: Job[ICEM] | None = None
-        self._earlier_model: ICEM | None = None
-        # A text for the trained model to open on.
-        self.example = ""
-
-    @property
-    def model(self) -> ICEM | None:
-        """The last one that finished: a training that fails or is cancelled loses nothing."""
-        return (self.job.result if self.job else None) or self._earlier_model
+        # Its result is the new model's name.
+        self.job: Job[str] | None = None
+        self._material: tuple[object, Material] | None = None
+        self._previewed: object = None
 
     @property
     def jobs(self) -> list[Job[Any]]:
         return [job for job in (self.proposal, self.preview, self.job) if job]
 
     @property
-    def finds_only_concepts(self) -> bool:
-        return self.sheet is not None and self.sheet.label_column is None and bool(self.marked_columns)
+    def material(self) -> Material:
+        sheets = self._files.sheet("labelled"), self._files.sheet("pool")
+        basis = [sheet and (sheet.key, sheet.text_column, sheet.label_column) for sheet in sheets]
+        if self._material is None or self._material[0] != basis:
+            if self._material:
+                self._clear_failures()
+            self._material = basis, Material(*sheets)
+        return self._material[1]
 
-    def set_none_of_these(self, label: str | None) -> None:
-        self.none_of_these = label if label in self.labels else None
+    @property
+    def preview_is_old(self) -> bool:
+        return self._previewed != (self.material, self.form.concepts)
 
-    def load(self, sheet: Sheet) -> None:
-        """Takes a file, or a new choice of its columns."""
-        self.sheet, self.labels = sheet, {}
-        self.marked_columns = [
-            column
-            for column in sheet.columns
-            if column not in (sheet.text_column, sheet.label_column)
-            and {""} != {cell.strip().casefold() for cell in sheet.column(column)} <= _MARKS
-        ]
-        if sheet.label_column is None:
-            return
-        spellings: dict[str, str] = {}
-        typed = filter(None, map(trimmed, sheet.column(sheet.label_column)))
-        counts = Counter(spellings.setdefault(name_key(label), label) for label in typed)
-        if not 2 <= len(counts) <= MAX_LABELS:
-            raise ICEMError(
-                f"The page needs 2 to {MAX_LABELS} different labels, and the column "
-                f"'{sheet.label_column}' holds {len(counts):,}. Is it the right one?"
-            )
-        self.labels = dict(sorted(counts.items()))
-        self.set_none_of_these(self.none_of_these)
+    def fill(self, **fields: Any) -> None:
+        try:
+            self.form = Form(**{**self.form.model_dump(), **fields})
+        except ValidationError as error:
+            raise ICEMError(f"That does not fit the field {first_problem(error)}.") from None
+        self._store.put("choice", "training", self.form.model_dump())
+        self._clear_failures()
 
-    def labelled_sheet(self) -> Sheet:
-        if self.sheet is None:
-            raise ICEMError("Upload a labelled file first.")
-        if not self.labels and not self.finds_only_concepts:
-            raise ICEMError(f"Choose the column of {self.sheet.name} that holds the labels.")
-        self.sheet.texts()
-        return self.sheet
-
-    def task(self, name: str, description: str, concepts: str) -> Task:
-        name = name.strip() or self.labelled_sheet().name.rpartition(".")[0]
-        described = description.strip() or None
-        return Task(
-            name=name,
-            description=described,
-            labels=tuple(self.labels),
-            none_of_these=self.none_of_these if self.labels else None,
-            concepts=read_concepts(concepts),
-        )
-
-    def propose(self, description: str) -> None:
-        workshop, samples = self._workshop, self._texts_by_label()
-        if not self.labels:
-            raise ICEMError("Concepts are proposed for labels. Choose the column that holds them.")
+    def propose(self) -> None:
+        workshop, material, description = self._workshop, self.material, self.form.description
+        material.check()
+        if not material.labels:
+            raise ICEMError("Concepts are proposed for labels. With no label column, write them yourself.")
         if not description.strip():
             raise ICEMError("Say in a sentence what the labels mean, so that the LLM knows what to propose.")
+        samples = material.samples(PREVIEW_ROWS)
 
         def work(progress: Progress) -> Task:
-            return propose_task(description, list(samples), samples, llm=workshop.llm, device=workshop.device)
+            options: dict[str, Any] = {"llm": workshop.llm, "device": workshop.device, "progress": progress}
+            return propose_task(description, list(samples), samples, **options)
 
-        self.proposal = _replacing(self.proposal, lambda: workshop.writing.submit(work))
+        self.proposal = _replacing(self.proposal, workshop.writing.submit(work))
 
-    def try_concepts(self, task: Task) -> None:
-        workshop = self._workshop
-        groups = [[(text, label) for text in texts] for label, texts in self._texts_by_label().items()]
-        rows = [row for row in chain.from_iterable(zip_longest(*groups)) if row][:PREVIEW_ROWS]
-        statements = statements_of(task)
+    def try_concepts(self) -> None:
+        workshop, task = self._workshop, _task(self.form, self.material, "preview")
+        rows, statements = self.material.mixed_samples(PREVIEW_ROWS), statements_of(task)
 
         def work(progress: Progress) -> Preview:
             progress("Loading the annotator", 0, 0)
-            annotator = load_annotator(workshop.annotator, workshop.device)
+            annotator = workshop.annotator()
             preview: list[tuple[str, str, list[float]]] = []
             for text, label in rows:
                 progress("Reading", len(preview), len(rows))
@@ -177,34 +109,95 @@ class Training:
                 preview.append((text, label, scores[0].tolist()))
             return Preview(list(task.concepts), preview)
 
-        self.preview = _replacing(self.preview, lambda: workshop.reading.submit(work))
+        self.preview = _replacing(self.preview, workshop.reading.submit(work))
+        self._previewed = self.material, self.form.concepts
 
-    def train(self, task: Task, head: HeadName, tune: bool | None) -> None:
+    def train(self) -> None:
         if self.job and self.job.active:
             raise ICEMError("A training is under way. Wait for it, or cancel it.")
-        workshop, examples = self._workshop, self.labelled_sheet().examples(task)
+        files = [self._files.chosen.get(use) for use in ("labelled", "pool")]
+        self._start(self.form, self.material, {"form": self.form.model_dump(), "files": files})
 
-        def work(progress: Progress) -> ICEM:
-            progress("Preparing", 0, 0)
-            options: dict[str, Any] = {"annotator": workshop.annotator, "device": workshop.device}
-            return ICEM.train(task, examples, head=head, tune=tune, progress=progress, **options)
+    def resume(self) -> None:
+        """Starts again a training that the server was stopped in. Only once, in case it was the cause."""
+        for key, order in self._store.all("order").items():
+            self._store.drop("order", key)
+            with suppress(ICEMError):
+                labelled, pool = (self._files.open(key) if key else None for key in order["files"])
+                self._start(Form(**order["form"]), Material(labelled, pool), {})
 
-        self._earlier_model = self.model
-        self.job, self.example = workshop.training.submit(work), examples.texts[0]
+    def cancel(self) -> None:
+        if self.job:
+            self.job.cancel()
+            self._store.drop_all("order")
 
-    def _texts_by_label(self) -> dict[str, list[str]]:
-        sheet = self.labelled_sheet()
-        if not self.labels:
-            return {"": [text for text in sheet.texts() if text.strip()][:PREVIEW_ROWS]}
-        grouped: dict[str, list[str]] = {name_key(label): [] for label in self.labels}
-        for text, label in zip(sheet.texts(), sheet.column(str(sheet.label_column)), strict=True):
-            if text.strip() and trimmed(label):
-                grouped[name_key(trimmed(label))].append(text)
-        return {label: grouped[name_key(label)][:PREVIEW_ROWS] for label in self.labels}
+    def _start(self, form: Form, material: Material, order: dict[str, Any]) -> None:
+        material.check()
+        self._shelf.check_room()
+        wanted = form.name.strip() or material.sheets[0].name.rpartition(".")[0]
+        task, workshop = _task(form, material, free_name(wanted, self._shelf.names)), self._workshop
+        if not HEADS[form.head].has_book and not material.labels:
+            raise ICEMError(
+                f"'{HEADS[form.head].title}' is learned from labels. Choose '{HEADS[DEFAULT_HEAD].title}'."
+            )
+        notices: list[str] = []
+        with listening(notices):
+            examples, pool = material.examples(task), material.pool(task)
+        example = material.mixed_samples(1)[0][0]
+        sources = " and ".join(sheet.name for sheet in material.sheets)
+        origin = f"{'Thorough' if form.thorough else 'Quick'} training on {sources}"
+        options: dict[str, Any] = {"head": form.head, "tune": form.thorough, "device": workshop.device}
+        # With every concept given, naming an annotator would only earn a warning that it is not used.
+        if pool or examples is None or not (examples.concepts >= 0).all():
+            options["annotator"] = workshop.annotator_source
+
+        key = uuid.uuid4().hex
+
+        def work(progress: Progress) -> str:
+            try:
+                with listening(notices):
+                    progress("Preparing", 0, 0)
+                    model = ICEM.train(task, examples, unlabelled=pool, progress=progress, **options)
+                progress("Saving", 0, 0)
+                return self._shelf.add(model, task.name, example, origin, notices)
+            finally:
+                self._store.drop("order", key)
+
+        if order:
+            self._store.put("order", key, order)
+        try:
+            self.job = workshop.training.submit(work)
+        except ICEMError:
+            self._store.drop("order", key)
+            raise
+
+    def _clear_failures(self) -> None:
+        """Whatever was changed may have been the cause."""
+        self.proposal, self.preview, self.job = map(_unless_halted, (self.proposal, self.preview, self.job))
 
 
-def _replacing(earlier: Job[Any] | None, submit: Callable[[], Job[Any]]) -> Job[Any]:
-    job = submit()
+def _task(form: Form, material: Material, name: str) -> Task:
+    material.check()
+    concepts = read_concepts(form.concepts)
+    labels = list(material.labels)
+    if material.labelled is None:
+        # With no labelled row, the labels are those that the concepts point to.
+        named = (concept.supports for concept in concepts.values() if concept.supports)
+        labels = list({name_key(label): label for label in named}.values())
+    return Task(
+        name=name,
+        description=form.description.strip() or None,
+        labels=tuple(labels),
+        none_of_these=form.none_of_these if form.none_of_these in material.labels else None,
+        concepts=concepts,
+    )
+
+
+def _unless_halted(job: Job[Any] | None) -> Job[Any] | None:
+    return None if job and job.status in ("failed", "cancelled") else job
+
+
+def _replacing(earlier: Job[Any] | None, job: Job[Any]) -> Job[Any]:
     if earlier:
         earlier.cancel()
     return job

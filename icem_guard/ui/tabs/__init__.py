@@ -1,1 +1,1 @@
-"""One file for each tab: its controls, what they do, and what it draws."""
+"""Each part of the page: the actions that its controls name, and how it is drawn."""

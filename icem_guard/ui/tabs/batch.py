@@ -1,149 +1,161 @@
-"""Batch: a model's decisions on a file, to filter, correct and download."""
+"""Batch: a model's decisions on a file, in which to find the wrong ones, correct them, and learn."""
 
-from collections import Counter
-
-import gradio as gr
+from dataclasses import replace
+from typing import Literal
 
 from icem_guard.errors import ICEMError
 from icem_guard.ui.markup import render
-from icem_guard.ui.state.batch import FLAGS, LOW_CONFIDENCE, ROWS_A_PAGE
-from icem_guard.ui.state.uploads import Sheet
-from icem_guard.ui.state.visitor import Visitor
-from icem_guard.ui.tabs.compare import CompareTab
-from icem_guard.ui.tabs.sheet_picker import SheetPicker
-from icem_guard.ui.wiring import Action, Updates, Wiring, changed, panel
+from icem_guard.ui.state.browsing import Filters, Review
+from icem_guard.ui.state.mending import Mending
+from icem_guard.ui.state.results import FLAGS, LOW_CONFIDENCE, Results
+from icem_guard.ui.state.transfers import Transfer
+from icem_guard.ui.state.window import Notice, Window
+from icem_guard.ui.tabs.actions import action
+from icem_guard.ui.tabs.files import picker
 
-_ANY = ("(any)", "")
-
-
-class BatchTab:
-    def __init__(self, wiring: Wiring, compare: CompareTab) -> None:
-        self._wiring, self._compare = wiring, compare
-        with gr.Column(elem_classes="card"):
-            self._picker = SheetPicker(
-                wiring, "batch", "Upload a spreadsheet", "One text a row.", labelled=False
-            )
-            with gr.Row(elem_classes="actions"):
-                self._run = gr.Button("Run", variant="primary", size="md", interactive=False)
-            self._progress = panel("batch-progress")
-        with gr.Column(elem_classes="card", visible=False) as self._results:
-            with gr.Row():
-                self._label = gr.Dropdown([_ANY], label="With label", filterable=False, min_width=140)
-                self._rule = gr.Dropdown([_ANY], label="By rule", filterable=False, scale=2, min_width=240)
-                self._flags = gr.CheckboxGroup(list(FLAGS), label="Only", scale=3, min_width=300)
-            self._rows = panel("rows")
-            self._errors = wiring.place("batch-error")
-            with gr.Row(elem_classes="actions"):
-                self._save_results = gr.Button("Download results", size="md")
-                self._save_corrections = gr.Button("Download corrections", size="md")
-                self._format = gr.Radio(["csv", "xlsx"], value="csv", label="Format", show_label=False)
-
-    def connect(self) -> None:
-        wiring, picker = self._wiring, self._picker
-        wiring.on(picker.upload.upload, _load, [picker.upload], errors=picker.errors)
-        wiring.on(picker.text_column.input, _choose, [picker.text_column], errors=picker.errors)
-        wiring.on(self._run.click, _run, [picker.text_column], errors=picker.errors)
-        filters = [self._label, self._rule, self._flags]
-        for edited in (self._label.input, self._rule.input, self._flags.input):
-            wiring.on(edited, self._filter, filters, errors=self._errors)
-        actions: dict[str, Action] = {
-            "cancel": lambda visitor: visitor.desk.batch.stop(),
-            "page": _turn_page,
-            "open": self._open,
-            "correct": _correct,
-            "label": lambda visitor, row, label: visitor.desk.batch.correct_label(row, label),
-            "concept": lambda visitor, row, concept: visitor.desk.batch.correct_concept(row, concept),
-            "forget": lambda visitor, row: visitor.desk.batch.forget(row),
-        }
-        for view in (self._progress, self._rows):
-            wiring.on_buttons(view, actions, errors=self._errors)
-        wiring.on(self._save_results.click, self._download_results, [self._format], errors=self._errors)
-        wiring.on(
-            self._save_corrections.click, self._download_corrections, [self._format], errors=self._errors
-        )
-
-    def draw(self, visitor: Visitor) -> Updates:
-        batch, model = visitor.desk.batch, visitor.desk.model
-        run, rows = batch.run, batch.rows()
-        # The row being corrected stays in view, even if the correction takes it out of the filter.
-        matching = [row for row in rows if batch.matches(row) or row.position == batch.correcting]
-        batch.page = max(0, min(batch.page, (len(matching) - 1) // ROWS_A_PAGE))
-        first = batch.page * ROWS_A_PAGE
-        table = render(
-            "batch",
-            "table",
-            batch=batch,
-            task=batch.task,
-            rows=matching[first : first + ROWS_A_PAGE],
-            first=first,
-            matching=len(matching),
-            labels=Counter(row.prediction.label for row in rows),
-            flags=Counter(flag for row in rows for flag in row.flags),
-            low=LOW_CONFIDENCE,
-        )
-        stale = run is not None and run.fingerprint != model.fingerprint
-        labels, rules = model.task.labels, sorted({row.rule for row in rows if row.rule})
-        return {
-            self._rows: table,
-            self._progress: render("batch", "state", run=run, stale=stale),
-            **self._picker.draw(visitor, visitor.batch_sheet),
-            **changed(
-                visitor, self._run, interactive=bool(visitor.batch_sheet) and not (run and run.job.active)
-            ),
-            **changed(visitor, self._results, visible=bool(rows or batch.corrections)),
-            **changed(
-                visitor, self._label, choices=[_ANY, *labels], value=batch.label or "", visible=bool(labels)
-            ),
-            **changed(
-                visitor, self._rule, choices=[_ANY, *rules], value=batch.rule or "", visible=bool(labels)
-            ),
-            **changed(visitor, self._flags, value=batch.flags),
-        }
-
-    def _filter(self, visitor: Visitor, label: str | None, rule: str | None, flags: list[str]) -> None:
-        batch = visitor.desk.batch
-        if (label or None, rule or None, flags) != (batch.label, batch.rule, batch.flags):
-            batch.filter(label, rule, flags)
-            batch.correcting = None
-        # Sending the ticks back could undo the visitor's next one.
-        changed(visitor, self._flags, value=flags)
-
-    def _open(self, visitor: Visitor, position: int) -> Updates:
-        row, comparison = visitor.desk.batch.row(position), visitor.desk.comparison
-        comparison.read(row.text)
-        comparison.reset()
-        corrected, known = row.correction.concepts if row.correction else {}, comparison.model.task.concepts
-        comparison.settings = {name: value for name, value in corrected.items() if name in known}
-        visitor.tab = "compare"
-        return self._compare.show(visitor)
-
-    def _download_results(self, visitor: Visitor, suffix: str) -> Updates:
-        return self._wiring.download(f"results.{suffix}", visitor.desk.batch.write_results)
-
-    def _download_corrections(self, visitor: Visitor, suffix: str) -> Updates:
-        return self._wiring.download(f"corrections.{suffix}", visitor.desk.batch.write_corrections)
+_PURPOSE = "One text a row, with its label if you know it, or an audit log."
 
 
-def _load(visitor: Visitor, uploaded: str) -> None:
-    visitor.batch_sheet = Sheet(uploaded, [visitor.desk.model.task.input, "text"])
+def draw(window: Window) -> str:
+    results, browsing = window.results(), window.browsing
+    return render(
+        "batch",
+        "tab",
+        window=window,
+        picker=picker(window, "data", "Upload a file", _PURPOSE),
+        results=results,
+        page=results and browsing.page(results),
+        flags=FLAGS,
+        low=LOW_CONFIDENCE,
+    )
 
 
-def _choose(visitor: Visitor, column: str | None) -> None:
-    if visitor.batch_sheet:
-        visitor.batch_sheet.choose(column, None)
+def _results(window: Window, file: str) -> Results:
+    """`file` is the one that the page showed. Another of the owner's pages may have changed it since."""
+    results = window.results()
+    if results is None or results.sheet.key != file:
+        raise ICEMError("Another page of yours changed the file, so nothing was done. This is the file now.")
+    return results
 
 
-def _run(visitor: Visitor, column: str | None) -> None:
-    if visitor.batch_sheet is None:
-        raise ICEMError("Upload a spreadsheet first.")
-    _choose(visitor, column)
-    visitor.desk.batch.start(visitor.desk.model, visitor.batch_sheet, visitor.workshop.reading)
+@action
+def cancel(window: Window) -> None:
+    window.desk.stop()
 
 
-def _turn_page(visitor: Visitor, step: int) -> None:
-    visitor.desk.batch.page += int(step)
+@action
+def resume(window: Window) -> None:
+    window.desk.resume()
 
 
-def _correct(visitor: Visitor, position: int) -> None:
-    batch = visitor.desk.batch
-    batch.correcting = None if batch.correcting == position else position
+@action
+def only(window: Window, which: Literal["flag", "truth", "label", "rule", "concept"], wanted: str) -> None:
+    window.browsing.filter(replace(window.browsing.filters, **{which: wanted}))
+
+
+@action
+def only_cell(window: Window, truth: str, label: str | None) -> None:
+    window.browsing.filter(Filters(truth=truth, label=label) if label else Filters("no decision", truth))
+
+
+@action
+def show_all(window: Window) -> None:
+    window.browsing.filter(Filters())
+
+
+@action
+def turn(window: Window, page: int) -> None:
+    window.browsing.page_number, window.browsing.correcting = page, None
+
+
+@action
+def open_row(window: Window, file: str, position: int) -> None:
+    results, comparison = _results(window, file), window.comparison
+    comparison.read(results.row(position).text)
+    comparison.reset()
+    for concept, value in results.switched(position).items():
+        comparison.switch(concept, value)
+    window.tab = "compare"
+    window.explain()
+
+
+@action
+def correct(window: Window, position: int | None) -> None:
+    window.browsing.correcting = position
+
+
+@action
+def label(window: Window, file: str, position: int, chosen: str | None) -> None:
+    _results(window, file).set_label(position, chosen)
+
+
+@action
+def switch(window: Window, file: str, position: int, concept: str, value: bool) -> None:
+    _results(window, file).set_concept(position, concept, value)
+
+
+@action
+def forget(window: Window, file: str, position: int) -> None:
+    _results(window, file).forget(position)
+
+
+@action
+def review(window: Window, file: str) -> None:
+    window.browsing.review = Review.of(_results(window, file))
+
+
+@action
+def answer(window: Window, file: str, position: int, chosen: str | None) -> None:
+    """Labels a row of the queue, or with no label confirms its concepts, and moves on."""
+    results = _results(window, file)
+    if chosen is None:
+        results.confirm_concepts(position)
+    else:
+        results.set_label(position, chosen)
+    if queue := window.browsing.review:
+        queue.pass_over(position)
+
+
+@action
+def step(window: Window, by: Literal[-1, 1]) -> None:
+    if queue := window.browsing.review:
+        queue.go(queue.at + by)
+
+
+@action
+def end_review(window: Window) -> None:
+    window.browsing.review = None
+
+
+@action
+def learn(window: Window, file: str) -> None:
+    workspace = window.workspace
+    workspace.shelf.check_room()
+    mending = Mending(window.model_name, _results(window, file), workspace.workshop)
+    workspace.drop_mending()
+    workspace.mending, window.browsing.review, window.browsing.correcting = mending, None, None
+
+
+@action
+def keep(window: Window) -> None:
+    window.pick(name := window.workspace.keep_mending())
+    window.notice = Notice(
+        f"It is kept as {name}, and is now in use. The earlier model is still in the list.", "done"
+    )
+
+
+@action
+def undo(window: Window) -> None:
+    window.workspace.drop_mending()
+
+
+@action
+def download(
+    window: Window, file: str, what: Literal["results", "corrections"], suffix: Literal["csv", "xlsx"]
+) -> Transfer:
+    results = _results(window, file)
+    if results.run.job and results.run.job.active:
+        raise ICEMError("The model is still deciding. Wait for it, or cancel it.")
+    return Transfer.written(
+        f"{what}.{suffix}", results.write if what == "results" else results.write_corrections
+    )

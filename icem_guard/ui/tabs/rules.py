@@ -1,149 +1,174 @@
-"""Rules: the book, and the policy that a person lays over it."""
+"""Rules: the ordered list, and the policy that a person lays over it."""
 
 import json
-from collections.abc import Callable
-from typing import Any
-
-import gradio as gr
+from typing import Literal
 
 from icem_guard.errors import ICEMError
 from icem_guard.logic.results import BookEntry
 from icem_guard.ui.markup import render
-from icem_guard.ui.state.editing import PolicyEditor
-from icem_guard.ui.state.uploads import Sheet
-from icem_guard.ui.state.visitor import Visitor
-from icem_guard.ui.tabs.sheet_picker import SheetPicker
-from icem_guard.ui.wiring import Action, Updates, Wiring, changed, panel
+from icem_guard.ui.state.browsing import Page
+from icem_guard.ui.state.desk import Desk
+from icem_guard.ui.state.results import Results
+from icem_guard.ui.state.runs import Impact
+from icem_guard.ui.state.shelf import zipped
+from icem_guard.ui.state.transfers import Transfer
+from icem_guard.ui.state.tuning import ConceptMeasure
+from icem_guard.ui.state.window import Window
+from icem_guard.ui.tabs.actions import action
+from icem_guard.ui.tabs.files import picker
 
 _POLICY_FILE = "policy.yaml"
-_SORT_KEYS: dict[str, Callable[[BookEntry], Any]] = {
-    "order": lambda entry: 0,
-    "rule": lambda entry: str(entry.rule).casefold(),
-    "label": lambda entry: entry.rule.label.casefold(),
-    "decisions": lambda entry: -1 if entry.decisions is None else entry.decisions,
-    "decision_precision": lambda entry: -1 if entry.decision_precision is None else entry.decision_precision,
-    "coverage": lambda entry: -1 if entry.coverage is None else entry.coverage,
-    "precision": lambda entry: -1 if entry.precision is None else entry.precision,
-}
+_ROWS_A_PAGE = 5
+_PURPOSE = "With a data file, each edit shows what it changes before you keep it. Batch uses the same one."
 
 
-class RulesTab:
-    def __init__(self, wiring: Wiring) -> None:
-        self._wiring = wiring
-        with gr.Row():
-            with gr.Column(scale=2, min_width=340, elem_classes="card"):
-                with gr.Row(elem_classes="field-row"):
-                    self._new = gr.Textbox(
-                        label="New rule",
-                        placeholder="concept & ~other_concept => label",
-                        max_lines=1,
-                        elem_id="new-rule",
-                        scale=4,
-                    )
-                    self._add = gr.Button("Add", variant="primary", size="md", scale=0, min_width=80)
-                    self._undo = gr.Button("Undo", size="md", scale=0, min_width=80, interactive=False)
-                self._errors = wiring.place("rules-error")
-                self._book = panel("book")
-                self._tuning = panel("tuning")
-                with gr.Row(elem_classes="field-row"):
-                    self._concept = gr.Textbox(
-                        label="New concept",
-                        placeholder="allergy: The diner had an allergic reaction.",
-                        max_lines=1,
-                        elem_id="new-concept",
-                        scale=4,
-                    )
-                    self._add_words = gr.Button("Add the concept", size="md", scale=0, min_width=150)
-                self._tuning_error = wiring.place("tuning-error")
-            with gr.Column(scale=1, min_width=340, elem_classes="side"):
-                with gr.Column(elem_classes="card"):
-                    purpose = "With a data file, each edit shows what it changes before you keep it."
-                    self._picker = SheetPicker(wiring, "rules", "Upload a data file", purpose, labelled=True)
-                    self._impact = panel("impact")
-                with gr.Column(elem_classes="card"):
-                    self._policy = panel("policy")
-                    with gr.Row(elem_classes="actions"):
-                        self._download = gr.Button("Download the policy", size="md")
-                        self._upload = gr.UploadButton("Upload a policy", size="md")
-                    self._policy_error = wiring.place("policy-error")
-
-    def connect(self) -> None:
-        wiring, picker = self._wiring, self._picker
-        for event in (self._add.click, self._new.submit):
-            wiring.on(event, self._add_rule, [self._new], errors=self._errors)
-        for event in (self._add_words.click, self._concept.submit):
-            wiring.on(event, self._add_concept, [self._concept], errors=self._tuning_error)
-        wiring.on(self._undo.click, _editing(PolicyEditor.undo), errors=self._errors)
-        edits: dict[str, Callable[..., None]] = {
-            "pin": PolicyEditor.pin,
-            "ban": PolicyEditor.ban,
-            "release": PolicyEditor.release,
-            "move": PolicyEditor.move,
-            "otherwise": PolicyEditor.set_otherwise,
-            "sure": PolicyEditor.set_min_confidence,
-            "threshold": PolicyEditor.set_threshold,
-            "drop": PolicyEditor.drop_concept,
-            "sort": PolicyEditor.sort,
-            "keep": PolicyEditor.keep,
-            "discard": PolicyEditor.discard,
-            "cancel": PolicyEditor.stop,
-            "remove": lambda editor: editor.load(None),
-        }
-        actions = {name: _editing(edit) for name, edit in edits.items()}
-        wiring.on_buttons(self._book, actions, errors=self._errors)
-        wiring.on_buttons(self._tuning, actions, errors=self._tuning_error)
-        for view in (self._impact, picker.about):
-            wiring.on_buttons(view, actions, errors=picker.errors)
-        wiring.on(picker.upload.upload, _editing(_load), [picker.upload], errors=picker.errors)
-        for column in picker.columns:
-            wiring.on(column.input, _editing(_choose), picker.columns, errors=picker.errors)
-        wiring.on(self._download.click, self._download_policy, errors=self._policy_error)
-        replace = _editing(PolicyEditor.replace_from)
-        wiring.on(self._upload.upload, replace, [self._upload], errors=self._policy_error)
-
-    def draw(self, visitor: Visitor) -> Updates:
-        desk, editor = visitor.desk, visitor.desk.editor
-        key = _SORT_KEYS.get(editor.sort_by, _SORT_KEYS["order"])
-        entries = list(enumerate(editor.shown.rules(), 1))
-        entries.sort(key=lambda pair: (key(pair[1]), pair[0]), reverse=editor.descending)
-        source = json.dumps(desk.offer.source, ensure_ascii=False)
-        code = f'model = ICEM.load({source}, policy="{_POLICY_FILE}")'
-        return {
-            self._book: render("rules", "book", editor=editor, entries=entries),
-            self._tuning: render("rules", "tuning", model=editor.shown),
-            self._impact: render("rules", "impact", editor=editor),
-            self._policy: render("rules", "policy", yaml=desk.model.policy.to_yaml(), code=code),
-            **self._picker.draw(visitor, editor.sheet, removable=True),
-            **changed(visitor, self._undo, interactive=bool(editor.history or editor.draft)),
-        }
-
-    def _add_rule(self, visitor: Visitor, typed: str) -> Updates:
-        visitor.desk.editor.pin(typed)
-        return {self._new: ""}
-
-    def _add_concept(self, visitor: Visitor, typed: str) -> Updates:
-        visitor.desk.editor.add_concept(typed)
-        return {self._concept: ""}
-
-    def _download_policy(self, visitor: Visitor) -> Updates:
-        if visitor.desk.editor.draft:
-            raise ICEMError("Keep or discard the edit first, so that the file is the policy that you mean.")
-        yaml = visitor.desk.model.policy.to_yaml()
-        return self._wiring.download(_POLICY_FILE, lambda path: path.write_text(yaml, encoding="utf-8"))
+def draw(window: Window) -> str:
+    desk, results = window.desk, window.results()
+    concepts = desk.editor.shown.task.concepts
+    tuned = name if (name := window.fields.get("tuned", "")) in concepts else next(iter(concepts))
+    shown = Results(desk.trial, window.corrections()) if desk.trial else results
+    measure, impact = shown and ConceptMeasure(shown, tuned), None
+    if results and desk.trial and results.run.finished and desk.trial.finished:
+        impact = Impact(results.run, desk.trial, results.truths, range(len(results.run.texts)))
+    source = json.dumps(desk.offer.source, ensure_ascii=False)
+    return render(
+        "rules",
+        "tab",
+        window=window,
+        entries=_sorted(desk.editor.shown.rules(), window.fields.get("sort", "order")),
+        picker=picker(window, "data", "Upload a file", _PURPOSE),
+        results=results,
+        trial={
+            "impact": impact,
+            "page": impact and Page.of(impact.changed, window.pages.get("changes", 0), _ROWS_A_PAGE),
+            "idle_bans": _idle_bans(desk),
+        },
+        tuning={
+            "name": tuned,
+            "measure": measure,
+            "run": shown and shown.run,
+            "page": measure and Page.of(measure.true_rows, window.pages.get("true", 0), _ROWS_A_PAGE),
+        },
+        code=f'model = ICEM.load({source}, policy="{_POLICY_FILE}")',
+    )
 
 
-def _editing(edit: Callable[..., None]) -> Action:
-    return lambda visitor, *values: edit(visitor.desk.editor, *values)
+def _sorted(entries: list[BookEntry], column: str) -> list[tuple[int, BookEntry]]:
+    """Each with its place in the list. Figures go from the highest down."""
+    placed = list(enumerate(entries, 1))
+    return placed if column == "order" else sorted(placed, key=lambda pair: -(getattr(pair[1], column) or 0))
 
 
-def _load(editor: PolicyEditor, uploaded: str) -> None:
-    editor.load(Sheet(uploaded, [editor.kept.task.input, "text"]))
+def _idle_bans(desk: Desk) -> list[str]:
+    """What to say of each ban in the draft that takes no decision away."""
+    draft, kept, run = desk.editor.draft, desk.model, desk.run
+    entries, words = {str(entry.rule): entry for entry in kept.rules()}, []
+    for ban in (ban for ban in draft.policy.ban if ban not in kept.policy.ban) if draft else ():
+        if ban not in entries:
+            words.append(f'The model has no rule "{ban}", so banning it changes nothing.')
+        elif run and run.finished and ban not in run.rules:
+            words.append(f'"{ban}" decides no row of {run.sheet.name}, so banning it changes nothing here.')
+        elif not run and entries[ban].decisions == 0:
+            words.append(f'"{ban}" decided none of the validation texts, so banning it may change nothing.')
+    return words
 
 
-def _choose(editor: PolicyEditor, text_column: str | None, label_column: str | None) -> None:
-    if sheet := editor.sheet:
-        before = sheet.text_column, sheet.label_column
-        sheet.choose(text_column, label_column)
-        # A menu also reports when it is merely left, which is no reason to read the file again.
-        if editor.trial is None or before != (sheet.text_column, sheet.label_column):
-            editor.load(sheet)
+@action
+def pin(window: Window, rule: str) -> None:
+    window.desk.editor.pin(rule)
+
+
+@action
+def add_rule(window: Window) -> None:
+    pin(window, window.fields.get("rule", ""))
+    window.fields["rule"] = ""
+
+
+@action
+def ban(window: Window, rule: str) -> None:
+    window.desk.editor.ban(rule)
+
+
+@action
+def release(window: Window, rule: str) -> None:
+    window.desk.editor.release(rule)
+
+
+@action
+def move(window: Window, rule: str, step: Literal[-1, 1]) -> None:
+    window.desk.editor.move(rule, step)
+
+
+@action
+def otherwise(window: Window, label: str | None) -> None:
+    window.desk.editor.set_otherwise(label)
+
+
+@action
+def least_confidence(window: Window, least: float | None) -> None:
+    window.desk.editor.set_min_confidence(least)
+
+
+@action
+def threshold(window: Window, concept: str, line: float) -> None:
+    window.desk.editor.set_threshold(concept, line)
+
+
+@action
+def add_concept(window: Window) -> None:
+    name = window.desk.editor.add_concept(window.fields.get("concept", ""))
+    window.fields |= {"concept": "", "tuned": name}
+
+
+@action
+def drop_concept(window: Window, concept: str) -> None:
+    window.desk.editor.drop_concept(concept)
+
+
+@action
+def keep(window: Window) -> None:
+    window.desk.editor.keep()
+
+
+@action
+def discard(window: Window) -> None:
+    window.desk.editor.discard()
+
+
+@action
+def undo(window: Window) -> None:
+    window.desk.editor.undo()
+
+
+@action
+def dismiss_misfit(window: Window) -> None:
+    window.desk.editor.dismiss_misfit()
+
+
+@action
+def sort(
+    window: Window, column: Literal["order", "decisions", "decision_precision", "coverage", "precision"]
+) -> None:
+    window.fields["sort"] = column
+
+
+@action
+def upload_policy(window: Window, file: Transfer) -> None:
+    window.desk.editor.replace_from(file)
+
+
+@action
+def download_policy(window: Window) -> Transfer:
+    _require_no_draft(window)
+    return Transfer(_POLICY_FILE, window.desk.model.policy.to_yaml().encode())
+
+
+@action
+def download_model(window: Window) -> Transfer:
+    _require_no_draft(window)
+    return zipped(window.desk.offer, window.desk.model)
+
+
+def _require_no_draft(window: Window) -> None:
+    if window.desk.editor.draft:
+        raise ICEMError("Keep or discard the edit first, so that the file is the policy that you mean.")

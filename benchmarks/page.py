@@ -1,0 +1,103 @@
+"""How quickly the workbench opens, follows typing and filters, in Chromium: python -m benchmarks.page"""
+
+import csv
+import itertools
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import Locator, Page, sync_playwright
+
+from icem_guard.ui.state.sheets import MAX_ROWS
+
+_ROOT = Path(__file__).parents[1]
+_REVIEWS = _ROOT / "recipes" / "restaurant" / "validation.csv"
+_TRIES = 20
+# Sends one event, and gives the milliseconds until its answer has been drawn and painted.
+_TIMED = """async (control, [value]) => {
+    const page = control.closest('[aria-busy]'), began = performance.now();
+    if (value === null) control.click();
+    else Object.assign(control, {value}).dispatchEvent(new Event('input', {bubbles: true}));
+    do await new Promise(requestAnimationFrame); while (page.ariaBusy === 'true');
+    return performance.now() - began;
+}"""
+
+
+@contextmanager
+def _served(folder: Path) -> Iterator[str]:
+    command = [sys.executable, str(_ROOT / "app.py"), "--no-browser", "--workspaces", str(folder)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout is not None
+            yield next(word for line in server.stdout for word in line.split() if word.startswith("http"))
+        finally:
+            server.kill()
+
+
+def _idle(page: Page) -> None:
+    page.wait_for_selector("[aria-busy=false][data-jobs=false]", state="attached")
+
+
+def _report(what: str, timed: Callable[[int], float]) -> None:
+    seconds = [timed(number) / 1000 for number in range(_TRIES)]
+    print(f"{what}: median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s", flush=True)
+
+
+def _time_filters(page: Page, rows: list[dict[str, str]], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        many = itertools.islice(itertools.cycle(rows), MAX_ROWS)
+        csv.writer(file).writerows([("text", "label"), *((row["text"], row["label"]) for row in many)])
+    page.get_by_role("tab", name="Batch").click()
+    with page.expect_file_chooser() as chooser:
+        page.get_by_role("button", name="Upload a file").click()
+    chooser.value.set_files(path)
+    page.get_by_text(f"accuracy on {MAX_ROWS:,} labelled rows").wait_for()
+    _idle(page)
+    flags = page.get_by_role("group", name="Show").get_by_role("button")
+    menu = page.get_by_role("combobox", name="With concept")
+    choices: list[tuple[Locator, str | None]] = [
+        (flags.nth(1), None),
+        (menu, "bad_food"),
+        (flags.first, None),
+        (menu, ""),
+    ]
+
+    def filtered(number: int) -> float:
+        control, value = choices[number % len(choices)]
+        return float(control.evaluate(_TIMED, [value]))
+
+    _report(f"Filtering {MAX_ROWS:,} rows", filtered)
+
+
+def main() -> None:
+    with _REVIEWS.open(encoding="utf-8") as file:
+        rows = list(csv.DictReader(file))
+    with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page.set_default_timeout(1_200_000)
+        began = time.monotonic()
+        with _served(Path(scratch, "workspaces")) as address:
+            page.goto(address)
+            page.get_by_role("switch").first.wait_for()
+            print(f"From the command to the example's concepts: {time.monotonic() - began:.1f} s", flush=True)
+            box = page.locator("#text")
+
+            def typed(number: int) -> float:
+                return float(
+                    box.evaluate(_TIMED, [" ".join(row["text"] for row in rows[number : number + 3])])
+                )
+
+            _report("Typing, while the LLM loads", typed)
+            _idle(page)
+            _report("Typing", lambda number: typed(number + _TRIES))
+            _time_filters(page, rows, Path(scratch, "reviews.csv"))
+
+
+if __name__ == "__main__":
+    main()

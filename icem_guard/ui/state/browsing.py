@@ -1,0 +1,96 @@
+"""How one window looks through a file's results: by filters, or along a queue of rows to label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Generic, NamedTuple, TypeVar
+
+from icem_guard.errors import ICEMError
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.ui.state.results import Decided, Results
+
+Item = TypeVar("Item")
+
+ROWS_A_PAGE = 15
+ROWS_TO_REVIEW = 25
+
+
+class Page(NamedTuple, Generic[Item]):
+    items: Sequence[Item]
+    number: int
+    first: int
+    total: int
+
+    @classmethod
+    def of(cls, items: Sequence[Item], number: int, size: int) -> "Page[Item]":
+        number = max(0, min(number, (len(items) - 1) // size))
+        return cls(items[number * size : (number + 1) * size], number, number * size, len(items))
+
+
+@dataclass
+class Filters:
+    """All must fit. An empty one lets every row through."""
+
+    flag: str = ""
+    truth: str = ""
+    label: str = ""
+    rule: str = ""
+    concept: str = ""
+
+    def passes(self, row: Decided) -> bool:
+        return (
+            (not self.flag or self.flag in row.flags)
+            and self.truth in ("", row.truth)
+            and self.label in ("", row.prediction.label)
+            and self.rule in ("", row.rule)
+            and (not self.concept or row.prediction.concepts.get(self.concept, 0) > TRUE_ABOVE)
+        )
+
+
+@dataclass
+class Review:
+    positions: list[int]
+    at: int = 0
+
+    @classmethod
+    def of(cls, results: Results) -> "Review":
+        """Rows with no label. If the file has labelled them all, those most worth a second look."""
+        from icem_guard.evaluation.suggestions import worth_labelling
+
+        rows = [row for row in results.rows if row.prediction.concepts and row.correction is None]
+        seen = results.run.model.reader.was_labelled([row.text for row in rows])
+        rows = [row for row, taught in zip(rows, seen, strict=True) if not taught]
+        rows = [row for row in rows if row.truth is None] or rows
+        if not rows:
+            raise ICEMError("No row is left that you have not labelled and the model was not taught.")
+        best = worth_labelling([row.text for row in rows], [row.prediction for row in rows], ROWS_TO_REVIEW)
+        return cls([rows[index].position for index in best])
+
+    @property
+    def position(self) -> int | None:
+        """None once the end is reached."""
+        return self.positions[self.at] if self.at < len(self.positions) else None
+
+    def go(self, at: int) -> None:
+        self.at = max(0, min(at, len(self.positions)))
+
+    def pass_over(self, position: int) -> None:
+        if position in self.positions:
+            self.go(self.positions.index(position) + 1)
+
+
+@dataclass
+class Browsing:
+    # The model's name, the file and its column of texts. Positions mean nothing under others.
+    subject: tuple[str, ...] = ()
+    filters: Filters = field(default_factory=Filters)
+    page_number: int = 0
+    correcting: int | None = None
+    review: Review | None = None
+
+    def filter(self, filters: Filters) -> None:
+        self.filters, self.page_number, self.correcting = filters, 0, None
+
+    def page(self, results: Results) -> Page[Decided]:
+        # The row being corrected stays in view, even if the correction takes it out of the filter.
+        rows = [row for row in results.rows if self.filters.passes(row) or row.position == self.correcting]
+        return Page.of(rows, self.page_number, ROWS_A_PAGE)
