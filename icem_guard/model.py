@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias, overload
 
 from icem_guard.compute.arrays import Array
-from icem_guard.compute.devices import choose_device, chunked
+from icem_guard.compute.devices import choose_device, chunked, overlapped, token_budget
 from icem_guard.compute.installation import require_full
 from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.engines import Ray
@@ -39,6 +39,7 @@ from icem_guard.tables.labelled import DataSource, Examples, PoolSource, read_ex
 logger = logging.getLogger(__name__)
 
 _TEXTS_AT_ONCE = 512
+_TOKENS_IN_A_TEXT = 32
 
 
 class ICEM:
@@ -109,6 +110,7 @@ class ICEM:
         regime: Regime | None = None,
         encoder: str = DEFAULT_ENCODER,
         tune: bool | None = None,
+        quantise: bool = True,
         annotator: "LLMSource | None" = None,
         max_annotate: int | None = None,
         epochs: int | None = None,
@@ -139,6 +141,7 @@ class ICEM:
             regime=regime,
             encoder=encoder,
             tune=tune,
+            quantise=quantise,
             max_annotate=max_annotate,
             epochs=epochs,
             seed=seed,
@@ -252,8 +255,12 @@ class ICEM:
         if is_table or isinstance(text, str | bytes) or not isinstance(text, Iterable):
             return self._predict([check_text(text)], settings, evidence)[0]
         texts = [check_text(item, f"The text at index {index}") for index, item in enumerate(text)]
-        chunks = chunked(texts, _TEXTS_AT_ONCE)
-        return [prediction for chunk in chunks for prediction in self._predict(chunk, settings, evidence)]
+        run = partial(self._predict, settings=settings, evidence=evidence)
+        chunks = list(chunked(texts, max(_TEXTS_AT_ONCE, token_budget(self._device) // _TOKENS_IN_A_TEXT)))
+        on_a_card = self._device != "cpu" and self.overlay.annotator is None
+        return [
+            made for chunk in (overlapped(run, chunks) if on_a_card else map(run, chunks)) for made in chunk
+        ]
 
     def counterfactual(
         self, text: str, *, concepts: Mapping[str, float] | None = None

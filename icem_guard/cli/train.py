@@ -55,6 +55,10 @@ def train(
         bool | None,
         Option("--tune/--frozen", help="Tune a LoRA adapter. By default it is, unless self-supervised."),
     ] = None,
+    quantise: Annotated[
+        bool | None,
+        Option("--quantise/--no-quantise", help="Round a tuned encoder to eight bits. By default it is."),
+    ] = None,
     annotator: options.AnnotatorOption = None,
     max_annotate: Annotated[int | None, Option(min=1, help="Annotate at most this many rows.")] = None,
     epochs: Annotated[
@@ -76,6 +80,7 @@ def train(
         "regime": regime,
         "encoder": encoder,
         "tune": tune,
+        "quantise": quantise,
         "annotator": annotator,
         "max_annotate": max_annotate,
         "epochs": epochs,

@@ -8,7 +8,7 @@ from icem_guard.errors import ICEMError
 from icem_guard.guard.distilling import agreement, check_guard_destination, distil, split_conversations
 from icem_guard.guard.guard import Guard
 
-_FOR_A_GUARD = ("unlabelled", "annotator", "max_annotate", "encoder", "tune", "epochs")
+_FOR_A_GUARD = ("unlabelled", "annotator", "max_annotate", "encoder", "tune", "quantise", "epochs")
 
 
 def train_guard(source: str, out: Path, seed: int, device: str | None, options: dict[str, Any]) -> None:

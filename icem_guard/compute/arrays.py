@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
 
+LEAST_CHANCE = 1e-6
 _SETTLED = 1e-10
 
 
@@ -15,7 +16,7 @@ def sigmoid(logits: ArrayLike) -> Array:
 
 
 def logit(probabilities: ArrayLike) -> Array:
-    clipped = np.clip(np.asarray(probabilities, dtype=float), 1e-6, 1 - 1e-6)
+    clipped = np.clip(np.asarray(probabilities, dtype=float), LEAST_CHANCE, 1 - LEAST_CHANCE)
     return np.asarray(np.log(clipped / (1 - clipped)))
 
 

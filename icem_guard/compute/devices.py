@@ -1,8 +1,11 @@
 """Where models run, and how much they are given at once."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from itertools import islice
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +18,11 @@ if TYPE_CHECKING:
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+
+PRECISION_VARIABLE = "ICEM_GUARD_PRECISION"
+_PRECISIONS = ("float16", "bfloat16", "float32")
+# Several times what a base-sized encoder needs, since an LLM may share the card.
+_BYTES_FOR_A_TOKEN = 2**20
 
 
 def choose_device(named: str | None = None) -> str:
@@ -32,23 +40,82 @@ def choose_device(named: str | None = None) -> str:
     return named
 
 
+def precision_for(device: str) -> str:
+    """Of predictions and annotations. bfloat16 keeps too few digits for a GPU to decide as a CPU does."""
+    if not device.startswith("cuda"):
+        return "float32"
+    chosen = os.environ.get(PRECISION_VARIABLE) or _PRECISIONS[0]
+    if chosen not in _PRECISIONS:
+        raise ICEMError(f"{PRECISION_VARIABLE} is '{chosen}'. Use one of: {', '.join(_PRECISIONS)}.")
+    return chosen
+
+
 def dtype_for(device: str) -> "torch.dtype":
     import torch
 
-    native_bf16 = device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.bfloat16 if native_bf16 else torch.float32
+    dtype: torch.dtype = getattr(torch, precision_for(device))
+    return dtype
+
+
+def with_precision(identity: str, device: str) -> str:
+    """For a cache's key. Full precision adds nothing, so what was stored before still has its key."""
+    precision = precision_for(device)
+    return identity if precision == "float32" else f"{identity} in {precision}"
 
 
 def tunes_in_bf16(device: str) -> bool:
-    """A CPU predicts in full precision, so that batching cannot move a score. Tuning has no such need."""
+    """Gradients need its range, and can do without its digits."""
     import torch
 
-    return torch.cpu._is_avx512_bf16_supported() if device == "cpu" else dtype_for(device) == torch.bfloat16
+    if device == "cpu":
+        return torch.cpu._is_avx512_bf16_supported()
+    return device.startswith("cuda") and torch.cuda.is_bf16_supported(including_emulation=False)
+
+
+@contextmanager
+def seeded(seed: int, device: str) -> Iterator[None]:
+    """Afterwards the caller's generators are as they were. `torch.manual_seed` would reseed every GPU."""
+    import torch
+
+    place = torch.device(device)
+    others: dict[str, Any] = (
+        {"devices": []} if place.type == "cpu" else {"devices": [place], "device_type": place.type}
+    )
+    with torch.random.fork_rng(**others):
+        torch.default_generator.manual_seed(seed)
+        if place.type == "cuda":
+            with torch.cuda.device(place):
+                torch.cuda.manual_seed(seed)
+        elif place.type == "mps":
+            torch.mps.manual_seed(seed)
+        yield
+
+
+def without_cudnn_attention(device: object) -> AbstractContextManager[object]:
+    """cuDNN plans anew for each length, and in generation every step has another."""
+    if not str(device).startswith("cuda"):
+        return nullcontext()
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+
+    return sdpa_kernel([SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH])
 
 
 def token_budget(device: str) -> int:
-    # On a CPU a small batch stays in the processor's cache; a GPU needs a large one to be busy.
-    return 512 if device == "cpu" else 16_384
+    """On a CPU a small batch stays in the processor's cache. A GPU needs a large one to be busy."""
+    if not device.startswith("cuda"):
+        return 512 if device == "cpu" else 16_384
+    import torch
+
+    memory: int = torch.cuda.get_device_properties(device).total_memory
+    return min(max(memory // _BYTES_FOR_A_TOKEN, 2_048), 65_536)
+
+
+def overlapped(run: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+    """Two at a time: while one waits for the device, the other is tokenised or decided."""
+    if len(items) < 2:
+        return list(map(run, items))
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(run, items))
 
 
 def chunked(items: Iterable[Item], size: int) -> Iterator[list[Item]]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 import numpy as np
 
 from icem_guard.compute.arrays import Array
+from icem_guard.compute.devices import PRECISION_VARIABLE
 from icem_guard.errors import ICEMError, first_line
 
 if TYPE_CHECKING:
@@ -18,6 +19,8 @@ Graph: TypeAlias = Callable[..., list[Array]]
 
 # Part of each cached graph's key. Raise it when an exported network's code changes.
 GRAPH_VERSION = 1
+# On a CPU, this fused node takes five times as long as the two that it replaces.
+_SLOWER_FUSED = ["SkipLayerNormFusion"]
 
 
 def onnx_graph(path: Path) -> Graph:
@@ -27,6 +30,8 @@ def onnx_graph(path: Path) -> Graph:
     options.log_severity_level = 4
     # Idle threads that spin would take the cores from the LLM, and from our other graphs.
     options.add_session_config_entry("session.force_spinning_stop", "1")
+    # Without VNNI, an x86 processor's fastest eight-bit kernel overflows. This has it use an exact one.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         options.intra_op_num_threads = int(threads)
 
@@ -34,7 +39,9 @@ def onnx_graph(path: Path) -> Graph:
         return ICEMError(f"{path} is damaged. Restore it from a copy, or delete its folder. ({cause})")
 
     try:
-        session = onnxruntime.InferenceSession(str(path), options, providers=["CPUExecutionProvider"])
+        session = onnxruntime.InferenceSession(
+            str(path), options, providers=["CPUExecutionProvider"], disabled_optimizers=_SLOWER_FUSED
+        )
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise damaged(first_line(error)) from None
     # The exporter drops inputs that a network ignores, so each input's name carries its position.
@@ -64,7 +71,7 @@ def torch_graph(module: "torch.nn.Module", device: str) -> Graph:
         if not _finite(results):
             raise ICEMError(
                 f"A network gave numbers that are not finite on '{device}'. Its weights are damaged, "
-                "or too large for this device's precision."
+                f"or too large for half precision: try {PRECISION_VARIABLE}=float32."
             )
         return results
 

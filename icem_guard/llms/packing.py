@@ -12,6 +12,8 @@ import torch
 from torch import Tensor
 from transformers import DynamicCache
 
+from icem_guard.compute.devices import without_cudnn_attention
+
 KeysAndValues = list[tuple[Tensor, Tensor]]
 
 
@@ -54,7 +56,7 @@ class Pack:
     def _run(self, tokens: Sequence[int], sees: Any, **options: Any) -> Any:
         device, positions = self._model.device, sees.sum(axis=1) - 1
         self._positions = np.concatenate([self._positions, positions])
-        with torch.inference_mode():
+        with torch.inference_mode(), without_cudnn_attention(self._model.device):
             return self._model(
                 input_ids=torch.tensor([tokens], device=device),
                 attention_mask=self._masks(sees, positions),

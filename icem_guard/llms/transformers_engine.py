@@ -14,18 +14,19 @@ from transformers import AutoModelForCausalLM, AutoTokenizer
 from transformers.convert_slow_tokenizer import bytes_to_unicode
 
 from icem_guard.compute.arrays import Array
-from icem_guard.compute.devices import dtype_for
+from icem_guard.compute.devices import dtype_for, with_precision, without_cudnn_attention
 from icem_guard.compute.hub import Pretrained, loading
 from icem_guard.llms.local import LONGEST_CONTEXT, Advance, LocalLLM
 from icem_guard.llms.onednn import use_onednn
 from icem_guard.llms.packing import KeysAndValues, Pack, can_pack
+from icem_guard.llms.turn_tokens import TurnTokenizer
 
 _SHARED_PROMPTS_KEPT = 4
 
 
 class TransformersEngine:
     def __init__(self, source: Pretrained, device: str) -> None:
-        self.name, self.identity, self.device = source.id, source.identity, device
+        self.name, self.identity, self.device = source.id, with_precision(source.identity, device), device
         self.lock: AbstractContextManager[object] = threading.RLock()
         with loading(source, "a decoder LLM"):
             self.tokenizer: Any = AutoTokenizer.from_pretrained(source.folder, trust_remote_code=False)
@@ -42,6 +43,7 @@ class TransformersEngine:
         self.context: int = min(LONGEST_CONTEXT, longest or LONGEST_CONTEXT)
         self.end_token: int = self.tokenizer.eos_token_id
         self.control_tokens: list[str] = list(self.tokenizer.get_added_vocab())
+        self._encode = TurnTokenizer(self.tokenizer)
         self.rows_at_once = 1 if not self._packs else 8 if device == "cpu" else 32
         self._shared: dict[tuple[int, ...], KeysAndValues] = {}
 
@@ -63,7 +65,7 @@ class TransformersEngine:
         prompt = self.tokenizer.apply_chat_template(
             turns, add_generation_prompt=True, tokenize=False, enable_thinking=False
         )
-        return list(self.tokenizer.encode(prompt + opening, add_special_tokens=False, verbose=False))
+        return self._encode(prompt + opening)
 
     def begin(self, shared: tuple[int, ...], rests: Sequence[list[int]]) -> tuple[Tensor, Advance]:
         if not self._packs:
@@ -106,7 +108,7 @@ class TransformersEngine:
         return output.logits[:, -1].float().cpu(), advance
 
     def _plain(self, tokens: Sequence[int], **options: Any) -> Any:
-        with torch.inference_mode():
+        with torch.inference_mode(), without_cudnn_attention(self.device):
             return self.model(input_ids=torch.tensor([tokens], device=self.device), **options)
 
 

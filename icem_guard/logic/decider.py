@@ -2,13 +2,15 @@
 
 import hashlib
 import logging
+import math
+import operator
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from icem_guard.compute.arrays import Array, logit
+from icem_guard.compute.arrays import LEAST_CHANCE, Array, logit
 from icem_guard.errors import ICEMError
 from icem_guard.logic.calibration import DECIMALS
 from icem_guard.logic.parts import Parts
@@ -17,6 +19,7 @@ from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import BookEntry, Equation, Prediction
 from icem_guard.logic.rules import TRUE_ABOVE, Rule, chance_of
 from icem_guard.logic.tally import Tally, Turn
+from icem_guard.logic.task import Task
 from icem_guard.logic.wording import rule_in_words
 
 logger = logging.getLogger(__name__)
@@ -47,7 +50,12 @@ class Choice(NamedTuple):
     @property
     def signals(self) -> tuple[float, float, float, float]:
         """What its confidence is made from; see `Network.confidence`."""
-        return float(logit(self.chance)), self.trust, float(bool(self.rivals)), 1.0
+        chance = min(max(self.chance, LEAST_CHANCE), 1 - LEAST_CHANCE)
+        return math.log(chance / (1 - chance)), self.trust, float(bool(self.rivals)), 1.0
+
+    def confidence(self, weights: Sequence[float]) -> float:
+        """In plain floats, since NumPy takes ten times as long over four numbers."""
+        return 0.5 + 0.5 * math.tanh(sum(map(operator.mul, weights, self.signals)) / 2)
 
 
 class Chooser(Protocol):
@@ -57,12 +65,8 @@ class Chooser(Protocol):
     # What it writes anew for each text, in words, if anything.
     writes: ClassVar[str | None]
 
-    def run(self, reading: Reading) -> Sequence[Sequence[Array]]:
-        """For each text, what `choose` needs beside its concepts."""
-
-    def choose(
-        self, concepts: Mapping[str, float], outputs: Sequence[Array], book: Book
-    ) -> Choice | None: ...
+    def choices(self, reading: Reading, book: Book) -> list[Choice | None]:
+        """For each text. The reading has only the concepts that the head was trained on."""
 
     def confidence(self, choice: Choice) -> float: ...
 
@@ -124,12 +128,14 @@ class Decider:
         return list(map(self._if_sure, self.decide_however_unsure(reading)))
 
     def decide_however_unsure(self, reading: Reading) -> list[Prediction]:
-        outputs = self._outputs(reading)
-        return list(map(self._decide, self._concepts(reading), reading.on_topic, reading.legible, outputs))
+        choices, topical, legible = self.choices(reading), reading.on_topic.tolist(), reading.legible.tolist()
+        return list(map(self._decide, concepts_of(self.task, reading), topical, legible, choices))
 
     def choices(self, reading: Reading) -> list[Choice | None]:
         """What the head would choose for each text, were it on topic and no pin held."""
-        return list(map(self._choose, self._concepts(reading), self._outputs(reading)))
+        check_finite(reading.scores, reading.legible)
+        trained = reading._replace(scores=reading.scores[:, : len(self.parts.task.concepts)])
+        return self.head.choices(trained, self._book) if self.head else [None] * len(reading.scores)
 
     def undecided(self, reason: str) -> Prediction:
         """For a text that could not be read."""
@@ -143,28 +149,8 @@ class Decider:
         whole = Turn(sum(turn.texts for turn in turns.values()), sum(turn.right for turn in turns.values()))
         return [turns.get(rule, Turn(0, 0)).smoothed(whole.smoothed()) for rule in rules]
 
-    def _concepts(self, reading: Reading) -> list[dict[str, float]]:
-        return [dict(zip(self.task.concepts, row, strict=True)) for row in reading.scores.tolist()]
-
-    def _outputs(self, reading: Reading) -> Sequence[Sequence[Array]]:
-        trained = reading._replace(scores=reading.scores[:, : len(self.parts.task.concepts)])
-        outputs = self.head.run(trained) if self.head else [()] * len(reading.scores)
-        # Every comparison with NaN is false, so it would pass for a text that says nothing.
-        numbers = [reading.scores, reading.legible, *(array for row in outputs for array in row)]
-        if not all(np.isfinite(array).all() for array in numbers):
-            raise ICEMError(
-                "The model gave a score that is not a finite number, so it is damaged. "
-                "Restore it from a copy, or train it again."
-            )
-        return outputs
-
-    def _choose(self, concepts: Mapping[str, float], outputs: Sequence[Array]) -> Choice | None:
-        if self.policy.concepts:
-            concepts = {name: concepts[name] for name in self.parts.task.concepts}
-        return self.head.choose(concepts, outputs, self._book) if self.head else None
-
     def _decide(
-        self, concepts: dict[str, float], on_topic: bool, legible: float, outputs: Sequence[Array]
+        self, concepts: dict[str, float], on_topic: bool, legible: float, choice: Choice | None
     ) -> Prediction:
         pins = [rule for rule in self._pins if rule.holds(concepts)]
         # What was found stands. But the part that was not read may say anything, so silence decides nothing.
@@ -173,7 +159,7 @@ class Decider:
             # The owner has said what the label is, so the only doubt is whether the rule holds.
             chance = chance_of(pin, concepts)
             return self._prediction(concepts, pin.label, chance, rule=pin, rivals=rivals, source="pinned")
-        learned = self._learned(concepts, outputs) if on_topic and legible > 0 and not pins else None
+        learned = self._learned(concepts, choice) if on_topic and legible > 0 and not pins else None
         if legible == 1:
             return learned or self._unruled(concepts, on_topic)
         if learned and _cites_truth(learned.rule, concepts) and learned.label not in self._labels_of_silence:
@@ -181,8 +167,8 @@ class Decider:
         reason = f"{PARTLY_UNREAD if legible else UNREAD}: it is in another language or unknown characters."
         return self._prediction(concepts, None, 0.0, reason=reason)
 
-    def _learned(self, concepts: dict[str, float], outputs: Sequence[Array]) -> Prediction | None:
-        if self.head and (choice := self._choose(concepts, outputs)):
+    def _learned(self, concepts: dict[str, float], choice: Choice | None) -> Prediction | None:
+        if self.head and choice:
             shown = {"rule": choice.rule, "equation": choice.equation, "rivals": choice.rivals}
             confidence = self.head.confidence(choice)
             return self._prediction(concepts, choice.label, confidence, source="learned", **shown)
@@ -226,6 +212,19 @@ class Decider:
         confidence = round(confidence, DECIMALS)
         return Prediction(
             label=label, confidence=confidence, concepts=concepts, fingerprint=self.fingerprint, **fields
+        )
+
+
+def concepts_of(task: Task, reading: Reading) -> list[dict[str, float]]:
+    return [dict(zip(task.concepts, row, strict=True)) for row in reading.scores.tolist()]
+
+
+def check_finite(*arrays: Array) -> None:
+    # Every comparison with NaN is false, so it would pass for a text that says nothing.
+    if not all(np.isfinite(array).all() for array in arrays):
+        raise ICEMError(
+            "The model gave a score that is not a finite number, so it is damaged. "
+            "Restore it from a copy, or train it again."
         )
 
 

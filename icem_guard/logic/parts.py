@@ -119,11 +119,16 @@ class Parts:
         return Parts(self.task, self.manifest.model_copy(update=fields), self.weights)
 
     def group(self, name: str) -> Weights:
-        """The weights of one network: adapter, concepts, head or topic."""
-        prefix = f"{name}."
-        return {
-            key.removeprefix(prefix): value for key, value in self.weights.items() if key.startswith(prefix)
-        }
+        """The weights of one network: adapter, concepts, head or topic. `int8` has the encoder's scales."""
+        return self._groups.get(name, {})
+
+    @cached_property
+    def _groups(self) -> dict[str, dict[str, NDArray[Any]]]:
+        groups: dict[str, dict[str, NDArray[Any]]] = {}
+        for key, array in self.weights.items():
+            name, _, inner = key.partition(".")
+            groups.setdefault(name, {})[inner] = array
+        return groups
 
 
 def weights_digest(weights: Weights) -> str:

@@ -1,6 +1,6 @@
 """Finds the span of a text that makes each true concept true."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -10,38 +10,57 @@ from icem_guard.logic.results import Span
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.reading.passages import clause_spans
 
+Score = Callable[[Sequence[str]], Array]
+
 _LONGEST_SPAN = 200
 _CLAUSES_JOINED = 4
 # Only this much on either side is read again, so the cost does not grow with the text.
 _CONTEXT = 400
 
 
-def find_evidence(
-    text: str, concepts: Mapping[str, int], score: Callable[[Sequence[str]], Array]
-) -> dict[str, Span]:
-    """`concepts` gives each true concept's column in what `score` returns.
+def find_evidence(text: str, concepts: Mapping[str, int], score: Score) -> dict[str, Span]:
+    """`concepts` gives each true concept's column in what `score` returns."""
+    return find_evidence_in_each([text], [concepts], score)[0]
+
+
+def find_evidence_in_each(
+    texts: Sequence[str], concepts: Sequence[Mapping[str, int]], score: Score
+) -> list[dict[str, Span]]:
+    """The texts' searches go in step, so that each round of theirs is one batch."""
+    evidence: list[dict[str, Span]] = [{} for _ in texts]
+    searches = list(map(_search, texts, concepts, evidence))
+    asking = {search: passages for search in searches if (passages := next(search))}
+    while asking:
+        scores = score([passage for passages in asking.values() for passage in passages])
+        answers = np.split(scores, np.cumsum(list(map(len, asking.values())))[:-1])
+        answered = zip(asking, answers, strict=True)
+        asking = {search: passages for search, answer in answered if (passages := search.send(answer))}
+    return evidence
+
+
+def _search(
+    text: str, concepts: Mapping[str, int], evidence: dict[str, Span]
+) -> Generator[list[str], Array, None]:
+    """Fills `evidence`. It yields passages and is sent their scores, until it yields none.
 
     The span starts as the clause that scores highest alone. It grows to take in the next best ones until
     deleting it makes the concept false. If no short span does that, the best clause stands.
     """
-    if not concepts:
-        return {}
     clauses = clause_spans(text)
-    if len(clauses) == 1:
-        return dict.fromkeys(concepts, clauses[0])
-    alone = score([text[start:end] for start, end in clauses])
+    evidence |= dict.fromkeys(concepts, clauses[0])
+    alone = yield [text[start:end] for start, end in clauses] if concepts and len(clauses) > 1 else []
     candidates = {name: _growing_spans(clauses, alone[:, column]) for name, column in concepts.items()}
-    evidence = {name: spans[0] for name, spans in candidates.items()}
+    evidence |= {name: spans[0] for name, spans in candidates.items()}
     remainders: dict[Span, Array] = {}
     for step in range(_CLAUSES_JOINED):
         trying = {name: spans[step] for name, spans in candidates.items() if len(spans) > max(step, 1)}
         if fresh := [span for span in set(trying.values()) if span not in remainders]:
-            remainders |= zip(fresh, score([_without(text, span) for span in fresh]), strict=True)
+            remainders |= zip(fresh, (yield [_without(text, span) for span in fresh]), strict=True)
         for name, span in trying.items():
             if remainders[span][concepts[name]] <= TRUE_ABOVE:
                 evidence[name] = span
                 del candidates[name]
-    return evidence
+    yield []
 
 
 def evidence_pieces(text: str, evidence: Mapping[str, Span]) -> list[tuple[str, list[str], list[str]]]:

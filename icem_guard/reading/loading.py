@@ -18,7 +18,7 @@ def load_networks(
     network = parts.manifest.network
     if network is None:
         return Reader(parts, annotator), None
-    encoder = load_encoder(network.encoder, parts.group("adapter"), device, export)
+    encoder = load_encoder(network.encoder, parts.group("adapter"), device, export, parts.group("int8"))
     if parts.manifest.is_list:
         return SentenceReader(parts, annotator, encoder), OrderedList(parts.task, network)
     concept_layer, head = load_layers(parts, network, device, export)

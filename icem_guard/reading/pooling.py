@@ -29,4 +29,6 @@ def _pooled(
 ) -> Any:
     if len(counts) == len(values):
         return values
+    if len(counts) == 1:
+        return reduce(values, 0)[None]
     return library.stack([reduce(values[start:end], 0) for start, end in pairwise([0, *accumulate(counts)])])

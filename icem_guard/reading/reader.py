@@ -16,7 +16,7 @@ from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.speaker import spoken_by
 from icem_guard.reading.cleaning import as_seen, visible
 from icem_guard.reading.encoders.base import Encoder
-from icem_guard.reading.evidence import find_evidence
+from icem_guard.reading.evidence import find_evidence_in_each
 from icem_guard.reading.language import english_share
 from icem_guard.reading.pooling import highest_window, pool_windows
 from icem_guard.reading.subjects import margins
@@ -64,7 +64,7 @@ class Reader:
     def read_with_evidence(self, texts: Sequence[str]) -> tuple[Reading, list[dict[str, Span]]]:
         """With each text, the span of each concept that is true of it."""
         reading = self.read(texts)
-        return reading, list(map(self._evidence, texts, reading.scores))
+        return reading, self._evidence(texts, reading.scores)
 
     def scores(self, texts: Sequence[str]) -> Array:
         if self.annotator is None:
@@ -80,7 +80,7 @@ class Reader:
 
     def with_evidence(self, text: str, found: Array, prediction: Prediction) -> Prediction:
         """For a text that was read earlier, with the scores `found`."""
-        return with_spans(prediction, self._evidence(text, found))
+        return with_spans(prediction, self._evidence([text], found[None])[0])
 
     def count_trained_on(self, texts: list[str]) -> int:
         return int(np.isin(text_marks(texts), self._parts.weights.get("memory.texts", [])).sum())
@@ -88,9 +88,11 @@ class Reader:
     def was_labelled(self, texts: list[str]) -> Array:
         return np.isin(text_marks(texts), self._parts.weights.get("memory.labelled", []))
 
-    def _evidence(self, text: str, found: Array) -> dict[str, Span]:
-        true = {name: at for at, name in enumerate(self._parts.task.concepts) if found[at] > TRUE_ABOVE}
-        seen = visible(text).excerpt
-        return {
-            name: seen.source(*span) for name, span in find_evidence(seen.text, true, self.scores).items()
-        }
+    def _evidence(self, texts: Sequence[str], found: Array) -> list[dict[str, Span]]:
+        names, seen = self._parts.task.concepts, [visible(text).excerpt for text in texts]
+        true = [{name: at for at, name in enumerate(names) if row[at] > TRUE_ABOVE} for row in found]
+        evidence = find_evidence_in_each([each.text for each in seen], true, self.scores)
+        return [
+            {name: each.source(*span) for name, span in spans.items()}
+            for each, spans in zip(seen, evidence, strict=True)
+        ]

@@ -70,8 +70,8 @@ class SentenceReader(Reader):
         )
         return Encoded(cut, np.stack(vectors), np.stack(logits), token_parts)
 
-    def _evidence(self, text: str, found: Array) -> dict[str, Span]:
-        return super()._evidence(text, found) if self.annotator else self.read_with_evidence([text])[1][0]
+    def _evidence(self, texts: Sequence[str], found: Array) -> list[dict[str, Span]]:
+        return super()._evidence(texts, found) if self.annotator else self.read_with_evidence(texts)[1]
 
     def _run(self, batch: Sequence[Sequence[int]]) -> list[tuple[Array, Array, Array]]:
         vectors, states, mask = self.encoder.run_tokens([list(tokens) for tokens in batch])

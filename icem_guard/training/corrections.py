@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from icem_guard.compute.arrays import Array
+from icem_guard.compute.devices import seeded
 from icem_guard.compute.graphs import torch_graph
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
@@ -73,8 +74,7 @@ def learn_corrections(
         return _Rows(vectors, windows.counts, labels, examples.concepts, annotated)
 
     rows, (layer, head) = prepared(corrections), torch_layers(parts, network)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+    with seeded(seed, "cpu"):
         loss = _CorrectionLoss(parts, network, layer, head, rows)
         _descend(loss, Rehearsal(parts, layer, head), np.random.default_rng(seed), progress)
     reading = rows.read(parts, layer)

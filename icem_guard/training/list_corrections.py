@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from icem_guard.compute.arrays import Array, logit
+from icem_guard.compute.devices import seeded
 from icem_guard.compute.progress import Progress
 from icem_guard.logic.ordered import OrderedList
 from icem_guard.logic.parts import Parts, Weights, text_marks
@@ -50,8 +51,7 @@ def correct_list(
         rows = zip(reader.scores(texts), corrections.concepts, corrections.labels, strict=True)
         wanted = np.array([_wanted(parts, *row) for row in rows])
         states = FrozenStates(reader.encoder, reader.cutter(texts).windows, progress, "cpu")
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(seed)
+        with seeded(seed, "cpu"):
             weights |= _moved_attention(parts, states, wanted, progress)
     # The earlier scores describe the earlier weights.
     parts = replace(parts, weights=weights).updated(scores={}, intervals={}, unscored=None)

@@ -1,7 +1,7 @@
 """Makes a list model: a reader of sentences, its topic test, and the ordered list over its concepts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -27,6 +27,7 @@ from icem_guard.tables.labelled import Examples
 from icem_guard.training import student, subjects
 from icem_guard.training.book import learn_list
 from icem_guard.training.features import FrozenStates, TunedFeatures, embed_with
+from icem_guard.training.quantising import fitting_device, int8_scales
 from icem_guard.training.rehearsal import main_directions
 from icem_guard.training.settings import Settings
 from icem_guard.training.splits import label_indices, label_weights
@@ -89,14 +90,22 @@ class ListMaker:
         """`described` has the regime, and the annotator with its calibration if the model keeps one."""
         task, labels, annotated = self.task, self._labels, described.annotator is not None
         network = Network(head="rulebook", encoder=trained.spec, labels=Scaling.identity(len(task.labels)))
-        parts = Parts(task, described, trained.weights).updated(network=network)
-        reader = SentenceReader(parts, None, load_encoder(trained.spec, parts.group("adapter"), self.device))
+        parts = self._quantised(
+            Parts(task, described, trained.weights).updated(network=network), trained.spec
+        )
+        encoder = load_encoder(
+            trained.spec,
+            parts.group("adapter"),
+            fitting_device(parts, self.device),
+            scales=parts.group("int8"),
+        )
+        reader = SentenceReader(parts, None, encoder)
         own = self._read(reader, self.examples.texts)
         scaling = fit_concept_scaling(
             own.logits[self._calibrating], self.examples.concepts[self._calibrating]
         )
         weights = {
-            **trained.weights,
+            **parts.weights,
             **self._black_box(mean_window(own.vectors, own.counts.tolist())),
             "memory.directions": main_directions(self._some_states(reader)),
             "memory.texts": np.unique(text_marks(self.examples.texts)),
@@ -116,6 +125,16 @@ class ListMaker:
             book = learn_list(task, truths, labels, row_weights, general=general, seed=self.settings.seed)
         concepts = described.concepts if annotated else scaling
         return Parts(task, parts.manifest, weights).updated(concepts=concepts, general=general, book=book)
+
+    def _quantised(self, parts: Parts, spec: EncoderSpec) -> Parts:
+        """A frozen encoder stays as it is, so all models on it share one graph and its cached vectors."""
+        if not self.settings.quantise or not parts.group("adapter"):
+            return parts
+        texts = self.examples.subset(self._order[:_MOST_ROWS_TO_COMPARE]).texts
+        scales = int8_scales(spec, parts.group("adapter"), texts)
+        return replace(
+            parts, weights={**parts.weights, **{f"int8.{name}": each for name, each in scales.items()}}
+        )
 
     def _rivals(self) -> Weights:
         """A router's concepts compete, unless the rows often have two of them."""

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import torch
 
+from icem_guard.compute.devices import seeded
 from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
@@ -23,6 +23,7 @@ from icem_guard.tables.labelled import Examples
 from icem_guard.training import rows
 from icem_guard.training.list_model import ListMaker
 from icem_guard.training.paper_heads import make_paper_model
+from icem_guard.training.quantising import fitting_device
 from icem_guard.training.regimes import choose_regime
 from icem_guard.training.scoring import log_gaps, with_record
 from icem_guard.training.settings import Settings
@@ -77,8 +78,7 @@ class Training:
     def _fit(self, data: Examples, pool: list[str], regime: Regime) -> Parts:
         examples, described = self._taught(data, pool, regime)
         rows.warn_of_concepts_never_true(self.task, examples)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(self.settings.seed)
+        with seeded(self.settings.seed, self.device):
             if HEADS[self.settings.head].has_book:
                 maker = ListMaker(self.task, examples, self.settings, self.device, self.progress)
                 parts = maker.finish(maker.train(self.settings.tunes(regime)), described)
@@ -118,7 +118,7 @@ class Training:
 
     def _scored(self, parts: Parts, kept_aside: Examples) -> Parts:
         annotator = self._annotator if parts.manifest.annotator else None
-        reader, head = load_networks(parts, annotator, self.device)
+        reader, head = load_networks(parts, annotator, fitting_device(parts, self.device))
         steps = list(in_steps(lambda texts: [reader.read(texts)], kept_aside.texts, self.progress, "Scoring"))
         reading = Reading.joined(steps) if steps else Reading.of(kept_aside.concepts)
         labels = label_indices(self.task, kept_aside)

@@ -14,6 +14,7 @@ class Settings(Value):
     regime: Regime | None = None
     encoder: str = DEFAULT_ENCODER
     tune: bool | None = None
+    quantise: bool = True
     max_annotate: PositiveInt | None = None
     epochs: PositiveInt | None = None
     seed: NonNegativeInt = 0

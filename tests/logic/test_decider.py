@@ -7,7 +7,7 @@ from icem_guard import ICEMError, Policy, Rule, Task
 from icem_guard.compute.arrays import sigmoid
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.counterfactuals import find_counterfactual
-from icem_guard.logic.decider import Choice, Decider
+from icem_guard.logic.decider import Choice, Decider, concepts_of
 from icem_guard.logic.parts import Manifest, Parts
 from icem_guard.logic.readings import Reading, concept_settings
 from tests.support import TICKETS
@@ -23,13 +23,11 @@ class FirstThatHolds:
 
     has_book, writes = True, None
 
-    def run(self, reading):
-        return [()] * len(reading.scores)
-
-    def choose(self, concepts, outputs, book):
-        return next(
-            (Choice(rule.label, 0.5, rule, book[rule]) for rule in book if rule.holds(concepts)), None
-        )
+    def choices(self, reading, book):
+        return [
+            next((Choice(rule.label, 0.5, rule, book[rule]) for rule in book if rule.holds(concepts)), None)
+            for concepts in concepts_of(TICKETS, reading)
+        ]
 
     def confidence(self, choice):
         return float(sigmoid(choice.trust))

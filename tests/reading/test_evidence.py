@@ -1,7 +1,8 @@
+import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icem_guard.reading.evidence import evidence_pieces
+from icem_guard.reading.evidence import evidence_pieces, find_evidence, find_evidence_in_each
 
 
 @given(st.text(min_size=1), st.data())
@@ -23,3 +24,19 @@ def test_overlapping_evidence_keeps_every_character_once():
         ("e", ["y"], ["y"]),
         ("f", [], []),
     ]
+
+
+@given(st.lists(st.lists(st.sampled_from(["a", "b", "c", "c a"]), min_size=1, max_size=6).map(", ".join)))
+def test_texts_are_searched_together_in_few_rounds_and_each_as_it_would_be_alone(texts):
+    calls = []
+
+    def score(passages):
+        calls.append(passages)
+        return np.array([["a" in passage, "b" in passage] for passage in passages], dtype=float)
+
+    true = [{name: column for column, name in enumerate("ab") if name in text} for text in texts]
+    together = find_evidence_in_each(texts, true, score)
+    assert len(calls) <= 5
+    assert together == [find_evidence(*each, score) for each in zip(texts, true, strict=True)]
+    for text, concepts, spans in zip(texts, true, together, strict=True):
+        assert [name for name, (start, end) in spans.items() if name in text[start:end]] == list(concepts)

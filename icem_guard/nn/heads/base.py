@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from icem_guard.compute.arrays import Array, sigmoid, softmax
+from icem_guard.compute.arrays import Array, softmax
 from icem_guard.compute.graphs import Graph
-from icem_guard.logic.decider import Book, Choice
+from icem_guard.logic.decider import Book, Choice, check_finite, concepts_of
 from icem_guard.logic.parts import Network
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.rules import Rule
@@ -49,11 +49,14 @@ class Head(ABC):
     def choose(self, concepts: Mapping[str, float], outputs: Sequence[Array], book: Book) -> Choice | None:
         """Decides on one text, given its row of each of `forward`'s outputs."""
 
-    def run(self, reading: Reading) -> list[Sequence[Array]]:
-        return list(zip(*self._graph(reading.embeddings, reading.scores.astype(np.float32)), strict=True))
+    def choices(self, reading: Reading, book: Book) -> list[Choice | None]:
+        outputs = self._graph(reading.embeddings, reading.scores.astype(np.float32))
+        check_finite(*outputs)
+        rows = zip(concepts_of(self.task, reading), zip(*outputs, strict=True), strict=True)
+        return [self.choose(concepts, own, book) for concepts, own in rows]
 
     def confidence(self, choice: Choice) -> float:
-        return float(sigmoid(np.dot(self.network.confidence, choice.signals)))
+        return choice.confidence(self.network.confidence)
 
     def chances(self, logits: Array) -> dict[str, float]:
         return dict(zip(self.task.labels, softmax(self.network.labels.rescale(logits)).tolist(), strict=True))

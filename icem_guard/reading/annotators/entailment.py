@@ -10,7 +10,7 @@ import numpy as np
 
 from icem_guard.compute.arrays import Array, softmax
 from icem_guard.compute.caches import cached_folder, digest
-from icem_guard.compute.devices import dtype_for, in_batches, pad
+from icem_guard.compute.devices import dtype_for, in_batches, pad, with_precision
 from icem_guard.compute.graphs import GRAPH_VERSION, Graph, export_graph, onnx_graph, torch_graph
 from icem_guard.compute.hub import Pretrained, loading
 from icem_guard.errors import ICEMError
@@ -39,7 +39,7 @@ def outcomes_of(source: Pretrained) -> list[str]:
 class EntailmentModel:
     def __init__(self, source: Pretrained, device: str) -> None:
         self.spec = AnnotatorSpec(id=source.id, revision=source.revision)
-        self.identity = digest(source.identity, _WINDOW)
+        self.identity = digest(with_precision(source.identity, device), _WINDOW)
         self.outcomes = outcomes_of(source)
         if "entailment" not in self.outcomes:
             raise ICEMError(f"'{source.id}' is not an entailment model.")

@@ -10,7 +10,13 @@ from icem_guard.reading.encoders.sentence import load_sentence_encoder
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
-def load_encoder(spec: EncoderSpec, adapter: Weights, device: str, export: Path | None = None) -> Encoder:
+def load_encoder(
+    spec: EncoderSpec,
+    adapter: Weights,
+    device: str,
+    export: Path | None = None,
+    scales: Weights | None = None,
+) -> Encoder:
     if spec.kind == "prompteol":
         return load_prompteol(spec, device)
-    return load_sentence_encoder(spec, adapter, device, export)
+    return load_sentence_encoder(spec, adapter, scales or {}, device, export)

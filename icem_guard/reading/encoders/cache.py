@@ -7,7 +7,7 @@ import numpy as np
 
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.caches import digest, open_store
-from icem_guard.compute.devices import choose_device
+from icem_guard.compute.devices import choose_device, with_precision
 from icem_guard.compute.graphs import GRAPH_VERSION
 from icem_guard.compute.hub import fetch
 from icem_guard.logic.parts import EncoderSpec, Weights
@@ -17,13 +17,13 @@ from icem_guard.reading.encoders.base import Encoder
 Embed = Callable[[Sequence[list[int]]], Array]
 
 
-def embed_cached(spec: EncoderSpec, embed: Embed, windows: Sequence[list[int]]) -> Array:
-    identity = fetch(spec.source, spec.revision).identity
+def embed_cached(spec: EncoderSpec, encoder: Encoder, windows: Sequence[list[int]]) -> Array:
+    identity = with_precision(fetch(spec.source, spec.revision).identity, encoder.device)
     keys = [digest(GRAPH_VERSION, spec.kind, identity, window) for window in windows]
     with open_store("embeddings") as store:
         found = {key: store.get(key) for key in keys}
     if missing := {key: window for key, window in zip(keys, windows, strict=True) if found[key] is None}:
-        vectors = embed(list(missing.values())).astype(np.float32)
+        vectors = encoder.embed(list(missing.values())).astype(np.float32)
         with open_store("embeddings") as store:
             for key, vector in zip(missing, vectors, strict=True):
                 # Batching moves the last digits, so a vector that another run stored meanwhile stays.
@@ -34,4 +34,4 @@ def embed_cached(spec: EncoderSpec, embed: Embed, windows: Sequence[list[int]]) 
 def embedder(spec: EncoderSpec, adapter: Weights, encoder: Encoder | None) -> Embed:
     encoder = encoder or load_encoder(spec, adapter, choose_device())
     # A tuned encoder's vectors serve only this run, so they are not worth keeping.
-    return encoder.embed if adapter else partial(embed_cached, spec, encoder.embed)
+    return encoder.embed if adapter else partial(embed_cached, spec, encoder)
