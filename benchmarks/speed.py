@@ -3,6 +3,7 @@
 python -m benchmarks.speed DATA/cebab/train.csv
 """
 
+import json
 import random
 import re
 import statistics
@@ -10,19 +11,23 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
+from benchmarks import serving
+from benchmarks.timing import Time, Work, race, show, singly, timed
 from icem_guard import ICEM, Task
+from icem_guard.compute.devices import choose_device, pad
 from icem_guard.compute.hub import fetch
 from icem_guard.llms import DEFAULT_LLM, load_transformers
 from icem_guard.llms.base import LLM, Request
-from icem_guard.llms.templates import Message, Prompt
+from icem_guard.llms.templates import Message, Prompt, load_prompt
 from icem_guard.logic.documents import read_yaml
 from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, load_annotator
 from icem_guard.reading.encoders import DEFAULT_ENCODER
@@ -30,55 +35,63 @@ from icem_guard.tables.labelled import read_examples
 from icem_guard.tables.writing import write_table
 
 STATEMENTS = [concept.statement for concept in Task.load("restaurant-llm").concepts.values()]
-Work = Callable[[list[str]], object]
+
+
+class Setup(NamedTuple):
+    texts: Iterator[str]
+    rounds: int
+    model: str
+    onnx: Path | None
+    light: Path | None
 
 
 def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
+    return timed(work).wall
 
 
-def show(title: str, values: list[float]) -> None:
-    spread = f"{min(values):.2f} to {max(values):.2f}, {len(values)} rounds"
-    print(f"{title:<62}{statistics.median(values):6.2f}  ({spread})", flush=True)
+@contextmanager
+def onnx_baseline(environment: Path) -> Iterator[Callable[[str, bool, list[str]], Time]]:
+    command: list[str | Path] = [
+        environment / "bin/python",
+        "-m",
+        "benchmarks.onnx_baseline",
+        fetch(DEFAULT_ENCODER).folder,
+    ]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as child:
+
+        def ask(*request: object) -> Time:
+            assert child.stdin and child.stdout
+            print(json.dumps(request), file=child.stdin, flush=True)
+            return Time(*json.loads(child.stdout.readline()))
+
+        yield ask
 
 
-def race(title: str, slow: Work, fast: Work, texts: Iterator[str], size: int, rounds: int) -> None:
-    """Shows the time of `slow` over that of `fast`. They take turns to go first."""
-    for work in (slow, fast):
-        work([next(texts)])
-    ratios = []
-    for turn in range(rounds):
-        batch = list(islice(texts, size))
-        times = {work: seconds(partial(work, batch)) for work in ((slow, fast) if turn % 2 else (fast, slow))}
-        ratios.append(times[slow] / times[fast])
-    show(title, ratios)
-
-
-def singly(work: Callable[[str], object]) -> Work:
-    return lambda batch: [work(text) for text in batch]
-
-
-def predict(texts: Iterator[str], rounds: int) -> None:
+def predict(setup: Setup) -> None:
     from sentence_transformers import SentenceTransformer
     from setfit import SetFitModel
     from sklearn.linear_model import LogisticRegression
 
-    model, encoder = ICEM.load("restaurant"), SentenceTransformer(str(fetch(DEFAULT_ENCODER).folder))
-    head = LogisticRegression().fit(encoder.encode(list(islice(texts, 16))), [0, 1] * 8)
-    setfit = SetFitModel(model_body=encoder, model_head=head)
-    baselines: dict[str, Any] = {"sentence-transformers": encoder.encode, "SetFit": setfit.predict}
-    for name, baseline in baselines.items():
-        race(
-            f"predict, one text: times as fast as {name}",
-            singly(baseline),
-            singly(model.predict),
-            texts,
-            40,
-            rounds,
-        )
-        race(f"predict, in bulk: times as fast as {name}", baseline, model.predict, texts, 200, rounds)
+    with onnx_baseline(setup.onnx) if setup.onnx else nullcontext() as on_onnx:
+        model, encoder = ICEM.load(setup.model), SentenceTransformer(str(fetch(DEFAULT_ENCODER).folder))
+        head = LogisticRegression().fit(encoder.encode(list(islice(setup.texts, 16))), [0, 1] * 8)
+        setfit = SetFitModel(model_body=encoder, model_head=head)
+        baselines: dict[str, Any] = {"sentence-transformers": encoder.encode, "SetFit": setfit.predict}
+        model.predict(list(islice(setup.texts, 64)))  # The language identifier loads on first need.
+        for title, alone, size in (("predict, one text", True, 60), ("predict, in bulk", False, 500)):
+            rivals = {name: singly(work) if alone else work for name, work in baselines.items()}
+            if on_onnx:
+                rivals["sentence-transformers on ONNX"] = partial(on_onnx, "", alone)
+                rivals["the same with its dynamic int8"] = partial(on_onnx, "int8", alone)
+            ours = singly(model.predict) if alone else model.predict
+            race(title, ours, rivals, setup.texts, size, setup.rounds)
+
+
+def service(setup: Setup) -> None:
+    model = ICEM.load(setup.model, device="cpu")
+    serving.under_load(model, setup.texts, setup.rounds)
+    if setup.light:
+        serving.from_cold(model, setup.light, setup.rounds)
 
 
 def annotating(name: str) -> Work:
@@ -86,7 +99,7 @@ def annotating(name: str) -> Work:
     return lambda batch: annotator.score([(text, STATEMENTS) for text in batch])
 
 
-def entailment(texts: Iterator[str], rounds: int) -> None:
+def entailment(setup: Setup) -> None:
     import torch
     from transformers import pipeline
 
@@ -94,71 +107,69 @@ def entailment(texts: Iterator[str], rounds: int) -> None:
         "zero-shot-classification", str(fetch(DEFAULT_ANNOTATOR).folder), dtype=torch.float32
     )
     baseline = partial(classify, candidate_labels=STATEMENTS, hypothesis_template="{}", multi_label=True)
-    race(
-        "entailment: times as fast as the zero-shot pipeline",
-        baseline,
-        annotating(DEFAULT_ANNOTATOR),
-        texts,
-        6,
-        rounds,
-    )
+    rivals: dict[str, Work] = {"the zero-shot pipeline": baseline}
+    race("entailment", annotating(DEFAULT_ANNOTATOR), rivals, setup.texts, 6, setup.rounds)
 
 
-def llm(texts: Iterator[str], rounds: int) -> None:
+def plain_generate(engine: Any, conversations: Sequence[Sequence[Message]], **options: Any) -> list[str]:
+    """transformers' own batched `generate`, on the weights and layers that the engine has loaded."""
     import torch
 
-    from icem_guard.compute.devices import choose_device
+    prompts = [engine.tokenize_chat([message._asdict() for message in each])[::-1] for each in conversations]
+    tokens, mask = (torch.tensor(rows[:, ::-1].copy(), device=engine.device) for rows in pad(prompts))
+    written = engine.model.generate(tokens, attention_mask=mask, do_sample=False, **options)
+    return list(engine.tokenizer.batch_decode(written[:, tokens.shape[1] :]))
 
+
+def llm(setup: Setup) -> None:
+    engine, own = load_transformers(DEFAULT_LLM, None, choose_device()), load_prompt("annotate")
+    papers = Prompt.model_validate(read_yaml(Path(__file__).parent / "data" / "annotation_baseline.yaml"))
+
+    def same_prompt(batch: list[str]) -> object:
+        asked = [own.messages(text=text, statement=statement) for text in batch for statement in STATEMENTS]
+        return plain_generate(engine, asked, max_new_tokens=1)
+
+    def papers_prompt(batch: list[str]) -> object:
+        return plain_generate(engine, [papers.messages(text=text) for text in batch], max_new_tokens=24)
+
+    rivals: dict[str, Work] = {
+        "batched generate, same prompt": same_prompt,
+        "batched generate, the paper's prompt": papers_prompt,
+    }
+    race("LLM annotation", annotating(DEFAULT_LLM), rivals, setup.texts, 2, setup.rounds)
+
+
+def writing(llm: LLM) -> Work:
+    return lambda batch: llm.generate([Request([Message("user", text)], max_tokens=24) for text in batch])
+
+
+def generation(setup: Setup) -> None:
     engine = load_transformers(DEFAULT_LLM, None, choose_device())
-    prompt = Prompt.model_validate(read_yaml(Path(__file__).parent / "data" / "annotation_baseline.yaml"))
 
-    def generate_and_parse(text: str) -> list[str]:
-        turns = [message._asdict() for message in prompt.messages(text=text)]
-        tokens = torch.tensor([engine.tokenize_chat(turns)], device=engine.device)
-        written = engine.model.generate(
-            tokens, attention_mask=tokens >= 0, max_new_tokens=32, do_sample=False
-        )
-        return re.findall(r": ([01])", engine.tokenizer.decode(written[0, tokens.shape[1] :]))
+    def plain(batch: list[str]) -> object:
+        return plain_generate(engine, [[Message("user", text)] for text in batch], max_new_tokens=24)
 
-    race(
-        "LLM annotation: times as fast as generate and parse",
-        singly(generate_and_parse),
-        annotating(DEFAULT_LLM),
-        texts,
-        3,
-        rounds,
-    )
+    race("generation, 32 rows", writing(engine.llm), {"plain generate": plain}, setup.texts, 32, setup.rounds)
 
 
-def onednn(texts: Iterator[str], rounds: int) -> None:
+def onednn(setup: Setup) -> None:
     """The default LLM on a CPU, with and without its linear layers on oneDNN."""
     from unittest.mock import patch
 
     from icem_guard.llms import transformers_engine
 
-    ours = load_transformers(DEFAULT_LLM, None, "cpu").llm
+    ours = writing(load_transformers(DEFAULT_LLM, None, "cpu").llm)
     with patch.object(transformers_engine, "use_onednn"):
-        plain = transformers_engine.TransformersEngine(fetch(DEFAULT_LLM), "cpu").llm
-
-    def writing(llm: LLM) -> Work:
-        return lambda batch: llm.generate([Request([Message("user", text)], max_tokens=24) for text in batch])
-
+        plain = writing(transformers_engine.TransformersEngine(fetch(DEFAULT_LLM), "cpu").llm)
     for size in (1, 2, 8):
-        race(
-            f"replies, {size} at once: times as fast as without oneDNN",
-            writing(plain),
-            writing(ours),
-            texts,
-            size,
-            rounds,
-        )
+        race(f"replies, {size} at once", ours, {"without oneDNN": plain}, setup.texts, size, setup.rounds)
 
 
-def chain(texts: Iterator[str], rounds: int) -> None:
+def chain(setup: Setup) -> None:
     from icem_guard.generation.prompting import reply_schema
     from icem_guard.langchain import ICEMChain
 
-    loaded = ICEMChain.load("restaurant")
+    loaded, texts, rounds = ICEMChain.load("restaurant"), setup.texts, setup.rounds
     explainer, task = loaded._explainer, loaded.model.task
 
     def per_token(text: str, schema: dict[str, Any] | None) -> float:
@@ -203,7 +214,7 @@ def child(*arguments: str) -> tuple[float, float]:
     return time.perf_counter() - started, int(re.findall(r"VmHWM:\s*(\d+)", printed)[-1]) / 1e6
 
 
-def growth(texts: Iterator[str], rounds: int) -> None:
+def growth(setup: Setup) -> None:
     """Linux only, since it reads peak memory from /proc."""
     with tempfile.TemporaryDirectory() as scratch:
         sizes = {
@@ -215,7 +226,9 @@ def growth(texts: Iterator[str], rounds: int) -> None:
         }
         for title, (rows, reviews) in sizes.items():
             path = Path(scratch) / "texts.csv"
-            write_table(path, ["text"], ({"text": " ".join(islice(texts, reviews))} for _ in range(rows)))
+            write_table(
+                path, ["text"], ({"text": " ".join(islice(setup.texts, reviews))} for _ in range(rows))
+            )
             print(
                 "predict, {}: {:.1f} s, {:.2f} GB".format(title, *child("predict", "restaurant", str(path))),
                 flush=True,
@@ -227,7 +240,9 @@ def growth(texts: Iterator[str], rounds: int) -> None:
     )
 
 
-PARTS = {part.__name__: part for part in (predict, entailment, llm, onednn, chain, growth)}
+PARTS = {
+    part.__name__: part for part in (predict, service, entailment, llm, generation, onednn, chain, growth)
+}
 
 
 def main(
@@ -236,11 +251,16 @@ def main(
         list[str] | None, typer.Option(help=f"Any of {', '.join(PARTS)}. By default, all.")
     ] = None,
     rounds: int = 5,
+    model: Annotated[str, typer.Option(help="The model for `predict` and `service`.")] = "restaurant",
+    onnx: Annotated[
+        Path | None, typer.Option(help="An environment that has sentence-transformers[onnx].")
+    ] = None,
+    light: Annotated[Path | None, typer.Option(help="An environment that has icem-guard-lite.")] = None,
 ) -> None:
     texts = read_examples(data, Task.load("restaurant")).texts
     random.Random(0).shuffle(texts)
     for name in part or PARTS:
-        PARTS[name](cycle(texts), rounds)
+        PARTS[name](Setup(cycle(texts), rounds, model, onnx, light))
 
 
 if __name__ == "__main__":
