@@ -58,7 +58,7 @@ moves:
 
 # Takes up the quote of a concept whose guidance does not.
 note:
-  plain: 'We have noted your words: "{quote}".'
+  plain: We have noted what you told us.
   openings: *noting
   again: *noting_too
   unsure: "We will check whether {claim}."
@@ -71,7 +71,7 @@ other:
 
 # For an instruction that asks for a text about the writer, and not to them.
 report:
-  verb: '^(?!.*\b(?:reply|respond|response|answer|thank))(?=.*\b(?:summar|ticket|internal|note for|report|log entry))'
+  verb: '^(?!.*\b(?:reply|respond|response|answer|thank|write to|to the (?:customer|client|user|diner|guest|patient|writer)))(?=.*\b(?:summar|ticket|internal|note for|report|log entry))'
   plain: 'The {speaker} wrote: "{quote}".'
   openings: ["The {speaker} says that", "The {speaker} reports that", "According to the {speaker},"]
   again: ["The {speaker} adds that", "They also say that"]

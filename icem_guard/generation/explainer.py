@@ -45,7 +45,8 @@ class Explainer:
                 # There is no rule to explain, and an LLM would invent one.
                 results[index] = brief.verdict(brief.plain_explanation())
             else:
-                pending[index] = brief if self.llm.fits(self._request(brief, 0)) else brief.reduce()
+                whole = Request(self.prompter.explanation(brief), None, self.max_tokens)
+                pending[index] = brief if self.llm.fits(whole) else brief.reduce()
         asked = dict(pending)
         for attempt in range(1 if self.control == "prompt" else 1 + self.retries):
             if not pending:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from pydantic import BaseModel
+from sentencex import segment
 
 from icem_guard.compute.resources import PROMPTS
 from icem_guard.generation.brief import Brief
@@ -12,7 +13,6 @@ from icem_guard.generation.words import PERSON, addressed, capitalised
 from icem_guard.logic.documents import read_yaml
 from icem_guard.logic.results import Reason
 from icem_guard.logic.wording import spoken
-from icem_guard.reading.sentences import split_sentences
 
 
 class Move(BaseModel, frozen=True):
@@ -61,7 +61,8 @@ def cited(brief: Brief) -> list[Reason]:
 
 
 def sentences_of(text: str) -> list[str]:
-    return [text[slice(*sentence.span)] for sentence in split_sentences(text)] if text.strip() else []
+    """With any markup left in, since a reply is checked as it will be sent."""
+    return [sentence.strip() for sentence in segment("en", text) if sentence.strip()]
 
 
 def points_of(brief: Brief, instruction: str) -> list[Point]:
@@ -72,7 +73,7 @@ def points_of(brief: Brief, instruction: str) -> list[Point]:
         for step, move, rest in _plan(steps, instruction):
             point = replace(_point(brief, reason, move, rest, move in made), step=step, forbidden=forbidden)
             # Two concepts may ask for the same sentence.
-            same = [place for place, one in enumerate(points) if (one.step, one.plain) == (step, point.plain)]
+            same = [place for place, one in enumerate(points) if _says(one) == _says(point)]
             for place in same:
                 points[place] = replace(points[place], concepts=(*points[place].concepts, reason.concept))
             if not same:
@@ -83,6 +84,10 @@ def points_of(brief: Brief, instruction: str) -> list[Point]:
 
 def acknowledgement(brief: Brief) -> Point:
     return Point((), _moves().acknowledge.plain.format(input=spoken(brief.task.input)))
+
+
+def _says(point: Point) -> tuple[str | None, ...]:
+    return point.step, point.plain, point.quote if point.openings else None
 
 
 def _plan(steps: list[str], instruction: str) -> list[tuple[str, Move, str]]:

@@ -101,7 +101,7 @@ class Replier:
         ]
         reply, faults = draft.joined(sentences), draft.faults
         # Sentences that pass one by one may still break a rule together.
-        screened = draft.checks.screened(reply) if reply else reply
+        screened = draft.checks.screened(reply, whole=True) if reply else reply
         if isinstance(screened, Fault):
             notes.append(f"The reply was withheld. {screened.detail}")
             faults = [*faults, screened]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief
 from icem_guard.generation.checks import LIKELY, Checker
 from icem_guard.generation.points import Point, cited
@@ -29,7 +30,8 @@ _FEELING = re.compile(
 # A number, a sum, a link, a placeholder, or a name inside a sentence.
 _PARTICULAR = re.compile(r"\d+|[$€£%@]|https?:|www\.|\[[^\]]*\]|(?<=[a-z] )[A-Z][a-z]+")
 _AS_THE_WRITER = re.compile(r"^I\b|\bmy\b|\bour (?:visit|experience|stay|order|evening)\b")
-_LONGEST_SENTENCE = 600
+_TITLES = {"guest", "customer", "diner", "sir", "madam", "team", "regards", "wishes"}
+_END_OF_A_CLAUSE = re.compile(r"[;:—–]|, (?:and|but|as|which|that|this|it)\b| - | and (?:we|I)\b")
 
 
 class Screening(NamedTuple):
@@ -39,8 +41,8 @@ class Screening(NamedTuple):
     objection: str | None
 
 
-# Takes the text and a reply to it.
-Screen: TypeAlias = Callable[[str, str], Screening]
+# Takes the text, a reply to it or one sentence of that, and whether the reply is whole.
+Screen: TypeAlias = Callable[[str, str, bool], Screening]
 
 
 class Fault(NamedTuple):
@@ -59,10 +61,10 @@ class ReplyChecker:
     # Concepts of general praise or complaint, such as good_overall. They have no subject of their own.
     general: Collection[str] = ()
 
-    def screened(self, text: str) -> str | Fault:
+    def screened(self, text: str, whole: bool = False) -> str | Fault:
         if self.screen is None:
             return text
-        passed, objection = self.screen(self.brief.text, text)
+        passed, objection = self.screen(self.brief.text, text, whole)
         return Fault("reply_guard", objection) if objection else passed
 
     def of_led(self, sentence: str, point: Point, opening: str) -> Fault | None:
@@ -88,12 +90,11 @@ class ReplyChecker:
 
     def of_free(self, sentence: str) -> Fault | None:
         """A sentence of a large LLM, which is expected to find words of its own."""
-        if len(sentence) > _LONGEST_SENTENCE:
+        faults = (test(sentence) for test in (self._particular, self._stray, self._misreports))
+        try:
+            return next(filter(None, faults), None)
+        except ICEMError:
             return Fault("reply_facts", "It is too long to test.")
-        feeling = _FEELING.search(sentence)
-        fact = feeling[1].strip(" ,") if feeling else sentence
-        allowed = 2 if feeling else len(sentence)
-        return self._particular(sentence) or self._stray(sentence) or self._unfounded(fact, allowed)
 
     def takes_up(self, point: Point, text: str) -> bool:
         if not point.concepts:
@@ -139,8 +140,9 @@ class ReplyChecker:
     def _particular(self, sentence: str) -> Fault | None:
         given = " ".join([self.brief.text, self.instruction, *self._given]).casefold()
         for found in _PARTICULAR.findall(sentence):
-            is_given = re.search(rf"(?<!\d){re.escape(found.casefold())}(?!\d)", given)
-            if not is_given and stem(found.casefold()) not in _COURTESY:
+            edge = r"\d" if found.isdigit() else r"\w" if found.isalpha() else r"\0"
+            is_given = re.search(rf"(?<!{edge}){re.escape(found.casefold())}(?!{edge})", given)
+            if not is_given and found.casefold() not in _TITLES:
                 # The detail leaves the number out, since it may be one that a guard would redact.
                 return Fault("reply_facts", "It gives a name, a number or a link that it was not given.")
         return None
@@ -171,6 +173,18 @@ class ReplyChecker:
         if not strayed:
             return None
         return Fault("reply_scope", f"It brings up {', '.join(strayed)}, which the rule leaves out.")
+
+    def _misreports(self, sentence: str) -> Fault | None:
+        """Tests what is thanked or apologised for, and what is said of the quotes. Good wishes pass."""
+        for clause in _END_OF_A_CLAUSE.split(sentence):
+            fault = None
+            if feeling := _FEELING.search(clause):
+                fault = self._unfounded(feeling[1].strip(" ,"), new_words_allowed=2)
+            elif stems(clause) & (stems(*self._quotes) - _COURTESY):
+                fault = self._unfounded(clause.strip(), new_words_allowed=len(clause))
+            if fault:
+                return fault
+        return None
 
     def _stands_for(self, concept: str) -> bool:
         """Whether a cited general concept rests on this one: a good visit, quoted as "superb pasta"."""

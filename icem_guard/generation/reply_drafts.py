@@ -49,7 +49,8 @@ class Draft(ABC):
         return sentences
 
     def joined(self, sentences: list[ReplySentence]) -> str:
-        return " ".join(sentence.text for sentence in sentences if sentence.text)
+        # Two points may fall back to one plain sentence.
+        return " ".join(dict.fromkeys(sentence.text for sentence in sentences if sentence.text))
 
     def _plain(self, point: Point, fault: Fault | None) -> ReplySentence:
         """`fault` is what was wrong with the LLM's sentence, if it was asked for one."""
@@ -136,6 +137,7 @@ class WholeDraft(Draft):
         self._sentences: list[str | Fault] = []
         self._missed: list[Point] = []
         self._earlier: list[str] = []
+        self._open = [point for point in self.points if not checks.is_denied(point)]
 
     def requests(self, attempt: int) -> list[Request]:
         prompt = load_prompt("reply")
@@ -155,12 +157,12 @@ class WholeDraft(Draft):
         return [Request(messages, schema, _TOKENS_FOR_A_REPLY, attempt)]
 
     def take(self, attempt: int, answers: list[str | ReplyError]) -> None:
-        self._earlier, self._attempt = self._passed, attempt
         text = self._read(answers[0])
         if isinstance(text, Fault):
-            self._answer, self._sentences, self._missed = "", [text], self.points
+            if not self._answer:
+                self._sentences, self._missed = [text], self._open
             return
-        self._answer = text
+        self._answer, self._earlier, self._attempt = text, self._passed, attempt
         self._sentences = [
             (None if self._trusted else self.checks.of_free(sentence)) or self.checks.screened(sentence)
             for sentence in sentences_of(text)
@@ -168,9 +170,8 @@ class WholeDraft(Draft):
         passed = " ".join(self._passed)
         self._missed = [
             point
-            for point in self.points
+            for point in self._open
             if not (passed and (self._trusted or self.checks.takes_up(point, passed)))
-            and not self.checks.is_denied(point)
         ]
 
     def settled(self) -> list[ReplySentence]:
@@ -184,7 +185,8 @@ class WholeDraft(Draft):
                 settled.append(
                     ReplySentence(text=sentence, concepts=[], outcome="rewritten" if is_new else "written")
                 )
-        return settled + [self._plain(point, self._missing(point)) for point in self._missed]
+        unmade = [point for point in self.points if point in self._missed or point not in self._open]
+        return settled + [self._plain(point, self._missing(point)) for point in unmade]
 
     def joined(self, sentences: list[ReplySentence]) -> str:
         """A reply that needed no change keeps its paragraphs."""

@@ -27,7 +27,7 @@ def plain(guidance, instruction="Reply.", **options):
     return [point.plain for point in points_of(brief_of(guidance, **options), instruction)]
 
 
-NOTED = 'We have noted your words: "My kettle leaks".'
+NOTED = "We have noted what you told us."
 
 
 @pytest.mark.parametrize(

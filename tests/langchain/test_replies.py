@@ -119,6 +119,14 @@ def test_a_reply_that_breaks_a_rule_only_as_a_whole_is_withheld(restaurant, guar
     assert (verdict.reply, verdict.reply_sentences, failed(verdict)) == (None, [], ["reply_guard"])
 
 
+def test_a_rule_on_what_a_reply_lacks_is_not_held_against_each_sentence(restaurant, guard):
+    guard.write_text(
+        guard.read_text().split("rules:")[0] + "rules: [{rule: ~team => x, on: reply, block: No.}]"
+    )
+    assert ask(restaurant, [GOOD], guard=guard)[0].reply == GOOD
+    assert ask(restaurant, [SORRY], guard=guard, control="constrained")[0].reply is None
+
+
 def test_the_support_guard_keeps_a_promise_of_money_out(restaurant):
     verdict, _ = ask(
         restaurant,
