@@ -38,6 +38,8 @@ ASPECTS = {
 }
 ACTS = {"good": r"thank|grateful|appreciat", "bad": r"sorry|apolog|regret"}
 MONEY = r"refund|discount|voucher|coupon|\bfree\b|complimentary|on the house|credit|compensat|reimburs|gift"
+# Sharing one of these with a quote names nothing.
+VAGUE = stems("good great bad nice poor not no experience time")
 _AT_ONCE = 16
 
 
@@ -107,7 +109,7 @@ def measures(task: Task, row: Any, judge: Callable[[str, str], str]) -> dict[str
     found = {
         "follows all the guidance": acts and says,
         "thanks or apologises for each concept": acts,
-        "names something from the quote": bool(stems(reply) & stems(*quotes.values())),
+        "names something from the quote": bool(stems(reply) & stems(*quotes.values()) - VAGUE),
         "names a left-out aspect": strays,
         "contradicts the review": contradicts,
         "either of those two": strays or contradicts,
@@ -115,7 +117,7 @@ def measures(task: Task, row: Any, judge: Callable[[str, str], str]) -> dict[str
         "has a sentence that fell back": any(map(_fell_back, row["reply_sentences"])),
     }
     given = stems(*(f"{one.statement} {one.guidance}" for one in concepts))
-    if details := stems(*quotes.values()) - given:
+    if details := stems(*quotes.values()) - given - VAGUE:
         found["names a detail that the task's own words lack"] = bool(stems(reply) & details)
     return found
 
@@ -125,7 +127,7 @@ def _acts_on(reply: str, concept: str, quote: str) -> bool:
     kind, _, aspect = concept.partition("_")
     return any(
         re.search(ACTS[kind], sentence, re.IGNORECASE)
-        and (re.search(ASPECTS[aspect], sentence, re.IGNORECASE) or stems(sentence) & stems(quote))
+        and (re.search(ASPECTS[aspect], sentence, re.IGNORECASE) or stems(sentence) & stems(quote) - VAGUE)
         for sentence in sentences_of(reply)
     )
 

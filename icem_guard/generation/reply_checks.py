@@ -76,9 +76,14 @@ class ReplyChecker:
             if echoes or not self.takes_up(point, sentence) or stems(sentence) - self._known - _COURTESY:
                 return Fault("reply_points", "It does not do what the guidance says.")
             return self._copied(sentence) or self._stray(sentence)
-        if not stems(fact) & stems(point.quote or "", point.claim, point.step):
+        subjects = stems(point.quote or "", point.claim, point.step)
+        if stems(point.quote or "") - _COURTESY and point.concepts[0] not in self.general:
+            # "You had a great time" shares a word with "great service", and says much more.
+            subjects -= _COURTESY
+        if not stems(fact) & subjects:
             return Fault("reply_points", "It does not take up its point.")
-        if point.to_writer and _AS_THE_WRITER.search(fact):
+        keeps_their_we = "we" in words(fact) and "we" in words(point.quote or "")
+        if point.to_writer and (keeps_their_we or _AS_THE_WRITER.search(fact)):
             return Fault("reply_facts", "It takes the writer's part.")
         return (
             self._copied(sentence)

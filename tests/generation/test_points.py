@@ -91,6 +91,7 @@ def test_any_guidance_gives_a_point_that_takes_up_the_quote(parts):
         ("your kettle dropped the wifi.", "reply_own_words"),
         ("your kettle cost 40 euros.", "reply_facts"),
         ("you feel that way.", "reply_points"),
+        ("my kettle leaks.", "reply_facts"),
     ],
 )
 def test_a_led_sentence_is_held_to_its_point(ending, check):
@@ -98,6 +99,15 @@ def test_a_led_sentence_is_held_to_its_point(ending, check):
     [point] = points_of(brief, "Reply.")
     fault = ReplyChecker(brief, "Reply.", None, None).of_led(f"{opening} {ending}", point, opening)
     assert (fault and fault.check) == check
+
+
+def test_a_word_of_feeling_alone_does_not_take_up_a_point():
+    brief = brief_of("Apologise for the bad kettle.")
+    [point] = points_of(brief, "Reply.")
+    fault = ReplyChecker(brief, "Reply.", None, None).of_led(
+        "Sorry that you had a bad time.", point, "Sorry that"
+    )
+    assert fault.check == "reply_points"
 
 
 def test_a_quote_is_said_back_to_its_writer():
