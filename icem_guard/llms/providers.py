@@ -71,8 +71,8 @@ class _Gemini(Provider):
 
     @property
     def takes_temperature(self) -> bool:
-        # From Gemini 3 on, the package leaves it unset, and warns that some models ignore it.
-        return super().takes_temperature and not re.search(r"gemini-(?![12]\D)\d", self.chat.model)
+        # The package leaves it unset from Gemini 3 on, and for older names that such a model now serves.
+        return super().takes_temperature and self.chat.temperature is not None
 
 
 class _Ollama(Provider):

@@ -18,7 +18,7 @@ from tests.support.provider_server import PAGE, Fails, Says, provider_server
 
 pytestmark = pytest.mark.slow
 OPENAI, CLAUDE, OLLAMA = "openai:gpt-4o", "anthropic:claude-sonnet-4-6", "ollama:llama3"
-GEMINI = "google_genai:gemini-2.5-flash"
+GEMINI = "google_genai:gemini-2.0-flash"
 EACH = [OPENAI, "azure_openai:gpt-4o", CLAUDE, GEMINI, OLLAMA]
 ANSWER = '{"word": "yes"}'
 
@@ -56,7 +56,7 @@ def test_a_named_model_answers_at_temperature_zero(server, name):
     assert '"temperature": 0' in json.dumps(server.requests)
 
 
-@pytest.mark.parametrize("name", ["openai:o3", "anthropic:claude-opus-5-5", "google_genai:gemini-3.6-flash"])
+@pytest.mark.parametrize("name", ["openai:o3", "anthropic:claude-opus-5-5", "google_genai:gemini-2.5-flash"])
 def test_a_model_that_takes_no_temperature_is_sent_none(server, name):
     assert ask(name) == ANSWER
     assert "temperature" not in json.dumps(server.requests)
