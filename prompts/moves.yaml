@@ -1,5 +1,6 @@
 # What a sentence of guidance asks for, told by its first words. The first move whose `verb` matches is taken.
-#   plain     the sentence to use if the LLM's is refused. {rest} is the guidance after the verb
+#   plain     the sentence to use if the LLM's is refused. {rest} is the guidance after the verb, and {action}
+#             is that in lower case
 #   openings  a small LLM's first words, after which it takes up the quote. With none, `plain` is used
 #   again     openings for the same move later in one reply
 #   unsure    the sentence for a concept that the rule cites and the text does not bear out
@@ -43,13 +44,15 @@ moves:
     plain: "We suggest {rest}."
   - verb: '(?:point|refer|direct) you to'
     plain: "Please see {rest}."
+  - verb: '(?=(?:escalate|forward|pass|hand|route|send|arrange|book|schedule|check|investigate|look into|follow up)\b)'
+    plain: "We will {action}."
   - verb: 'wish you'
     plain: "We wish you {rest}."
   - verb: >-
       (?:say|explain|confirm|mention|state|add|note|stress|promise|point out|(?:tell|assure|reassure|remind|inform|warn) you|let you know)
       (?:that|(?=(?:we|I|you|your|our|it|there)\b))
     plain: "{rest}."
-  - verb: '(?=(?:the|a|an|all|every|our|we|I|you|your|it|there|please)\b)'  # already a sentence for the reader
+  - verb: '(?=(?:the|a|an|all|every|our|we|I|you|your|it|there|please|\w+[^su]s)\b)'  # already a sentence
     plain: "{rest}."
   - verb: 'acknowledge|mention|note|recogni[sz]e'
     plain: "We have noted {rest}."

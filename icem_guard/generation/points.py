@@ -12,7 +12,7 @@ from icem_guard.generation.brief import Brief
 from icem_guard.generation.words import PERSON, addressed, capitalised
 from icem_guard.logic.documents import read_yaml
 from icem_guard.logic.results import Reason
-from icem_guard.logic.wording import spoken
+from icem_guard.logic.wording import clause, spoken
 
 
 class Move(BaseModel, frozen=True):
@@ -122,7 +122,7 @@ def _move_for(step: str) -> tuple[Move, str]:
 
 def _point(brief: Brief, reason: Reason, move: Move, rest: str, is_repeat: bool) -> Point:
     claim, speaker = brief.claim(reason), brief.task.speaker or "writer"
-    slots = {"rest": rest, "quote": reason.quote, "claim": claim, "speaker": speaker}
+    slots = {"rest": rest, "action": clause(rest), "quote": reason.quote, "claim": claim, "speaker": speaker}
     wording, openings = move.plain, move.again if is_repeat else move.openings
     quote = reason.quote if reason.supported else None
     if quote is None and move.unsure:

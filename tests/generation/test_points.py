@@ -47,7 +47,9 @@ NOTED = "We have noted what you told us."
         ),
         ("Tell them we are on it.", [NOTED, "We are on it."]),
         ("Our repairs take 5 days.", [NOTED, "Our repairs take 5 days."]),
-        ("Escalate to an engineer.", [NOTED, ""]),
+        ("Repairs are free.", [NOTED, "Repairs are free."]),
+        ("Escalate to an engineer.", [NOTED, "We will escalate to an engineer."]),
+        ("Explain how to descale it.", [NOTED, ""]),
     ],
 )
 def test_each_step_of_guidance_is_a_point(guidance, sentences):

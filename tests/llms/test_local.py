@@ -73,5 +73,5 @@ def test_a_loaded_llm_is_shared_and_a_wrong_one_is_named(small_llm, tmp_path):
         load_llm(tmp_path / "absent.gguf")
     with pytest.raises(ICEMError, match="not int"):
         load_llm(5)
-    with pytest.raises(ICEMError, match="as a decoder LLM"):
+    with pytest.raises(ICEMError, match="no safetensors weights"):
         load_llm(tmp_path)
