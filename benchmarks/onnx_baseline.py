@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import tempfile
+import warnings
 from contextlib import redirect_stdout
 
 import onnxruntime
@@ -37,4 +38,5 @@ def main(folder: str) -> None:
 
 
 if __name__ == "__main__":
+    warnings.simplefilter("ignore")  # Tracing the export warns of each constant.
     main(sys.argv[1])

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
+import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -18,7 +20,7 @@ from icem_guard import ICEM
 
 _CLIENTS = 16
 _REQUESTS = 10_000
-# In its own words, so that the language identifier has to be loaded to read it.
+# It has no common English word, so it waits for the language identifier to load.
 _FIRST_TEXT = "Lovely risotto, rude waiter."
 
 
@@ -62,21 +64,30 @@ def _megabytes(process: Path) -> float:
     return int(re.findall(r"VmRSS:\s*(\d+)", (process / "status").read_text())[0]) / 1e3
 
 
+def _cpu_seconds(process: Path) -> float:
+    user, system = (process / "stat").read_text().split()[13:15]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
 def under_load(model: ICEM, texts: Iterator[str], rounds: int) -> None:
     program, size = Path(sys.executable).with_name("icem-guard"), -(-_REQUESTS // rounds)
     with tempfile.TemporaryDirectory() as scratch:
         model.export(scratch)
         with _service(program, Path(scratch)) as (port, process):
             _send(port, list(islice(texts, 200)), _CLIENTS)
+            model.predict(_FIRST_TEXT)
             statuses: Counter[int] = Counter()
-            shares, rates, memory = [], [], []
+            shares, in_cpu_time, rates, memory = [], [], [], []
             for _ in range(rounds):
-                batch = list(islice(texts, size))
+                batch, before = list(islice(texts, size)), _cpu_seconds(process)
                 served: Time = timed(lambda some: statuses.update(_send(port, some, _CLIENTS)), batch)
-                shares.append(timed(model.predict, batch).wall / served.wall)
+                spent, in_bulk = _cpu_seconds(process) - before, timed(model.predict, batch)
+                shares.append(in_bulk.wall / served.wall)
+                in_cpu_time.append(in_bulk.cpu / spent)
                 rates.append(size / served.wall)
                 memory.append(f"{_megabytes(process):.0f}")
-    show(f"the service, {_CLIENTS} clients: share of the throughput of predict in bulk", shares)
+    note = f"; in CPU time {statistics.median(in_cpu_time):.2f}"
+    show(f"the service, {_CLIENTS} clients: share of the throughput of predict in bulk", shares, note)
     show(f"the service, {_CLIENTS} clients: requests a second", rates)
     print(f"the service: statuses {dict(statuses)}; MB after each round: {', '.join(memory)}", flush=True)
 
