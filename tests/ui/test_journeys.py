@@ -147,6 +147,7 @@ def test_rules_shows_an_edits_changes_and_only_a_kept_edit_applies(arrive, resta
     idle = next(str(entry.rule) for entry in restaurant.rules() if entry.rule not in used)
     visit.press("Ban", visit.row(idle))
     visit.sees("decides no row of reviews.csv")
+    expect(visit.button("Keep")).to_be_in_viewport()
     visit.press("Discard")
 
     visit.field("New rule").fill("good_food & good_service => negative")

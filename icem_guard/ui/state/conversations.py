@@ -4,6 +4,7 @@ import json
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import yaml
@@ -37,7 +38,15 @@ def pasted_lines(pasted: str) -> list[Line]:
             listed = whole if isinstance(whole, list) else [whole]
             several = all(isinstance(each, dict) and "messages" in each for each in listed)
             found = [(1, json.dumps(each)) for each in (listed if several else [{"messages": listed}])]
-    return [Line(conversation, number, text) for conversation, (number, text) in enumerate(found)]
+    return [unscored(Line(conversation, number, text)) for conversation, (number, text) in enumerate(found)]
+
+
+def unscored(line: Line) -> Line:
+    """In an audit log, `concepts` has the scores of the time, which would stand in for reading the text."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(record := json.loads(line.text), dict) and record.keys() >= {"guard", "fingerprint"}:
+            return line._replace(text=json.dumps({**record, "concepts": record.get("given")}))
+    return line
 
 
 def _spoken(pasted: str) -> list[tuple[int, str]]:

@@ -4,7 +4,9 @@ from typing import Any
 
 from icem_guard.model import ICEM
 from icem_guard.ui.jobs import Job
+from icem_guard.ui.state.corrections import Corrections
 from icem_guard.ui.state.editing import PolicyEditor
+from icem_guard.ui.state.results import Results
 from icem_guard.ui.state.runs import Run
 from icem_guard.ui.state.sheets import Sheet
 from icem_guard.ui.state.store import Store
@@ -18,6 +20,7 @@ class Desk:
         # The data file under the kept policy, and under the draft.
         self.run: Run | None = None
         self.trial: Run | None = None
+        self._results: tuple[object, Results] | None = None
 
     @property
     def model(self) -> ICEM:
@@ -40,6 +43,13 @@ class Desk:
             for run in earlier:
                 if run not in (self.run, self.trial):
                     run.stop()
+
+    def results(self, run: Run, corrections: Corrections) -> Results:
+        """The same ones for as long as they hold, since filtering should not build every row again."""
+        basis = run, len(run.predictions), run.sheet, run.sheet.label_column, dict(corrections.by_position)
+        if self._results is None or self._results[0] != basis:
+            self._results = basis, Results(run, corrections)
+        return self._results[1]
 
     def stop(self) -> None:
         for job in self.jobs:

@@ -16,7 +16,7 @@ from icem_guard.guard.guard import Guard
 from icem_guard.guard.sources import locate_guard, shipped_guards
 from icem_guard.ui.jobs import Job
 from icem_guard.ui.state.checking import Findings, Tested, check_lines, load_guard, run_examples
-from icem_guard.ui.state.conversations import pasted_lines
+from icem_guard.ui.state.conversations import pasted_lines, unscored
 from icem_guard.ui.state.shelf import Shelf
 from icem_guard.ui.state.store import Store
 from icem_guard.ui.state.transfers import Transfer, free_name, hidden
@@ -220,7 +220,7 @@ def _lines_of(path: Path) -> list[Line]:
         raise ICEMError(
             f"{path.name} is past the page's limit of {MAX_CONVERSATIONS:,} conversations. Split it."
         )
-    return lines
+    return list(map(unscored, lines))
 
 
 def _is_conversation(line: Line) -> bool:

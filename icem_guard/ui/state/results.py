@@ -37,7 +37,7 @@ class Decided(NamedTuple):
 
 
 class Results:
-    """Made afresh for each action and each drawing, from the decisions that have arrived by then."""
+    """Of the decisions that had arrived when it was made. After a correction, ask for new ones."""
 
     def __init__(self, run: Run, corrections: Corrections) -> None:
         self.run, self.sheet, self.task, self._corrections = run, run.sheet, run.model.task, corrections

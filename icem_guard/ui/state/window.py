@@ -67,7 +67,7 @@ class Window:
         """Of the data file under the kept policy. Asking for them starts the run."""
         desk = self.desk
         desk.follow(self.workspace.files.sheet("data"))
-        return Results(desk.run, self.corrections()) if desk.run else None
+        return desk.results(desk.run, self.corrections()) if desk.run else None
 
     def corrections(self) -> Corrections:
         sheet = self.workspace.files.sheet("data")

@@ -5,6 +5,7 @@ import pytest
 from icem_guard import Guard
 from icem_guard.compute.resources import MODELS
 from icem_guard.ui.state.guards import MAX_CONVERSATIONS
+from tests.support import SAMPLES
 from tests.ui.sitting import Sitting
 
 GUARD = r"""
@@ -102,3 +103,11 @@ def test_a_new_guard_passes_its_own_example(page):
     page.press("Run the examples")
     page.finish()
     assert "1 of 1 example pass" in page.text("examples")
+
+
+def test_an_audit_log_is_read_again_and_its_logged_scores_are_not_taken_for_given(guard):
+    record = json.loads((SAMPLES / "audit-v2.jsonl").read_text().splitlines()[0])
+    record |= {"messages": [{"role": "assistant", "content": "It is 123456."}], "concepts": {"number": 0.0}}
+    guard.upload("Upload conversations", "audit.jsonl", json.dumps(record))
+    guard.finish()
+    assert "1 of 1 conversation has findings" in guard.text("checked")
