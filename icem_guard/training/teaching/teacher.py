@@ -42,6 +42,8 @@ logger = logging.getLogger(__name__)
 _PAIRS_ON_A_CPU = 8_000
 _PAIRS_ON_A_GPU = 300_000
 _ROUNDS = 4
+# A concept with no more than this share of empty cells, as a task's examples leave, is no reason to tune.
+_FEW_GAPS = 0.02
 # A cell that was not asked about takes the cheap model's guess only if that is this near to 0 or 1.
 _SURE_GUESS = 0.15
 _ROWS_AT_ONCE = 32
@@ -66,7 +68,8 @@ class Teacher:
         if not gaps.any():
             return self.examples
         truth = np.where(gaps.any(axis=0), given, np.nan)
-        tunable = isinstance(self.annotator, EntailmentModel) and (truth == 1).sum() >= FEWEST_TRUE_CELLS
+        telling = (truth[:, gaps.mean(axis=0) > _FEW_GAPS] == 1).sum()
+        tunable = isinstance(self.annotator, EntailmentModel) and telling >= FEWEST_TRUE_CELLS
         self._announce(min(int(gaps.sum()), self._budget()), pairs_to_tune_on(truth) if tunable else 0)
         tuned = self._tuned(truth) if tunable else {}
         ask = partial(self._ask, self._asker(tuned))

@@ -117,6 +117,14 @@ def test_tuning_teaches_what_the_statement_does_not_say_and_a_persons_label_stay
     assert ((scores[::5, 0] > 0.5) == truth[::5]).mean() >= 0.9
 
 
+def test_a_stray_empty_cell_is_filled_without_tuning(annotator, caplog):
+    caplog.set_level(logging.INFO)
+    given = np.array([[row[name] for name in FINDING.concepts] for row in ROWS], dtype=np.float32)
+    given[-1, 0] = np.nan
+    assert taught(FINDING, Examples(TEXTS, [None] * len(TEXTS), given), annotator)[-1, 0] > 0.5
+    assert "tuning" not in caplog.text
+
+
 def test_past_its_budget_the_teacher_asks_a_shortlist_and_a_second_run_asks_nothing(
     annotator, monkeypatch, empty_cache
 ):
