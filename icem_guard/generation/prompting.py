@@ -21,8 +21,8 @@ from icem_guard.logic.wording import literal_in_words
 
 # Without this, a small LLM opens a quotation and so closes the JSON string in mid-sentence.
 _WHOLE_SENTENCES = r'^[^"\\\x00-\x1f]+[.!]$'
-_REST_OF_THE_SENTENCE = r' (?:[^"\\\x00-\x1f.]|\.[0-9])+\."\}'
-_REST_OF_THE_CLAUSE = r' (?:[^"\\\x00-\x1f.,;]|[.,][0-9])+\."\}'
+_REST_OF_THE_SENTENCE = r' (?:[^"\\\x00-\x1f.]|[0-9]\.[0-9])+\."\}'
+_REST_OF_THE_CLAUSE = r' (?:[^"\\\x00-\x1f.,;]|[0-9][.,][0-9])+\."\}'
 _SLOTS = ("text", "rule", "points", "label")
 
 

@@ -14,7 +14,7 @@ from icem_guard.llms.templates import Message, load_prompt
 from icem_guard.logic.results import ReplySentence
 
 # A stop may stand inside a word or a number, as in 4.50, and otherwise ends the sentence.
-_ONE_SENTENCE = r'(?:[^"\\\x00-\x1f.!?]|\.[0-9])+[.!?]'
+_ONE_SENTENCE = r'(?:[^"\\\x00-\x1f.!?]|[0-9]\.[0-9])+[.!?]'
 _TOKENS_FOR_A_SENTENCE = 60
 _TOKENS_FOR_A_REPLY = 400
 
