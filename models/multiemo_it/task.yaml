@@ -9,12 +9,12 @@ concepts:
   sadness: {statement: The writer expresses sadness or disappointment.}
   surprise: {statement: The writer expresses surprise.}
   praises:
-    statement: The writer likes it.
+    statement: This comment is positive.
     supports: positive
     examples: ["Che bella canzone, bravissimo!", Questo spot è fatto proprio bene.]
     counterexamples: [Che brutta canzone., "Come si chiama l'attrice?"]
   criticises:
-    statement: The writer dislikes it.
+    statement: This comment is negative.
     supports: negative
     examples: [Che schifo di pubblicità., Non sa proprio cantare.]
     counterexamples: [La ascolto tutti i giorni., "Dove l'hanno girato?"]

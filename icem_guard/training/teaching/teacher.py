@@ -43,6 +43,7 @@ _PAIRS_ON_A_CPU = 8_000
 _PAIRS_ON_A_GPU = 300_000
 _ROUNDS = 4
 # A concept with no more than this share of empty cells, as a task's examples leave, is no reason to tune.
+# Nor does it calibrate: a poor fit to it would flatten the scores of the concepts that need the annotator.
 _FEW_GAPS = 0.02
 # A cell that was not asked about takes the cheap model's guess only if that is this near to 0 or 1.
 _SURE_GUESS = 0.15
@@ -68,13 +69,13 @@ class Teacher:
         if not gaps.any():
             return self.examples
         truth = np.where(gaps.any(axis=0), given, np.nan)
-        telling = (truth[:, gaps.mean(axis=0) > _FEW_GAPS] == 1).sum()
-        tunable = isinstance(self.annotator, EntailmentModel) and telling >= FEWEST_TRUE_CELLS
+        telling = np.where(gaps.mean(axis=0) > _FEW_GAPS, given, np.nan)
+        tunable = isinstance(self.annotator, EntailmentModel) and (telling == 1).sum() >= FEWEST_TRUE_CELLS
         self._announce(min(int(gaps.sum()), self._budget()), pairs_to_tune_on(truth) if tunable else 0)
         tuned = self._tuned(truth) if tunable else {}
         ask = partial(self._ask, self._asker(tuned))
         # A tuned annotator has seen the labelled cells, so they cannot calibrate it.
-        calibrating = np.zeros_like(gaps) if tuned else wanted & ~np.isnan(truth)
+        calibrating = np.zeros_like(gaps) if tuned else wanted & ~np.isnan(telling)
         scaling = fit_concept_scaling(logit(ask(calibrating)), given)
         scores = self._filled(lambda cells: sigmoid(scaling.rescale(logit(ask(cells)))), gaps)
         scores = with_label_evidence(self.task, scores, label_indices(self.task, self.examples))

@@ -125,6 +125,14 @@ def test_a_stray_empty_cell_is_filled_without_tuning(annotator, caplog):
     assert "tuning" not in caplog.text
 
 
+def test_a_labelled_concept_that_the_annotator_cannot_read_does_not_mute_a_new_one(annotator):
+    task = Task(name="tickets", concepts={"outage": "A server is down.", "flagged": "A server is broken."})
+    given = np.column_stack([np.full(len(ROWS), np.nan), np.arange(len(ROWS)) % 20 == 1]).astype(np.float32)
+    given[0, 1] = np.nan
+    scores = taught(task, Examples(TEXTS, [None] * len(TEXTS), given), annotator)
+    assert ((scores[:, 0] > 0.5) == [row["outage"] for row in ROWS]).mean() >= 0.9
+
+
 def test_past_its_budget_the_teacher_asks_a_shortlist_and_a_second_run_asks_nothing(
     annotator, monkeypatch, empty_cache
 ):
