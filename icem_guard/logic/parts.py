@@ -131,6 +131,11 @@ class Parts:
         return groups
 
 
+def grouped(**groups: Weights) -> Weights:
+    """Names each array after its group, as `Parts.group` expects."""
+    return {f"{group}.{name}": array for group, arrays in groups.items() for name, array in arrays.items()}
+
+
 def weights_digest(weights: Weights) -> str:
     hashed = hashlib.sha256()
     for name in sorted(weights):

@@ -13,7 +13,7 @@ from icem_guard.compute.devices import seeded
 from icem_guard.compute.graphs import torch_graph
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
-from icem_guard.logic.parts import Network, Parts, Weights, text_marks
+from icem_guard.logic.parts import Network, Parts, Weights, grouped, text_marks
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.nn.concepts import ConceptLayer, summed_concept_loss
@@ -143,4 +143,4 @@ def _admitting(parts: Parts, turned_away: Array, encoder: Encoder, progress: Pro
         return {}
     background = embed_all(encoder.embed, encoder.windows(background_texts()), progress)
     topic = admit(parts.group("topic"), turned_away, background)
-    return {f"topic.{name}": array for name, array in topic.items()}
+    return grouped(topic=topic)

@@ -12,7 +12,7 @@ from icem_guard.compute.arrays import Array, logit
 from icem_guard.compute.devices import seeded
 from icem_guard.compute.progress import Progress
 from icem_guard.logic.ordered import OrderedList
-from icem_guard.logic.parts import Parts, Weights, text_marks
+from icem_guard.logic.parts import Parts, Weights, grouped, text_marks
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.nn.attention import attend
 from icem_guard.reading.pooling import highest_window
@@ -132,4 +132,4 @@ def _admitting(parts: Parts, reader: SentenceReader, texts: list[str], progress:
     test, vectors = parts.group("topic"), (reader.encode([text]).vectors for text in texts)
     nearest = np.array([each[margins(test, each).argmax()] for each in vectors])
     others = embed_all(reader.encoder.embed, reader.cutter(other_subjects()[::3]).windows, progress)
-    return {f"topic.{name}": array for name, array in admit(test, nearest, others).items()}
+    return grouped(topic=admit(test, nearest, others))

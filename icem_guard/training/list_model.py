@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.logic.calibration import Scaling, fit_concept_scaling
-from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts, Weights, text_marks
+from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts, Weights, grouped, text_marks
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
 from icem_guard.reading.cutting import Cutter
@@ -80,10 +80,7 @@ class ListMaker:
         module = module if tuning else None
         attention = self._warmed_up(encoder, texts, lessons, before_tuning=module is not None)
         adapter = {} if module is None else self._tuned(module, attention, encoder, texts, lessons)
-        groups = {"attention": {**attention.weights(), **self._rivals()}, "adapter": adapter}
-        weights = {
-            f"{group}.{name}": array for group, arrays in groups.items() for name, array in arrays.items()
-        }
+        weights = grouped(attention={**attention.weights(), **self._rivals()}, adapter=adapter)
         return Trained(spec, weights, others)
 
     def finish(self, trained: Trained, described: Manifest) -> Parts:
@@ -132,9 +129,7 @@ class ListMaker:
             return parts
         texts = self.examples.subset(self._order[:_MOST_ROWS_TO_COMPARE]).texts
         scales = int8_scales(spec, parts.group("adapter"), texts)
-        return replace(
-            parts, weights={**parts.weights, **{f"int8.{name}": each for name, each in scales.items()}}
-        )
+        return replace(parts, weights={**parts.weights, **grouped(int8=scales)})
 
     def _rivals(self) -> Weights:
         """A router's concepts compete, unless the rows often have two of them."""

@@ -11,7 +11,7 @@ from icem_guard.compute.graphs import torch_graph
 from icem_guard.compute.progress import Progress
 from icem_guard.engines import Ray
 from icem_guard.logic.calibration import Scaling, fit_concept_scaling
-from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts, Weights, text_marks
+from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts, Weights, grouped, text_marks
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.task import Task
 from icem_guard.nn.concepts import ConceptLayer
@@ -121,8 +121,7 @@ def _weights(texts: list[str], fitted: Fitted, held_out: Array) -> Weights:
     topic = fit_topic(fitted.vectors, fitted.counts, held_out, fitted.background)
     return {
         **finishing.module_weights(concepts=fitted.layer, head=fitted.head),
-        **{f"adapter.{name}": array for name, array in fitted.adapter.items()},
-        **{f"topic.{name}": array for name, array in topic.items()},
+        **grouped(adapter=fitted.adapter, topic=topic),
         "memory.directions": main_directions(fitted.vectors[:, : fitted.layer.width]),
         "memory.texts": np.unique(text_marks(texts)),
     }

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from icem_guard.compute.arrays import Array, logit
-from icem_guard.logic.parts import Weights
+from icem_guard.logic.parts import Weights, grouped
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.reading.subjects import margins
 from icem_guard.training.topic import background_lines, linear_test
@@ -50,11 +50,10 @@ def fit_subjects(own: Array, others: Array, neutral: Array) -> Weights:
         for fold in range(_FOLDS)
     ]
     line = max(0.0, float(np.quantile(np.concatenate(unseen), 1 - _FALSE_ALARMS)))
-    tests = {
-        "topic": linear_test(own, np.concatenate([others, neutral]), float(logit(_PLAINLY_OWN))),
-        "other_topic": linear_test(others, np.concatenate([own, neutral]), line),
-    }
-    return {f"{group}.{name}": array for group, test in tests.items() for name, array in test.items()}
+    return grouped(
+        topic=linear_test(own, np.concatenate([others, neutral]), float(logit(_PLAINLY_OWN))),
+        other_topic=linear_test(others, np.concatenate([own, neutral]), line),
+    )
 
 
 def general_concepts(names: list[str], neutral_scores: Array) -> list[str]:
