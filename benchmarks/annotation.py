@@ -74,13 +74,12 @@ def main(
     if route == "generative":
         model = ICEM.train(TASK, train, max_annotate=max_annotate)
     else:
-        validation = hide_concepts(draw(folder, "validation", 150))
-        if route == "ship":
-            validation.concepts[:50] = draw(folder, "validation", 50).concepts
+        if route == "ship":  # These calibrate the annotator.
+            train.concepts[:50] = draw(folder, "train", 50).concepts
         model = ICEM.train(
             TASK,
             train,
-            validation=validation,
+            validation=draw(folder, "validation", 150),
             head="rule",
             encoder=f"prompteol:{SMALL_LLM}",
             annotator=LARGE_LLM if route == "ship" else SMALL_LLM,

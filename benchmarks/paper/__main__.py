@@ -17,7 +17,6 @@ from benchmarks.paper.figures import draw_corrections, draw_efficiency
 from benchmarks.paper.tables import all_tables
 from icem_guard import ICEMError
 from icem_guard.compute.devices import choose_device
-from icem_guard.reading.annotators import DEFAULT_ANNOTATOR
 
 logger = logging.getLogger(__name__)
 
@@ -43,11 +42,11 @@ def main(arguments: Sequence[str] | None = None) -> None:
 def _run(name: str, options: Namespace) -> None:
     corpus = read_corpus(options.folder, SOURCES[name])
     setup = Setup(
-        encoder=options.encoder or SOURCES[name].encoder,
+        encoder=options.encoder or SOURCES[name].model,
         frozen=options.frozen,
         tuned_from=options.tuned_from,
         epochs=options.epochs,
-        annotator=options.annotator,
+        annotator=options.annotator or SOURCES[name].model,
         annotate=options.annotate,
         annotate_test=options.annotate_test,
         seeds=options.seeds,
@@ -84,10 +83,10 @@ def _parser() -> ArgumentParser:
     add("--seeds", type=_positive, default=5)
     add("--encoder", help="in place of each data set's own")
     tuning = parser.add_mutually_exclusive_group().add_argument
-    tuning("--frozen", action="store_true", help="do not tune the encoder for the supervised regime")
+    tuning("--frozen", action="store_true", help="do not tune the encoder")
     tuning("--tuned-from", metavar="MODEL", help="take the tuned encoder of this saved model")
     tuning("--epochs", type=_positive, help="of tuning")
-    add("--annotator", default=DEFAULT_ANNOTATOR)
+    add("--annotator", help="in place of each data set's own")
     add(
         "--annotate",
         type=_positive,

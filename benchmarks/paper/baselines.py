@@ -14,8 +14,8 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.tree import DecisionTreeClassifier
 from torch import Tensor, nn
 
-from benchmarks.paper.trials import DROPOUT, Outcome, Trial, fit, overridden
-from icem_guard.compute.arrays import Array, sigmoid
+from benchmarks.paper.trials import Outcome, Trial, fit, overridden
+from icem_guard.compute.arrays import Array, sigmoid, softmax
 from icem_guard.compute.graphs import torch_graph
 from icem_guard.logic.calibration import fit_concept_scaling
 from icem_guard.nn.concepts import ConceptLayer
@@ -24,6 +24,7 @@ from icem_guard.nn.heads.rulebook import RulebookHead
 from icem_guard.reading.pooling import pool_windows
 from icem_guard.training.finishing import fit_label_scaling, label_logits
 from icem_guard.training.loop import INTERVENTION_RATE
+from icem_guard.training.paper_heads import DROPOUT
 from icem_guard.training.splits import label_weights
 
 _HIDDEN = 100
@@ -73,14 +74,21 @@ def black_box(trial: Trial, layer: ConceptLayer, head: HeadNetwork) -> Outcome:
     logits = label_logits(head, pairs[held_out], scores[held_out])
     scaling = fit_label_scaling(logits, labels[held_out], label_weights(labels[~held_out], logits.shape[1]))
 
-    def label(pairs: Array, scores: Array) -> Array:
-        return np.asarray(scaling.rescale(label_logits(head, pairs, scores)).argmax(axis=1))
+    def chances(rows: Array, scores: Array) -> Array:
+        return softmax(scaling.rescale(label_logits(head, test_pairs[rows], scores)))
 
+    return _outcome((scaling.rescale(logits).argmax(axis=1) == labels[held_out]).mean(), test_scores, chances)
+
+
+def _outcome(validation_accuracy: float, scores: Array, chances: Callable[[Array, Array], Array]) -> Outcome:
+    """`chances` gives each label's for some of the tested rows, with these concept scores."""
+
+    def rescore(rows: Array, settings: Array) -> Array:
+        return chances(rows, overridden(scores[rows], settings))
+
+    labels = chances(np.arange(len(scores)), scores).argmax(axis=1)
     return Outcome(
-        (label(pairs, scores) == labels)[held_out].mean(),
-        label(test_pairs, test_scores),
-        test_scores,
-        lambda rows, settings: label(test_pairs[rows], overridden(test_scores[rows], settings)),
+        validation_accuracy, labels, scores, lambda *given: rescore(*given).argmax(axis=1), rescore
     )
 
 
@@ -96,13 +104,8 @@ def bottlenecks(trial: Trial, seed: int) -> dict[str, Outcome]:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             fitted = [candidate.fit(mixed[~held_out], labels[~held_out]) for candidate in candidates]
         accuracies = [candidate.score(scores[held_out], labels[held_out]) for candidate in fitted]
-        predict = fitted[int(np.argmax(accuracies))].predict
-        return Outcome(
-            max(accuracies),
-            predict(test_scores),
-            test_scores,
-            lambda rows, settings: predict(overridden(test_scores[rows], settings)),
-        )
+        best = fitted[int(np.argmax(accuracies))]
+        return _outcome(max(accuracies), test_scores, lambda _, scores: best.predict_proba(scores))
 
     return {name: best_of(candidates) for name, candidates in _predictors(scores.shape[1], seed).items()}
 

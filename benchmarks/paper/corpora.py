@@ -9,6 +9,7 @@ import numpy as np
 
 from icem_guard import Task
 from icem_guard.compute.arrays import Array
+from icem_guard.reading.annotators import DEFAULT_ANNOTATOR
 from icem_guard.tables.labelled import Examples, read_examples
 from icem_guard.training.splits import label_indices, stratified_order
 
@@ -19,22 +20,20 @@ _FILES = ("train.csv", "validation.csv", "test.csv")
 class Source(NamedTuple):
     folder: str
     task: str
-    encoder: str
     # How many of the task's concepts to use; None for all.
     concepts: int | None = None
+    # An entailment model: the encoder and the annotator, unless others are named.
+    model: str = DEFAULT_ANNOTATOR
 
 
 SOURCES = {
-    "cebab": Source("cebab", "restaurant", "sentence-transformers/all-MiniLM-L6-v2", concepts=4),
-    "cebab8": Source("cebab", "restaurant", "sentence-transformers/all-MiniLM-L6-v2", concepts=8),
+    "cebab": Source("cebab", "restaurant", concepts=4),
+    "cebab8": Source("cebab", "restaurant", concepts=8),
     "multiemo_it": Source(
-        "multiemo_it",
-        "multiemo_it",
-        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
-        concepts=4,
+        "multiemo_it", "multiemo_it", concepts=4, model="MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
     ),
-    "drug": Source("drug", "drug", "intfloat/e5-small-v2"),
-    "depression": Source("depression", "depression", "sentence-transformers/all-MiniLM-L6-v2"),
+    "drug": Source("drug", "drug"),
+    "depression": Source("depression", "depression"),
 }
 
 

@@ -1,29 +1,29 @@
 """The one costly step: tuning an encoder, and embedding every text with it."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import torch
 from safetensors.numpy import load_file, save_file
 
-from benchmarks.paper.corpora import TEST, TRAIN, VALIDATION, Corpus
+from benchmarks.paper.corpora import TEST, VALIDATION, Corpus
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.caches import digest
+from icem_guard.compute.devices import seeded
 from icem_guard.compute.files import replacing
 from icem_guard.compute.progress import Bars
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import EncoderSpec, Weights, weights_digest
-from icem_guard.nn.concepts import ConceptLayer
-from icem_guard.nn.head_network import HeadNetwork
-from icem_guard.nn.heads.rulebook import RulebookHead
+from icem_guard.reading.cleaning import as_seen
 from icem_guard.reading.encoders import load_encoder
 from icem_guard.reading.encoders.cache import embedder
 from icem_guard.reading.encoders.choice import choose_encoder
 from icem_guard.reading.encoders.windows import Windower
-from icem_guard.training.features import TunedFeatures, embed_all
-from icem_guard.training.loop import Schedule, Targets, Trainer
+from icem_guard.training.encoder_tuning import tune_encoder
+from icem_guard.training.features import embed_all
+from icem_guard.training.loop import Targets
 from icem_guard.training.topic import background_texts
 
 
@@ -34,44 +34,52 @@ class Embedded:
     vectors: Array  # one for each window
     counts: Array  # each text's windows
     background: Array
+    tuning_minutes: Array | None = None  # of processor time
+    texts_per_second: Array | None = None  # of processor time, on the test file
+
+    @property
+    def costs(self) -> dict[str, float]:
+        measured = {"tuning_minutes": self.tuning_minutes, "texts_per_second": self.texts_per_second}
+        return {name: float(value[0]) for name, value in measured.items() if value is not None}
 
     def select(self, rows: Array) -> tuple[Array, list[int]]:
         """The windows of the texts that a mask marks, and how many each has."""
         return self.vectors[rows.repeat(self.counts)], self.counts[rows].tolist()
 
 
-def tune(corpus: Corpus, encoder: str, epochs: int | None, device: str, folder: Path) -> Weights:
-    """A LoRA adapter, trained with the concept layer and the rulebook's selector on the training file."""
-    seen = corpus.split != TEST
-    examples, task = corpus.examples.subset(seen), corpus.task
+def tuned(
+    corpus: Corpus, concepts: Array, encoder: str, epochs: int | None, device: str, folder: Path
+) -> Embedded:
+    """As training tunes it, on the labels and these concepts. Test rows pass through the saved encoder."""
+    seen, texts = corpus.split != TEST, list(map(as_seen, corpus.examples.texts))
+    own, tested = texts[: seen.sum()], texts[seen.sum() :]
+    spec, width, module = choose_encoder(encoder, own, device)
 
-    def train() -> Weights:
-        spec, width, module = choose_encoder(encoder, examples.texts, device)
-        if module is None or width is None:
+    def run() -> Weights:
+        if module is None:
             raise ICEMError(f"'{encoder}' cannot be tuned. Add --frozen.")
-        torch.manual_seed(0)
-        # Dropout inside the encoder takes a third of the time on a CPU, and a short run does not overfit.
-        for part in module.modules():
-            if isinstance(part, torch.nn.Dropout):
-                part.p = 0.0
-        windows = Windower(module.tokenizer_json, spec)(examples.texts)
-        features, rows = TunedFeatures(module, windows, device), np.flatnonzero(corpus.split == TRAIN)
-        layer = ConceptLayer(width, len(task.concepts), dropout=0.1).to(device)
-        with torch.no_grad():
-            layer.standardise_on(features(np.random.default_rng(0).permutation(rows)[:256])[0])
-        head = HeadNetwork(RulebookHead, len(task.concepts), len(task.labels)).to(device)
-        targets = Targets(corpus.labels[seen], examples.concepts, corpus.split[seen] == VALIDATION, False)
-        trainer = Trainer(features, layer, head, targets, len(task.labels))
-        trainer.fit(Schedule.suited_to(len(rows), True, epochs), 0, Bars())
-        return module.adapter_weights()
+        windower, began = Windower(module.tokenizer_json, spec), time.process_time()
+        targets = Targets(corpus.labels[seen], concepts[seen], corpus.split[seen] == VALIDATION, False)
+        with seeded(0, device):
+            adapter, vectors = tune_encoder(module, windower(own), targets, epochs, 0, device, Bars())
+        minutes, saved = (time.process_time() - began) / 60, load_encoder(spec, adapter, device)
+        began = time.process_time()
+        vectors = np.concatenate([vectors, embed_all(saved.embed, windower(tested), Bars())])
+        return {
+            "tuning_minutes": np.array([minutes]),
+            "texts_per_second": np.array([len(tested) / (time.process_time() - began)]),
+            "vectors": vectors,
+            "counts": np.array(windower(texts).counts),
+            "background": embed_all(saved.embed, windower(background_texts()), Bars()),
+        }
 
-    key = digest(encoder, epochs, list(task.concepts), examples.texts, examples.labels)
-    return _kept(folder / f"adapter-{key}.safetensors", train)
+    key = digest(encoder, epochs, weights_digest({"concepts": concepts[seen]}), texts, corpus.examples.labels)
+    return Embedded(spec, width, **_kept(folder / f"tuned-{key}.safetensors", run))
 
 
-def embed(corpus: Corpus, encoder: str, adapter: Weights, device: str, folder: Path) -> Embedded:
-    texts = corpus.examples.texts
-    spec, width, _ = choose_encoder(encoder, corpus.examples.subset(corpus.split != TEST).texts, device)
+def fixed(corpus: Corpus, encoder: str, adapter: Weights, device: str, folder: Path) -> Embedded:
+    texts = list(map(as_seen, corpus.examples.texts))
+    spec, width, _ = choose_encoder(encoder, texts[: (corpus.split != TEST).sum()], device)
 
     def run() -> Weights:
         loaded = load_encoder(spec, adapter, device)

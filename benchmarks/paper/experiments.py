@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from benchmarks.paper.baselines import bottlenecks, end_to_end
 from benchmarks.paper.corpora import TEST, TRAIN, VALIDATION, Corpus
-from benchmarks.paper.embeddings import embed, tune
+from benchmarks.paper.embeddings import fixed, tuned
 from benchmarks.paper.icems import concept_embedding_model, icem
 from benchmarks.paper.measures import measure
 from benchmarks.paper.trials import Outcome, Trial
@@ -23,10 +23,14 @@ from icem_guard.compute.caches import digest
 from icem_guard.compute.files import replacing
 from icem_guard.compute.progress import Bars
 from icem_guard.logic.parts import Weights
+from icem_guard.logic.task import statements_of
 from icem_guard.reading.annotators import load_annotator
 from icem_guard.reading.annotators.cache import annotate
+from icem_guard.reading.cleaning import as_seen
 from icem_guard.saved.folders import read_model
 from icem_guard.saved.locations import locate
+from icem_guard.training.settings import Settings
+from icem_guard.training.teaching.teacher import Teacher
 
 # "efficiency" is Figure 2: supervised training with fewer concept labels.
 Experiment: TypeAlias = Literal["supervised", "generative", "self-supervised", "efficiency"]
@@ -88,19 +92,27 @@ def write_json(path: Path, value: object) -> None:
 
 
 def _trials(corpus: Corpus, experiment: Experiment, setup: Setup) -> Iterator[tuple[Trial, Record, int]]:
-    # An encoder tuned on people's concept labels would leak them into the trials that must do without.
-    adapter = _adapter(corpus, setup) if experiment == "supervised" and not setup.frozen else {}
-    embedded = embed(corpus, setup.encoder, adapter, setup.device, setup.cache)
-    trial = Trial(corpus, embedded, corpus.examples.concepts, np.ones(len(corpus.split), dtype=bool))
-    described: Record = {"encoder": setup.encoder, "tuned": bool(adapter)}
+    given, concepts = experiment == "self-supervised", corpus.examples.concepts
+    used = np.ones(len(corpus.split), dtype=bool)
+    if experiment == "generative":
+        concepts = _taught(corpus, setup)
+    elif given:
+        concepts = _annotations(corpus, setup)
+        used = np.asarray(~np.isnan(concepts).any(axis=1))
+        if len(set(corpus.split[used])) < 3:
+            raise ICEMError("Too few rows are annotated to train and validate on. Raise --annotate.")
+    # Figure 2 would need an encoder tuned for each of its points. A self-supervised one stays frozen.
+    tuning = experiment in ("supervised", "generative") and not setup.frozen
+    if tuning and not setup.tuned_from:
+        embedded = tuned(corpus, concepts, setup.encoder, setup.epochs, setup.device, setup.cache)
+    else:
+        # A saved encoder may have learned from people's concept labels, which the other regimes must not see.
+        tuning = tuning and experiment == "supervised"
+        embedded = fixed(corpus, setup.encoder, _adapter(setup) if tuning else {}, setup.device, setup.cache)
+    trial = Trial(corpus, embedded, concepts, used, given)
+    described: Record = {"encoder": setup.encoder, "tuned": tuning, **embedded.costs}
     if experiment in ("generative", "self-supervised"):
-        given = experiment == "self-supervised"
-        trial = replace(trial, concepts=_annotations(corpus, setup, with_test=given), concepts_given=given)
         described["annotator"] = setup.annotator
-        if given:
-            trial = replace(trial, used=np.asarray(~np.isnan(trial.concepts).any(axis=1)))
-            if len(set(corpus.split[trial.used])) < 3:
-                raise ICEMError("Too few rows are annotated to train and validate on. Raise --annotate.")
     for seed in range(setup.seeds):
         if experiment == "efficiency":
             for size in (*_LABELLED_ROWS, None):
@@ -109,9 +121,8 @@ def _trials(corpus: Corpus, experiment: Experiment, setup: Setup) -> Iterator[tu
             yield trial, described, seed
 
 
-def _adapter(corpus: Corpus, setup: Setup) -> Weights:
-    if setup.tuned_from is None:
-        return tune(corpus, setup.encoder, setup.epochs, setup.device, setup.cache)
+def _adapter(setup: Setup) -> Weights:
+    assert setup.tuned_from is not None
     parts = read_model(locate(setup.tuned_from)).parts
     network, adapter = parts.manifest.network, parts.group("adapter")
     if network is None or network.encoder.id != setup.encoder or not adapter:
@@ -119,13 +130,23 @@ def _adapter(corpus: Corpus, setup: Setup) -> Weights:
     return adapter
 
 
-def _annotations(corpus: Corpus, setup: Setup, with_test: bool) -> Array:
+def _taught(corpus: Corpus, setup: Setup) -> Array:
+    """By training's own teacher, which is shown no concept label and no test row."""
+    seen, concepts = corpus.split != TEST, np.full_like(corpus.examples.concepts, np.nan)
+    examples = replace(corpus.examples.subset(seen), concepts=concepts[seen])
+    annotator, settings = load_annotator(setup.annotator, setup.device), Settings(max_annotate=setup.annotate)
+    concepts[seen] = (
+        Teacher(corpus.task, examples, annotator, settings, setup.device, Bars()).teach().concepts
+    )
+    return concepts
+
+
+def _annotations(corpus: Corpus, setup: Setup) -> Array:
     rows = corpus.sample(corpus.split != TEST, setup.annotate)
-    if with_test:
-        rows |= corpus.sample(corpus.split == TEST, setup.annotate_test)
-    statements = [concept.statement for concept in corpus.task.concepts.values()]
+    rows |= corpus.sample(corpus.split == TEST, setup.annotate_test)
+    texts, statements = list(map(as_seen, corpus.examples.texts)), statements_of(corpus.task)
     annotator, wanted = load_annotator(setup.annotator, setup.device), np.tile(rows[:, None], len(statements))
-    return annotate(annotator, corpus.examples.texts, statements, wanted, Bars()).scores.astype(np.float32)
+    return annotate(annotator, texts, statements, wanted, Bars()).scores.astype(np.float32)
 
 
 def _with_fewer_labels(trial: Trial, size: int | None, seed: int) -> Trial:

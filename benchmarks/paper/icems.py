@@ -3,9 +3,9 @@
 import torch
 
 from benchmarks.paper.baselines import black_box
-from benchmarks.paper.trials import DROPOUT, Outcome, Trial, fit
+from benchmarks.paper.trials import Outcome, Trial, fit
 from icem_guard.compute.graphs import torch_graph
-from icem_guard.evaluation.interventions import relabeller
+from icem_guard.evaluation.interventions import relabeller, rescorer
 from icem_guard.evaluation.labels import given_labels
 from icem_guard.logic.calibration import DECIMALS, Scaling
 from icem_guard.logic.parts import Manifest, Network
@@ -16,7 +16,7 @@ from icem_guard.nn.heads import HEADS, HeadName
 from icem_guard.reading.reader import read_vectors
 from icem_guard.training.book import learn_list
 from icem_guard.training.finishing import decider_for
-from icem_guard.training.paper_heads import Fitted, finish
+from icem_guard.training.paper_heads import DROPOUT, Fitted, finish
 from icem_guard.training.scoring import with_record
 from icem_guard.training.splits import label_weights
 
@@ -74,6 +74,7 @@ def _finished(kind: HeadName, trial: Trial, layer: ConceptLayer, head: HeadNetwo
         given_labels(task, predictions),
         reading.scores,
         relabeller(task, decider, reading),
+        rescorer(decider, reading),
         predictions,
         parts.manifest.book,
         reading.on_topic,

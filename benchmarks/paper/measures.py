@@ -4,7 +4,12 @@ import numpy as np
 
 from benchmarks.paper.trials import Outcome, Trial
 from icem_guard.evaluation.concepts import measure_concepts, wrong_cells
-from icem_guard.evaluation.interventions import causal_effects, corrected_labels, correction_curve
+from icem_guard.evaluation.interventions import (
+    causal_effects,
+    corrected_labels,
+    correction_curve,
+    score_effects,
+)
 from icem_guard.evaluation.labels import UNDECIDED, measure_calibration, measure_labels
 from icem_guard.evaluation.rule_records import measure_rules
 
@@ -30,6 +35,8 @@ def measure(trial: Trial, outcome: Outcome) -> dict[str, float]:
             figures[f"corrected {point.probability}"] = point.accuracy
         for concept, effects in causal_effects(task, outcome.relabel, np.arange(len(truth))).items():
             figures[f"cace {concept}"] = effects[task.labels[-1]]
+        for concept, effects in score_effects(task, outcome.rescore, np.arange(len(truth))).items():
+            figures[f"cace_score {concept}"] = effects[task.labels[-1]]
     if outcome.predictions and outcome.on_topic is not None:
         rules, decided = (
             measure_rules(task, truth, outcome.predictions, outcome.book or []),

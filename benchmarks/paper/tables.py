@@ -10,6 +10,7 @@ from benchmarks.paper.published import DATA_SETS
 REGIMES = ("supervised", "generative", "self-supervised")
 _ICEMS = ("R-ICEM", "L-ICEM", "Rulebook")
 _METHODS = ("E2E", "CBM+LL", "CBM+MLP", "CBM+DT", "CBM+XG", "CEM", *_ICEMS)
+_COSTS = {"tuning_minutes": "CPU minutes to tune", "texts_per_second": "Texts in a CPU second"}
 _RULE_MEASURES = {
     "accuracy": "Accuracy",
     "undecided": "No decision",
@@ -31,7 +32,8 @@ def all_tables(records: pd.DataFrame) -> str:
         "Concept accuracy (Table 6)": _by_method(
             records, "concept_accuracy", published.CONCEPT_ACCURACY, ("CBM+MLP", "CEM", *_ICEMS)
         ),
-        "Causal concept effect on `positive` (Tables 7 and 8)": _effects(records),
+        "Causal concept effect on the score of `positive` (Tables 7 and 8)": _effects(records, "cace_score"),
+        "The same on the share of texts labelled `positive`": _effects(records, "cace"),
         "Accuracy with no concept corrected, and with all (Figure 4)": _corrections(records),
         "Rule measures, supervised": _rule_measures(records),
     }
@@ -65,10 +67,12 @@ def _setups(records: pd.DataFrame) -> str:
         source = "people" if experiment == "supervised" else run.annotator
         sizes = [f"{size:,}" for size in (run.training_rows, run.test_rows, runs.seed.nunique())]
         encoder = f"{run.encoder}, {'tuned once' if run.tuned else 'frozen'}"
-        rows.append([str(name), str(experiment), encoder, f"{run.concept_rows:,}, by {source}", *sizes])
-    return _markdown(
-        ["Data", "Regime", "Encoder", "Rows with concepts", "Training rows", "Test rows", "Seeds"], rows
-    )
+        costs = [_cell(runs.head(1), figure, share=False) for figure in _COSTS]
+        rows.append(
+            [str(name), str(experiment), encoder, f"{run.concept_rows:,}, by {source}", *sizes, *costs]
+        )
+    header = ["Data", "Regime", "Encoder", "Rows with concepts", "Training rows", "Test rows", "Seeds"]
+    return _markdown([*header, *_COSTS.values()], rows)
 
 
 def _best(records: pd.DataFrame) -> str:
@@ -102,16 +106,18 @@ def _by_method(
     return _markdown(["Regime", "Method", *DATA_SETS], rows)
 
 
-def _effects(records: pd.DataFrame) -> str:
+def _effects(records: pd.DataFrame, figure: str) -> str:
     concepts = [(name, concept) for name, names in published.CONCEPTS.items() for concept in names]
     methods, rows = ("CBM+LL", "CEM", *_ICEMS), []
     for regime in REGIMES:
         for place, (name, concept) in enumerate(concepts):
             cells = []
             for method in methods:
-                theirs = published.CACE.get((regime, method))
+                theirs = published.CACE.get((regime, method)) if figure == "cace_score" else None
                 runs = select(records, name, regime, method)
-                cells.append(_cell(runs, f"cace {concept}", theirs[place] if theirs else None, share=False))
+                cells.append(
+                    _cell(runs, f"{figure} {concept}", theirs[place] if theirs else None, share=False)
+                )
             if not all(cell.startswith("–") for cell in cells):
                 rows.append([regime, concept, *cells])
     return _markdown(["Regime", "Concept", *methods], rows)
@@ -136,7 +142,7 @@ def _corrections(records: pd.DataFrame) -> str:
 def _rule_measures(records: pd.DataFrame) -> str:
     columns = {
         f"{name}, {method}": runs
-        for name in ("cebab8", "drug", "multiemo_it")
+        for name in ("cebab", "cebab8", "drug", "multiemo_it")
         for method in ("Rulebook", "R-ICEM")
         if not (runs := select(records, name, "supervised", method)).empty
     }

@@ -1,6 +1,5 @@
 """What every method is given, how each network is trained, and what each method hands back."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -10,16 +9,14 @@ import numpy as np
 from benchmarks.paper.corpora import TEST, VALIDATION, Corpus
 from benchmarks.paper.embeddings import Embedded
 from icem_guard.compute.arrays import Array
-from icem_guard.evaluation.interventions import Relabel
+from icem_guard.evaluation.interventions import Relabel, Rescore
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import Rule
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.training.features import FixedFeatures
-from icem_guard.training.loop import Schedule, Targets, Trainer
-
-DROPOUT = 0.3
-_STEPS = 400
+from icem_guard.training.loop import Targets
+from icem_guard.training.paper_heads import fit_head
 
 
 @dataclass(frozen=True)
@@ -56,20 +53,16 @@ class Outcome(NamedTuple):
     labels: Array
     scores: Array | None = None
     relabel: Relabel | None = None
+    rescore: Rescore | None = None
     predictions: list[Prediction] | None = None
     book: list[Rule] | None = None
     on_topic: Array | None = None
 
 
 def fit(trial: Trial, layer: ConceptLayer, head: HeadNetwork, seed: int) -> None:
-    """The package's own loop and early stopping for every method, in fewer and larger steps."""
-    features, rows = FixedFeatures(*trial.embedded.select(trial.seen), "cpu"), ~trial.targets.held_out
-    layer.standardise_on(features(np.flatnonzero(rows))[0])
-    batch = 128 if rows.sum() >= 1_000 else 32
-    epochs = max(math.ceil(_STEPS * batch / rows.sum()), 10)
-    schedule = Schedule(epochs, patience=max(4, epochs // 3), batch=batch, rate=3e-3)
-    trainer = Trainer(features, layer, head, trial.targets, len(trial.corpus.task.labels))
-    trainer.fit(schedule, seed, lambda *_: None)
+    """Every method is trained as the package trains a head."""
+    features = FixedFeatures(*trial.embedded.select(trial.seen), "cpu")
+    fit_head(features, layer, head, trial.targets, None, seed, lambda *_: None)
 
 
 def overridden(scores: Array, settings: Array) -> Array:

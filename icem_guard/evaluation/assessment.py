@@ -11,7 +11,14 @@ from icem_guard.compute.arrays import Array
 from icem_guard.compute.progress import Progress
 from icem_guard.evaluation.changes import compare_predictions
 from icem_guard.evaluation.concepts import measure_concepts, wrong_cells
-from icem_guard.evaluation.interventions import causal_effects, corrected_labels, correction_curve, relabeller
+from icem_guard.evaluation.interventions import (
+    causal_effects,
+    corrected_labels,
+    correction_curve,
+    relabeller,
+    rescorer,
+    score_effects,
+)
 from icem_guard.evaluation.labels import (
     UNDECIDED,
     confidence_curve,
@@ -120,6 +127,7 @@ def _measure_decisions(
         "confidence_curve": confidence_curve(task, truth, unsure_too),
         "corrections": [] if np.isnan(concepts).all() else correction_curve(truth, corrected),
         "cace": causal_effects(task, relabel, cace_rows),
+        "cace_score": score_effects(task, rescorer(model.decider, reading), cace_rows),
         "cace_rows": len(cace_rows),
         **measure_rules(task, truth, predictions, book),
         "error_causes": dict.fromkeys(_USUAL_CAUSES, 0) | Counter(mistake.cause for mistake in mistakes),

@@ -120,9 +120,11 @@ def correction_grid(found: Evaluation) -> Grid:
 
 
 def effect_grid(found: Evaluation) -> Grid:
-    rows = [
-        [name, *(f"{effect:+.2f}" for effect in effects.values())] for name, effects in found.cace.items()
-    ]
+    def cell(name: str, label: str) -> str:
+        in_score = f" (score {found.cace_score[name][label]:+.2f})" if found.cace_score else ""
+        return f"{found.cace[name][label]:+.2f}{in_score}"
+
+    rows = [[name, *(cell(name, label) for label in effects)] for name, effects in found.cace.items()]
     return Grid(f"Causal concept effect, on {found.cace_rows:,} texts", ["concept", *found.labels], rows)
 
 

@@ -122,6 +122,7 @@ class Evaluation(Result):
     corrections: list[Correction] = Field(default_factory=list)
     # By concept, then by label.
     cace: dict[str, dict[str, float]] = Field(default_factory=dict)
+    cace_score: dict[str, dict[str, float]] = Field(default_factory=dict)
     cace_rows: int = 0
 
     rule_holds: float | None = None

@@ -14,7 +14,7 @@ from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.rules import SpelledRule
 from icem_guard.logic.task import Task
 
-FORMAT_VERSION = 2
+NEWEST_VERSION = 3
 _SINCE_VERSION_2 = ("english_only", "general", "intervals", "unscored")
 
 Regime: TypeAlias = Literal["supervised", "generative", "self-supervised"]
@@ -68,7 +68,8 @@ class Network(Part):
 
 
 class Manifest(Part):
-    format_version: int = FORMAT_VERSION
+    # The oldest that can hold the model, so that it opens in as many releases as it can.
+    format_version: int = 2
     # A model made from a task and a policy has no regime and no network.
     regime: Regime | None = None
     network: Network | None = None

@@ -27,7 +27,7 @@ def write_export(parts: Parts, folder: Path) -> None:
             "Train a supervised or generative one on a sentence encoder."
         )
     # A list model's own layer is two matrix products, which need no graph.
-    layers = [] if parts.manifest.is_list else [exported_layers(parts, network)]
+    layers = [] if parts.manifest.is_list else [exported_layers(parts)]
     for cached in (exported_encoder(network.encoder, parts.group("adapter"), parts.group("int8")), *layers):
         shutil.copytree(cached, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(HASHES_FILE))
 

@@ -17,7 +17,7 @@ from icem_guard.compute.files import replacing
 from icem_guard.compute.hashes import folder_hashes
 from icem_guard.compute.resources import MANIFEST_FILE, POLICY_FILE, TASK_FILE
 from icem_guard.errors import ICEMError, first_line, first_problem
-from icem_guard.logic.parts import FORMAT_VERSION, Manifest, Parts, weights_digest
+from icem_guard.logic.parts import NEWEST_VERSION, Manifest, Parts, weights_digest
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.task import Task
 from icem_guard.nn.heads import HEADS
@@ -71,9 +71,9 @@ def _read_parts(folder: Path) -> tuple[Parts, dict[str, str] | None]:
     try:
         fields = json.loads((folder / MANIFEST_FILE).read_bytes())
         version, checks = fields["format_version"], fields.pop("checks", None)
-        if version > FORMAT_VERSION:
+        if version > NEWEST_VERSION:
             raise ICEMError(
-                f"{folder} has format version {version}, and this release reads up to {FORMAT_VERSION}. "
+                f"{folder} has format version {version}, and this release reads up to {NEWEST_VERSION}. "
                 "Upgrade icem-guard."
             )
         manifest = Manifest.model_validate(fields)

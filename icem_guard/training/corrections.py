@@ -73,7 +73,7 @@ def learn_corrections(
         annotated = reader.scores(examples.texts) if reader.annotator else None
         return _Rows(vectors, windows.counts, labels, examples.concepts, annotated)
 
-    rows, (layer, head) = prepared(corrections), torch_layers(parts, network)
+    rows, (layer, head) = prepared(corrections), torch_layers(parts)
     with seeded(seed, "cpu"):
         loss = _CorrectionLoss(parts, network, layer, head, rows)
         _descend(loss, Rehearsal(parts, layer, head), np.random.default_rng(seed), progress)

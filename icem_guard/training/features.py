@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from icem_guard.compute.arrays import Array
+from icem_guard.compute.deberta import skip_unreached_distances
 from icem_guard.compute.devices import (
     Item,
     batches_by_length,
@@ -28,6 +29,7 @@ from icem_guard.reading.encoders.choice import choose_encoder
 from icem_guard.reading.encoders.transformer import SentenceModule
 from icem_guard.reading.encoders.windows import Windows
 from icem_guard.reading.pooling import mean_window
+from icem_guard.training.lower_layers import KeptLowerLayers, frozen_depth
 
 _WINDOWS_PER_REPORT = 64
 _TEXTS_SAMPLED = 256
@@ -117,8 +119,12 @@ class TunedFeatures:
     ) -> None:
         """`summarise` makes one row a window from the encoder's outputs and their mask."""
         self._summarise = summarise
-        encoder.add_adapter()
+        depth = frozen_depth(encoder)
+        kept = KeptLowerLayers(encoder, depth) if depth else None
+        encoder.add_adapter(within=kept.upper if kept else None)
+        skip_unreached_distances(encoder)
         self.module: nn.Module = encoder.to(device)
+        self._run: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]] = kept or encoder
         self._device, self._in_bf16 = device, tunes_in_bf16(device)
         self._windows = _by_text(windows.tokens, windows.counts)
         self.sizes: Array = np.array([sum(map(len, text)) for text in self._windows])
@@ -137,7 +143,7 @@ class TunedFeatures:
     def _encode(self, windows: Sequence[list[int]]) -> Tensor:
         tokens, mask = (torch.from_numpy(array).to(self._device) for array in pad(windows))
         with torch.autocast(tokens.device.type, torch.bfloat16) if self._in_bf16 else nullcontext():
-            outputs = self.module(tokens, mask)
+            outputs = self._run(tokens, mask)
         return self._summarise(outputs, mask)
 
 

@@ -23,6 +23,7 @@ logger = logging.getLogger(__name__)
 TASK_WEIGHT = 0.5
 INTERVENTION_RATE = 0.5
 _BATCHES_SORTED_TOGETHER = 8
+_TUNING_STEPS, _HEAD_STEPS = 400, 400
 
 
 @dataclass(frozen=True)
@@ -31,14 +32,21 @@ class Schedule:
     patience: int
     batch: int
     rate: float
+    first_kept: int = 0  # No earlier epoch counts as the best.
 
     @classmethod
-    def suited_to(cls, rows: int, tuning: bool, epochs: int | None = None) -> "Schedule":
+    def for_tuning(cls, rows: int, epochs: int | None = None) -> "Schedule":
         """A small file gets more epochs, since what counts is the number of steps."""
-        batch = 32 if rows >= 1_000 else 16
-        steps, fewest, most = (600, 3, 14) if tuning else (2_500, 10, 100)
-        epochs = epochs or min(max(math.ceil(steps * batch / rows), fewest), most)
-        return cls(epochs, patience=max(2, epochs // 3), batch=batch, rate=1.5e-3 if tuning else 1e-3)
+        batch = 32 if rows >= 5_000 else 16
+        epochs = epochs or min(max(round(_TUNING_STEPS * batch / rows), 3), 14)
+        return cls(epochs, patience=max(2, epochs // 3), batch=batch, rate=1e-3)
+
+    @classmethod
+    def for_head(cls, rows: int, epochs: int | None = None) -> "Schedule":
+        batch = 128 if rows >= 1_000 else 32
+        epochs = epochs or max(math.ceil(_HEAD_STEPS * batch / rows), 10)
+        # The label is learned first. Short rules that hold, and heeding the concepts, come later.
+        return cls(epochs, patience=epochs, batch=batch, rate=3e-3, first_kept=epochs * 2 // 3)
 
 
 @dataclass(frozen=True)
@@ -49,11 +57,13 @@ class Targets:
     # Self-supervised (equation 5): the annotator's scores are always used, so none is learned.
     concepts_given: bool
 
+    @property
+    def label_count(self) -> int:
+        return int(self.labels.max()) + 1
+
 
 class Trainer:
-    def __init__(
-        self, features: Features, layer: ConceptLayer, head: HeadNetwork, targets: Targets, labels: int
-    ) -> None:
+    def __init__(self, features: Features, layer: ConceptLayer, head: HeadNetwork, targets: Targets) -> None:
         self._features, self._layer, self._head, self._targets = features, layer, head, targets
         self._modules = nn.ModuleList([features.module, layer, head])
         device = layer.mean.device
@@ -61,9 +71,11 @@ class Trainer:
         self._labelled = torch.tensor(targets.labels >= 0, device=device)
         self._known = torch.tensor(~np.isnan(targets.concepts), device=device)
         self._concepts = torch.tensor(targets.concepts, device=device).nan_to_num()
-        self.label_weights = label_weights(targets.labels[~targets.held_out & (targets.labels >= 0)], labels)
+        weights = label_weights(
+            targets.labels[~targets.held_out & (targets.labels >= 0)], targets.label_count
+        )
         self._weights = torch.tensor(
-            np.append(self.label_weights, 1)[targets.labels], dtype=torch.float32, device=device
+            np.append(weights, 1)[targets.labels], dtype=torch.float32, device=device
         )
 
     def fit(self, schedule: Schedule, seed: int, progress: Progress) -> None:
@@ -78,6 +90,8 @@ class Trainer:
         best, best_error, best_epoch, step = [], math.inf, 0, 0
         for epoch in range(schedule.epochs):
             self._modules.train()
+            # Dropout inside the encoder takes a third of the time on a CPU, and a short run does not overfit.
+            self._features.module.eval()
             for batch in self._batches(rows, schedule.batch, random):
                 progress("Training", step, total)
                 optimizer.zero_grad()
@@ -89,6 +103,8 @@ class Trainer:
                 optimizer.step()
                 rates.step()
                 step += 1
+            if epoch < schedule.first_kept:
+                continue
             error = self._validation_error()
             logger.debug("Epoch %d: validation error %.4f", epoch + 1, error)
             if error < best_error:
@@ -121,8 +137,10 @@ class Trainer:
         concepts, known, weights = self._concepts[rows], self._known[rows], self._weights[rows]
         rate = 1.0 if self._targets.concepts_given else INTERVENTION_RATE
         scores = torch.where(known & (torch.rand_like(logits) < rate), concepts, logits.sigmoid())
-        label_losses = self._head.kind.loss(self._head(pairs, scores), self._labels[rows])
-        task_loss = (label_losses * weights * self._labelled[rows]).mean()
+        labelled = self._labelled[rows]
+        outputs = self._head(pairs[labelled], scores[labelled])
+        task_loss = (self._head.kind.loss(outputs, self._labels[rows][labelled]) * weights[labelled]).sum()
+        task_loss = task_loss / len(rows)
         if self._targets.concepts_given:
             return task_loss
         errors = binary_cross_entropy_with_logits(logits, concepts, reduction="none") * weights[:, None]

@@ -4,7 +4,6 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import torch
 
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.graphs import torch_graph
@@ -19,7 +18,6 @@ from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.heads import HEADS
 from icem_guard.reading.cleaning import as_seen
 from icem_guard.reading.encoders import load_encoder
-from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.encoders.cache import embedder
 from icem_guard.reading.encoders.choice import choose_encoder
 from icem_guard.reading.encoders.windows import Windower, Windows
@@ -27,14 +25,15 @@ from icem_guard.reading.pooling import highest_window
 from icem_guard.reading.reader import read_vectors
 from icem_guard.tables.labelled import Examples
 from icem_guard.training import finishing
-from icem_guard.training.features import Features, FixedFeatures, TunedFeatures, embed_with
+from icem_guard.training.encoder_tuning import tune_encoder
+from icem_guard.training.features import FixedFeatures, embed_with
 from icem_guard.training.loop import Schedule, Targets, Trainer
 from icem_guard.training.rehearsal import main_directions
 from icem_guard.training.settings import Settings
 from icem_guard.training.splits import label_indices, label_weights, stopping_rows
 from icem_guard.training.topic import background_texts, fit_topic
 
-_ROWS_TO_STANDARDISE = 256
+DROPOUT = 0.3
 
 
 class Fitted(NamedTuple):
@@ -70,37 +69,46 @@ def fit_networks(
     task: Task, texts: list[str], targets: Targets, settings: Settings, device: str, progress: Progress
 ) -> Fitted:
     spec, width, module = choose_encoder(settings.encoder, texts, device)
-    tuning = module is not None and bool(settings.tune)
-    rows = np.flatnonzero(~targets.held_out)
+    adapter: Weights = {}
+    if module is not None and settings.tune:
+        windows = Windower(module.tokenizer_json, spec)(texts)
+        adapter, vectors = tune_encoder(
+            module, windows, targets, settings.epochs, settings.seed, device, progress
+        )
+    del module  # The encoder that reads is about to take as much memory again.
+    encoder = load_encoder(spec, adapter, device)
 
-    def embed(encoder: Encoder, adapter: Weights, windows: Windows, engine: Ray | None) -> Array:
+    def embed(windows: Windows, engine: Ray | None) -> Array:
         # A Ray worker loads an encoder of its own.
         load = partial(embedder, spec, adapter, None if engine else encoder)
         return embed_with(load, windows, engine, progress)
 
-    features: Features
-    if module is not None and tuning:
-        windows = Windower(module.tokenizer_json, spec)(texts)
-        features = TunedFeatures(module, windows, device)
-    else:
-        encoder = load_encoder(spec, {}, device)
+    if not adapter:
         windows = encoder.windows(texts)
-        vectors = embed(encoder, {}, windows, settings.engine)
-        features = FixedFeatures(vectors, windows.counts, device)
-    with torch.no_grad():
-        sample = features(np.random.default_rng(0).permutation(rows)[:_ROWS_TO_STANDARDISE])[0]
-    layer = ConceptLayer(width or sample.shape[1], len(task.concepts), dropout=0.1 if tuning else 0.3)
-    layer.to(device).standardise_on(sample)
-    head = HeadNetwork(HEADS[settings.head], len(task.concepts), len(task.labels)).to(device)
-    schedule = Schedule.suited_to(len(rows), tuning, settings.epochs)
-    Trainer(features, layer, head, targets, len(task.labels)).fit(schedule, settings.seed, progress)
-    adapter: Weights = {}
-    if module is not None and tuning:
-        adapter = module.adapter_weights()
-        encoder = load_encoder(spec, adapter, device)
-        vectors = embed(encoder, adapter, windows, settings.engine)
-    background = embed(encoder, adapter, encoder.windows(background_texts()), None)
+        vectors = embed(windows, settings.engine)
+    layer = ConceptLayer(width or vectors.shape[1], len(task.concepts), DROPOUT)
+    head = HeadNetwork(HEADS[settings.head], len(task.concepts), len(task.labels))
+    epochs = None if adapter else settings.epochs
+    fit_head(
+        FixedFeatures(vectors, windows.counts, "cpu"), layer, head, targets, epochs, settings.seed, progress
+    )
+    background = embed(encoder.windows(background_texts()), None)
     return Fitted(spec, adapter, layer, head, vectors, windows.counts, background)
+
+
+def fit_head(
+    features: FixedFeatures,
+    layer: ConceptLayer,
+    head: HeadNetwork,
+    targets: Targets,
+    epochs: int | None,
+    seed: int,
+    progress: Progress,
+) -> None:
+    """On fixed vectors a batch can be large, as borrowing and a rule's precision need it to be."""
+    rows = np.flatnonzero(~targets.held_out)
+    layer.standardise_on(features(rows)[0])
+    Trainer(features, layer, head, targets).fit(Schedule.for_head(len(rows), epochs), seed, progress)
 
 
 def finish(
@@ -110,6 +118,7 @@ def finish(
     assert manifest.network is not None
     labels, held_out, head = targets.labels, targets.held_out, fitted.head
     parts = Parts(task, manifest, _weights(texts, fitted, held_out))
+    parts = parts.updated(format_version=head.kind.format_version)
     parts, reading = _read_calibrated(parts, fitted, targets)
     logits = finishing.label_logits(head, reading.embeddings, reading.scores)
     weights = label_weights(labels[~held_out & (labels >= 0)], len(task.labels))

@@ -11,7 +11,7 @@ HARMS = {1: ["It gave me nausea.", "I got bad headaches."], 0: ["No side effects
 @pytest.mark.slow
 def test_every_method_learns_a_plain_task_and_a_second_run_fits_nothing(tmp_path, monkeypatch, capsys):
     # Imported here, since they take seconds that the quick tests should not wait for.
-    from benchmarks.paper import experiments, trials
+    from benchmarks.paper import experiments
     from benchmarks.paper.__main__ import main
 
     rows = [
@@ -27,7 +27,7 @@ def test_every_method_learns_a_plain_task_and_a_second_run_fits_nothing(tmp_path
     (tmp_path / "drug").mkdir()
     for name in ("train", "validation", "test"):
         pd.DataFrame(rows * 4).to_csv(tmp_path / "drug" / f"{name}.csv", index=False)
-    monkeypatch.setattr(trials, "_STEPS", 120)
+    monkeypatch.setattr("icem_guard.training.loop._HEAD_STEPS", 120)
     flags = "--data-sets drug --experiments supervised --frozen --seeds 1 --device cpu --encoder"
     arguments = [
         str(tmp_path),
@@ -46,6 +46,7 @@ def test_every_method_learns_a_plain_task_and_a_second_run_fits_nothing(tmp_path
     assert min(record["accuracy"] for record in records.values()) >= 0.75
     assert records["Rulebook"]["rule_holds"] == 1
     assert records["CBM+DT"]["cace side_effects"] == -0.5
+    assert records["CBM+DT"]["cace_score side_effects"] == pytest.approx(-0.5)
     assert "| supervised | E2E | – (88.80) | – (75.67) | 100.0 (63.66) | – |" in printed
 
     monkeypatch.setattr(experiments, "measure", lambda *_: pytest.fail("A kept fit was run again."))

@@ -10,7 +10,7 @@ from icem_guard.evaluation import Evaluation, compare_models, evaluate
 from icem_guard.evaluation.summary import summary
 from icem_guard.model import ICEM
 from icem_guard.tables.labelled import Examples
-from tests.support import SAMPLES
+from tests.support import SAMPLES, ticket_rows
 from tests.support.lists import with_list
 
 OPPOSITE = {"pin": ["good_food => negative", "~good_food => positive"]}
@@ -42,6 +42,23 @@ def test_errors_are_put_down_to_the_concepts_or_the_rules(found):
 def test_only_the_concept_that_decides_has_a_causal_effect(found):
     assert found.cace["good_food"] == {"negative": -1, "positive": 1}
     assert found.cace["bad_service"] == {"negative": 0, "positive": 0}
+    assert found.cace_score == {}
+
+
+def test_the_effect_on_a_heads_score_is_the_change_in_its_probability():
+    model, rows = ICEM.load(SAMPLES / "linear-v1", device="cpu"), ticket_rows()[::7]
+    network = model.decider.parts.manifest.network
+
+    def urgency(outage):
+        made = model.predict([row["ticket"] for row in rows], concepts={"outage": outage})
+        sure = np.array([each.confidence for each in made])
+        chances = 1 / (1 + ((1 - sure) / sure * np.exp(network.confidence[3])) ** (1 / network.confidence[0]))
+        return np.where([each.label == "urgent" for each in made], chances, 1 - chances).mean()
+
+    found, expected = evaluate(model, rows), urgency(True) - urgency(False)
+    assert expected > 0.1
+    assert found.cace_score["outage"] == pytest.approx({"urgent": expected, "routine": -expected}, abs=0.01)
+    assert f"(score {found.cace_score['outage']['urgent']:+.2f})" in summary(found)
 
 
 def test_the_json_reads_back(found):

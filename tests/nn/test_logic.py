@@ -3,7 +3,7 @@ import itertools
 import pytest
 import torch
 
-from icem_guard.nn.logic import iff, implies, rule_truth
+from icem_guard.nn.logic import iff, implies, precision_among, rule_truth
 
 
 @pytest.mark.parametrize(("left", "right"), list(itertools.product((False, True), repeat=2)))
@@ -45,3 +45,16 @@ def test_a_rule_is_as_true_as_its_least_true_literal_and_irrelevance_excuses_one
     relevance = torch.tensor([[[1.0, 1.0], [1.0, 1.0], [0.1, 0.6]]])
     # A product of the literals would give 0.567 and 0.252, and Łukasiewicz's sum 0.5 and 0.
     assert rule_truth(scores, polarity, relevance)[0].tolist() == pytest.approx([0.7, 0.4])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_crisp_rules_precision_is_the_share_of_its_texts_that_have_its_label(seed):
+    torch.manual_seed(seed)
+    truths, labels = torch.rand(200, 3).round(), torch.randint(3, (200,))
+    signs, cited, concluded = torch.rand(10, 3).round(), torch.rand(10, 3).round(), torch.randint(3, (10,))
+    counted = [
+        (labels[((truths == sign) | (counts == 0)).all(dim=1)] == label).float().mean().item()
+        for sign, counts, label in zip(signs, cited, concluded, strict=True)
+    ]
+    found = precision_among(truths, labels, signs, cited, concluded)
+    assert found.tolist() == pytest.approx(counted, abs=1e-3)

@@ -36,13 +36,32 @@ def test_a_seed_gives_one_model_which_survives_saving(tickets, tmp_path):
 
 
 def test_the_papers_head_learns_with_a_tuned_adapter(tmp_path):
-    model = ICEM.train(TICKETS, ROWS, head="rule", epochs=12)
+    model = ICEM.train(TICKETS, ROWS, validation=ROWS, head="rule", epochs=8)
     assert accuracy(model) >= 0.95
     prediction = model.predict("The server is down.")
-    assert prediction.rule.label == "urgent"
-    assert prediction.rule.holds(prediction.concepts)
+    assert prediction.rule == Rule.parse("outage & ~workaround => urgent")
+    assert all(made.rule.holds(made.concepts) for made in model.predict(TEXTS))
+    assert {made.label for made in model.predict(TEXTS, concepts={"outage": True, "workaround": False})} == {
+        "urgent"
+    }
     model.save(tmp_path / "model")
     assert ICEM.load(tmp_path / "model").predict("The server is down.") == prediction
+
+
+@pytest.mark.parametrize("head", ["rule", "rulebook"])
+def test_an_entailment_model_is_tuned_in_its_upper_half(head, tmp_path, capfd):
+    ICEM.train(TICKETS, ROWS, validation=ROWS, head=head, encoder=SMALL_NLI, epochs=2).save(tmp_path)
+    model = ICEM.load(tmp_path)
+    assert accuracy(model) >= 0.9
+    assert {int(name.split(".")[2]) for name in model.decider.parts.group("adapter")} == set(range(6, 12))
+    assert "UNEXPECTED" not in capfd.readouterr().err
+
+
+def test_a_paper_head_learns_from_a_pool_that_has_no_labels():
+    # Were they taken for the first label, these routine tickets would outweigh the labelled ones.
+    pool = [f"{row['ticket']} Ticket {number}." for number, row in enumerate(ROWS[:36])]
+    options = {"validation": ROWS[1::4], "head": "rule", "tune": False, "annotator": SMALL_NLI}
+    assert accuracy(ICEM.train(TICKETS, ROWS[::3], unlabelled=pool, **options)) >= 0.9
 
 
 def test_a_linear_equation_adds_up_and_is_worded_by_the_chain(small_llm):

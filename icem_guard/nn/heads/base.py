@@ -26,6 +26,10 @@ class Head(ABC):
     title: ClassVar[str]  # as a person chooses it
     has_book: ClassVar[bool] = False
     writes: ClassVar[str | None] = None
+    format_version: ClassVar[int] = 2  # the first that can hold it
+    # Embeddings can carry the label by themselves, and then setting a concept changes nothing.
+    # In training, this share of them comes from another text, so the head must rely on the scores.
+    borrowed_share: ClassVar[float] = 0.4
 
     def __init__(self, task: Task, network: Network, graph: Graph) -> None:
         self.task, self.network, self._graph = task, network, graph
@@ -54,6 +58,12 @@ class Head(ABC):
         check_finite(*outputs)
         rows = zip(concepts_of(self.task, reading), zip(*outputs, strict=True), strict=True)
         return [self.choose(concepts, own, book) for concepts, own in rows]
+
+    def label_chances(self, reading: Reading) -> Array:
+        """(text, label), from the network alone."""
+        scores = reading.scores[:, : len(self.task.concepts)]  # A policy may have added others.
+        logits = self._graph(reading.embeddings, scores.astype(np.float32))[0]
+        return softmax(self.network.labels.rescale(logits))
 
     def confidence(self, choice: Choice) -> float:
         return choice.confidence(self.network.confidence)

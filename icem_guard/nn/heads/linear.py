@@ -26,13 +26,6 @@ class LinearHead(Head):
 
     @staticmethod
     def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
-        import torch
-
-        if perceptrons.training:
-            # Embeddings can carry the label by themselves, and then setting a concept changes nothing.
-            # Half of them are borrowed from another text, so the head must rely on the scores.
-            borrowed = torch.rand_like(scores).unsqueeze(-1) < 0.5
-            pairs = torch.where(borrowed, pairs.roll(1, dims=0), pairs)
         embeddings = mix(pairs, scores)
         weights = perceptrons["favour"](embeddings).sigmoid() - perceptrons["oppose"](embeddings).sigmoid()
         bias = perceptrons["bias"](embeddings.flatten(1)).sigmoid()  # (batch, label)

@@ -1,4 +1,4 @@
-"""R-ICEM (equation 2): writes one rule for each label and text, and runs it on the concept scores."""
+"""R-ICEM (equation 2): writes one rule for each label and text, and runs it on the concepts' truth values."""
 
 from __future__ import annotations
 
@@ -14,10 +14,16 @@ from icem_guard.nn.heads.base import Head
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
+# In log-odds: the least relevance of a rule's leading concept, and the least truth of the rule that decides.
+_SURELY_CITED, _SURELY_HOLDS = 4.0, 0.5
+_PRECISE_ENOUGH = 0.6
+_FAILING_COST, _RIVAL_COST, _IMPRECISION_COST, _LITERAL_COST = 2.0, 0.3, 2.0, 0.01
+
 
 class RuleHead(Head):
     title = "A rule for each text"
     writes = "a rule"
+    format_version = 3
 
     @staticmethod
     def perceptrons(concepts: int) -> dict[str, int]:
@@ -25,28 +31,39 @@ class RuleHead(Head):
 
     @staticmethod
     def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
-        import torch
+        from icem_guard.nn.logic import rule_log_odds
 
-        from icem_guard.nn.logic import rule_truth
-
-        embeddings = mix(pairs, scores)
+        # The rule that is shown says only true or false, so the rule that decides may know no more.
+        truths = (scores > TRUE_ABOVE).to(scores.dtype)
+        embeddings = mix(pairs, truths)
         polarity = perceptrons["polarity"](embeddings).sigmoid()  # (batch, concept, label)
-        rivalry = perceptrons["relevance"](embeddings).log_softmax(dim=1)
-        relevance = (rivalry - rivalry.mean(dim=1, keepdim=True)).sigmoid()
-        if scores.shape[1] == 1:  # With no rival to beat, it would be stuck at one half.
-            relevance = torch.ones_like(relevance)
-        truth = rule_truth(scores, polarity, relevance).clamp(1e-6, 1 - 1e-6)
-        return (truth / (1 - truth)).log(), polarity, relevance
+        interest = perceptrons["relevance"](embeddings)
+        # Any number of concepts may be cited, but never none: an empty rule holds on every text.
+        relevance = (interest + (_SURELY_CITED - interest.amax(dim=1, keepdim=True)).relu()).sigmoid()
+        return rule_log_odds(truths, polarity, relevance), polarity, relevance, truths
 
     @staticmethod
     def loss(outputs: tuple[Tensor, ...], labels: Tensor) -> Tensor:
-        from torch.nn.functional import binary_cross_entropy, one_hot
+        """Beside the label: one rule should hold and no other, and be short, and be right on other texts."""
+        import torch
+        from torch.nn.functional import cross_entropy, softplus
 
-        truth = outputs[0].sigmoid()
-        return binary_cross_entropy(truth, one_hot(labels, truth.shape[1]).float(), reduction="none").mean(1)
+        from icem_guard.nn.logic import precision_among
+
+        log_odds, polarity, relevance, truths = outputs
+        truest, given = log_odds.topk(2, dim=1)
+        shown = torch.arange(len(labels)), slice(None), given[:, 0]
+        precision = precision_among(truths, labels, polarity[shown], relevance[shown], given[:, 0])
+        return (
+            cross_entropy(log_odds, labels, reduction="none")
+            + _FAILING_COST * (_SURELY_HOLDS - truest[:, 0]).relu()
+            + _RIVAL_COST * softplus(truest[:, 1])
+            + _IMPRECISION_COST * (_PRECISE_ENOUGH - precision).relu()
+            + _LITERAL_COST * relevance[shown].sum(dim=1)
+        )
 
     def choose(self, concepts: Mapping[str, float], outputs: Sequence[Array], book: Book) -> Choice:
-        logits, polarity, relevance = outputs
+        logits, polarity, relevance = outputs[:3]
         written = list(map(self._written_rule, self.task.labels, polarity.T, relevance.T))
         holding = [rule for rule in written if rule.holds(concepts)]
         # As in the paper, a label is given even when no label's rule quite holds.
@@ -58,3 +75,21 @@ class RuleHead(Head):
         relevant[relevance.argmax()] = True
         concepts = zip(self.task.concepts, (polarity > TRUE_ABOVE).tolist(), relevant, strict=True)
         return Rule(literals={name: value for name, value, cited in concepts if cited}, label=label)
+
+
+class EarlierRuleHead(RuleHead):
+    """Of folders before version 3. It reads soft scores, and its concepts compete for relevance."""
+
+    @staticmethod
+    def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+        import torch
+
+        from icem_guard.nn.logic import rule_log_odds
+
+        embeddings = mix(pairs, scores)
+        polarity = perceptrons["polarity"](embeddings).sigmoid()
+        rivalry = perceptrons["relevance"](embeddings).log_softmax(dim=1)
+        relevance = (rivalry - rivalry.mean(dim=1, keepdim=True)).sigmoid()
+        if scores.shape[1] == 1:  # With no rival to beat, it would be stuck at one half.
+            relevance = torch.ones_like(relevance)
+        return rule_log_odds(scores, polarity, relevance), polarity, relevance

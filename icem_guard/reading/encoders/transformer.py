@@ -1,7 +1,9 @@
 """A sentence-transformers model as a torch module, with its own pooling and an optional LoRA adapter."""
 
+import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 import torch
 from peft import LoraConfig, get_peft_model_state_dict, inject_adapter_in_model, set_peft_model_state_dict
@@ -37,6 +39,21 @@ def choose_prompt(prompts: Mapping[str, str | None], default: str | None) -> str
     return ""
 
 
+@contextmanager
+def _no_report_of_unused_weights() -> Iterator[None]:
+    """An entailment model's classifier is left out on purpose. Missing weights are still reported."""
+
+    def matters(record: logging.LogRecord) -> bool:
+        return "UNEXPECTED" not in record.getMessage() or "MISSING" in record.getMessage()
+
+    reporter = logging.getLogger("transformers.modeling_utils")
+    reporter.addFilter(matters)
+    try:
+        yield
+    finally:
+        reporter.removeFilter(matters)
+
+
 class SentenceModule(nn.Module):
     """Each vector is the sentence embedding, then a summary of the first layers for the topic test.
 
@@ -47,7 +64,7 @@ class SentenceModule(nn.Module):
     def __init__(self, source: Pretrained) -> None:
         super().__init__()
         refuse_static(source)
-        with loading(source, "a sentence encoder"):
+        with loading(source, "a sentence encoder"), _no_report_of_unused_weights():
             self.stages = SentenceTransformer(
                 str(source.folder),
                 device="cpu",
@@ -57,6 +74,7 @@ class SentenceModule(nn.Module):
             self.backbone: nn.Module = self.stages.transformers_model  # type: ignore[assignment]
             self.tokenizer_json: str = self.stages.tokenizer.backend_tokenizer.to_str()
         self.width = int(self.stages.get_embedding_dimension() or 0)
+        self.whole_depth: int | None = None  # set where tuning runs one half at a time
         self.max_tokens = int(self.stages.max_seq_length or 512)
         self.prefix = choose_prompt(self.stages.prompts, self.stages.default_prompt_name)
         # The first E5 models need this prefix but do not declare it.
@@ -68,15 +86,18 @@ class SentenceModule(nn.Module):
         features = self.stages({"input_ids": tokens, "attention_mask": mask})
         share = (mask / mask.sum(dim=1, keepdim=True)).unsqueeze(1)  # (window, 1, token)
         layers = features["all_layer_embeddings"]
-        early = [(share.to(layer.dtype) @ layer)[:, 0] for layer in (layers[0], layers[len(layers) // 3])]
+        third = layers[((self.whole_depth or len(layers) - 1) + 1) // 3]
+        early = [(share.to(layer.dtype) @ layer)[:, 0] for layer in (layers[0], third)]
         vectors = torch.cat([features["sentence_embedding"], *early], dim=1)
         return vectors.float(), features["token_embeddings"].float()
 
-    def add_adapter(self, weights: Weights | None = None) -> None:
+    def add_adapter(self, weights: Weights | None = None, *, within: nn.Module | None = None) -> None:
+        """A layer that `weights` leaves out stays as it was."""
+        tuned = set((self.backbone if within is None else within).modules())
         layers = [
             name
             for name, module in self.backbone.named_modules()
-            if isinstance(module, nn.Linear) and "pooler" not in name
+            if isinstance(module, nn.Linear) and "pooler" not in name and module in tuned
         ]
         self.requires_grad_(False)
         inject_adapter_in_model(LoraConfig(r=16, lora_alpha=32, target_modules=layers), self.backbone)
