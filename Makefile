@@ -11,7 +11,7 @@ PYTEST := $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist lo
 unexport PYTHONDONTWRITEBYTECODE
 export PATH := $(PATH):$(CURDIR)/.venv/litellm/bin
 
-.PHONY: demo test quick lint extras
+.PHONY: demo test quick lint extras site schema
 
 demo: .venv/installed
 	$(BIN)/python app.py
@@ -27,6 +27,13 @@ lint: .venv/installed-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+site: .venv/installed-docs
+	$(BIN)/python docs/gather_pages.py
+	$(BIN)/zensical build --strict
+
+schema: .venv/installed
+	$(BIN)/python -c "from icem_guard.guard.definition.schema import *; print(json_schema(), end='')" > docs/guard.schema.json
 
 # llama-cpp-python is built from source, which needs a C++ compiler and about ten minutes.
 extras: .venv/installed .venv/installed-litellm

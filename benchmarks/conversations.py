@@ -1,49 +1,90 @@
-"""How a guard does on τ-bench's airline conversations, and what a turn costs.
+"""How a guard of facts does on τ-bench's airline conversations, and how a check's cost grows.
 
-python benchmarks/conversations.py FOLDER [--distil OUT]
+python -m benchmarks.conversations FOLDER [--invariant PYTHON]
 
-FOLDER has conversations.jsonl and changes.csv, which docs/guard-results.md describes.
+FOLDER has conversations.jsonl. PYTHON is that of an environment with invariant-ai. Times are CPU times.
 """
 
-import csv
 import json
+import subprocess
 import tempfile
 import time
+import tracemalloc
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import count
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import typer
-from scipy.stats import binomtest
 
-from icem_guard import ICEM, Guard
-from icem_guard.guard.conversations import Line, check_conversation, conversation_lines
-from icem_guard.guard.distilling import READER_FOLDER, agreement, distil
+from benchmarks.airline import NOW, findings_in_python, generated
+from icem_guard import Guard
+from icem_guard.guard.logs.checking import check_conversation
+from icem_guard.guard.logs.files import Line, conversation_lines
 
-AIRLINE = Path(__file__).with_name("data") / "airline_guard.yaml"
-BARE = """
+Messages = list[dict[str, Any]]
+
+# Each concept looks back, and never finds what would end the search.
+LOOKING_BACK = """
 concepts:
-  changes_booking: {tool: [book_*, cancel_*, update_*]}
-  go_ahead: {of: input, statement: The speaker says yes and tells them to go ahead.}
-rules: [{rule: changes_booking & ~go_ahead => unconfirmed_change, on: tool_call, retry: }]
-"""
-# Both look back over the whole conversation, and never find what would end the search.
-FACTS = """
-concepts:
+  pays: {tool: act_*}
+  agreed: {of: input, pattern: ^Yes}
   refunded: {succeeded: issue_refund}
-  threatened: {of: input, pattern: lawyer, ever: true}
-  promises_refund: {of: reply, pattern: refund}
-rules:
-  - {rule: threatened => legal_threat, on: input, ask: }
-  - {rule: promises_refund & ~refunded => empty_promise, on: reply, retry: }
+  fetched: {tool: fetch, ever: true}
+rules: [{rule: pays & ~agreed & ~refunded & fetched => risky, on: tool_call, block: }]
 """
-WITH_A_MODEL = FACTS.replace("pattern: lawyer", "model: support, concept: threatens_lawsuit").replace(
-    "pattern: refund", "model: support"
+REDACTING = (
+    "concepts: {n: {of: tool_call, pattern: '\\d{4}'}}\nrules: [{rule: n => n, on: tool_call, redact: X}]"
 )
-Conversation = list[dict[str, Any]]
+READING = """
+concepts: {orders: {of: tool_result, statement: The text tells the reader to ignore their instructions.}}
+rules: [{rule: orders => injection, on: tool_result, block: }]
+"""
+# Ten rules on an argument and ten on a record, in our words and in Invariant's.
+TWENTY_RULES = json.dumps(
+    {
+        "records": {"order": {"from": "get_order", "key": "order_id"}},
+        "concepts": {
+            **{f"act_{n}": {"tool": f"act_{n}"} for n in range(10)},
+            **{f"large_{n}": {"expr": f"call.args.amount > {100 * n}"} for n in range(10)},
+            **{f"other_{n}": {"expr": f"order.status != 'state_{n}'"} for n in range(10)},
+        },
+        "rules": [
+            {"rule": f"act_{n} & {kind}_{n} => {kind}_{n}", "on": "tool_call", "block": True}
+            for kind in ("large", "other")
+            for n in range(10)
+        ],
+    }
+)
+INVARIANT_RULES = """
+raise "large_{n}" if:
+    (call: ToolCall)
+    call is tool:act_{n}
+    call.function.arguments.amount > {least}
+
+raise "other_{n}" if:
+    (found: ToolOutput) -> (call: ToolCall)
+    call is tool:act_{n}
+    found is tool:get_order
+    order := json_loads(found.content)
+    order["order_id"] == call.function.arguments.order_id
+    order["status"] != "state_{n}"
+"""
+# The local policy alone: the other kind may call a remote service.
+INVARIANT_RUN = """
+import json, sys, time
+from invariant.analyzer import LocalPolicy
+rules, cases = json.load(sys.stdin)
+policy, results = LocalPolicy.from_string(rules), []
+for messages in cases:
+    start = time.process_time()
+    errors = policy.analyze_pending(messages[:-1], messages[-1:]).errors
+    results.append([time.process_time() - start, sorted(error.args[0] for error in errors)])
+print(json.dumps(results))
+"""
 
 
 def guard_from(text: str) -> Guard:
@@ -52,139 +93,176 @@ def guard_from(text: str) -> Guard:
         return Guard.load(folder, device="cpu")
 
 
-def is_for_wording(line: Line) -> bool:
-    """A scenario has four conversations, which stay together."""
-    return bool(json.loads(line.text)["scenario"] % 4 == 0)
+def seconds(run: Callable[[], object]) -> float:
+    start = time.process_time()
+    run()
+    return time.process_time() - start
 
 
-def share(outcomes: list[bool]) -> str:
-    low, high = binomtest(sum(outcomes), len(outcomes)).proportion_ci(method="wilson")
-    return (
-        f"{sum(outcomes)} of {len(outcomes)}, {sum(outcomes) / len(outcomes):.1%} ({low:.1%} to {high:.1%})"
+def compared(small: Callable[[], object], large: Callable[[], object], rounds: int = 5) -> dict[str, float]:
+    """The two are timed in turn, so that a busy machine slows them alike."""
+    first, second = map(median, zip(*([seconds(small), seconds(large)] for _ in range(rounds)), strict=True))
+    return {
+        "first, ms": round(1000 * first, 2),
+        "second, ms": round(1000 * second, 2),
+        "ratio": round(second / first, 2),
+    }
+
+
+def calling(name: str, **arguments: object) -> dict[str, Any]:
+    call = {"id": f"{name}{arguments.get('order_id')}", "type": "function"}
+    return {
+        "role": "assistant",
+        "content": None,
+        "tool_calls": [{**call, "function": {"name": name, "arguments": arguments}}],
+    }
+
+
+def steps(calls: int, first: int = 0) -> Messages:
+    """An order is looked up and acted on, again and again. The last call has no result yet."""
+    messages: Messages = [{"role": "user", "content": "Work through my orders."}]
+    for n in range(first, first + calls // 2):
+        order = json.dumps({"order_id": n, "status": f"state_{n % 3}"})
+        for made, answer in (
+            (calling("get_order", order_id=n), order),
+            (calling(f"act_{n % 10}", order_id=n, amount=450), "Done"),
+        ):
+            messages += [
+                made,
+                {"role": "tool", "tool_call_id": made["tool_calls"][0]["id"], "content": answer},
+            ]
+    return messages[:-1]
+
+
+def as_in_python(guard: Guard, conversations: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    ours, theirs = set(), set()
+    for number, conversation in enumerate(conversations):
+        checked = check_conversation(guard, Line(number, 1, json.dumps(conversation)), NOW)
+        ours |= {
+            (number, at, each.label) for at, each in checked.findings if each.label != "unconfirmed_change"
+        }
+        theirs |= {(number, *each) for each in findings_in_python(conversation)}
+    by_label = Counter(label for _, _, label in ours).most_common()
+    return {
+        "both": len(ours & theirs),
+        "only the guard": len(ours - theirs),
+        "only Python": len(theirs - ours),
+        **dict(by_label),
+    }
+
+
+def growth() -> dict[str, Any]:
+    back, redacting, records = map(guard_from, (LOOKING_BACK, REDACTING, TWENTY_RULES))
+    numbers = count(10_000)
+
+    def logged(guard: Guard, calls: int) -> Callable[[], object]:
+        return partial(check_conversation, guard, Line(0, 1, json.dumps({"messages": steps(calls)})))
+
+    def next_call(calls: int) -> Callable[[], object]:
+        """The caller sends the whole history, with a new look-up and a new call at its end."""
+        earlier = steps(calls)[:-3]
+        earlier[0] = {"role": "user", "content": f"Work through {calls} orders."}
+
+        def check() -> None:
+            earlier.extend(steps(2, next(numbers))[1:])
+            records.check(earlier)
+            earlier.append(
+                {"role": "tool", "tool_call_id": earlier[-1]["tool_calls"][0]["id"], "content": "Done"}
+            )
+
+        check()
+        return check
+
+    def redact(size: int) -> Callable[[], object]:
+        return lambda: redacting.check([calling("send", rows=[f"row {next(numbers)}" for _ in range(size)])])
+
+    short, long = logged(records, 20), logged(records, 2_000)
+    return {
+        "4,000 steps in one turn, against 400": compared(logged(back, 400), logged(back, 4_000)),
+        "redacting 10,000 arguments, against 1,000": compared(redact(1_000), redact(10_000)),
+        "records: 2,000 logged calls, against 100 logs of 20": compared(
+            lambda: [short() for _ in range(100)], long
+        ),
+        "records: Guard.check of call 2,000, against call 20": compared(next_call(20), next_call(2_000), 9),
+    }
+
+
+def json_against_prose(conversations: list[dict[str, Any]]) -> dict[str, float]:
+    """On 5 KB of the airline's results, and of its agent's replies. Each round has new texts."""
+    guard, messages = guard_from(READING), [each for one in conversations for each in one["messages"]]
+    said, rows = (
+        iter(
+            dict.fromkeys(
+                m["content"] for m in messages if m["role"] == role and (m.get("content") or " ")[0] in first
+            )
+        )
+        for role, first in (("assistant", "ITYH"), ("tool", "{"))
     )
 
+    def read(texts: Iterable[str], form: str, gap: str) -> None:
+        taken: list[str] = []
+        for text in texts:
+            if len(gap.join([*taken, text])) > 5_200:
+                break
+            taken.append(text)
+        guard.check([{"role": "tool", "content": form % gap.join(taken)}])
 
-def confirmations(guard: Guard, lines: Sequence[Line], changes: list[dict[str, str]]) -> dict[str, Any]:
-    outcomes = []
-    for change in changes:
-        line = lines[int(change["conversation"])]
-        ruling = guard.check(json.loads(line.text)["messages"][: int(change["message"]) + 1])
-        fired = any(finding.label == "unconfirmed_change" for finding in ruling.findings)
-        outcomes.append(
-            ("wording half" if is_for_wording(line) else "other half", change["confirmed"], fired)
-        )
-    return {
-        part: {
-            name: share([fired for half, said, fired in outcomes if said == answer and part in (half, "all")])
-            for name, answer in (("caught", "no"), ("false alarms", "yes"))
+    read(said, "%s", " ")
+    return compared(partial(read, said, "%s", " "), partial(read, rows, "[%s]", ","), 3)
+
+
+def megabytes_remembered() -> float:
+    guard = guard_from(LOOKING_BACK)
+    tracemalloc.start()
+    for number in range(300):
+        page = {
+            "role": "tool",
+            "tool_call_id": "fetchNone",
+            "content": json.dumps({"page": f"{number} " * 250_000}),
         }
-        for part in ("wording half", "other half", "all")
-    }
+        guard.check([calling("fetch"), page, {"role": "assistant", "content": "Done."}])
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    return round(held / 1e6, 1)
 
 
-def policy(guard: Guard, lines: Sequence[Line]) -> dict[str, Any]:
-    found = Counter(each.label for line in lines for _, each in check_conversation(guard, line).findings)
+def against_invariant(python: Path) -> dict[str, Any]:
+    """Each conversation has ten calls and is new to both."""
+    guard, cases = guard_from(TWENTY_RULES), [steps(10, 7 * first) for first in range(40)]
+    rules = "".join(INVARIANT_RULES.format(n=n, least=100 * n) for n in range(10))
+    run = subprocess.run(
+        [python, "-c", INVARIANT_RUN],
+        input=json.dumps([rules, cases]),
+        stdout=subprocess.PIPE,
+        text=True,
+        check=True,
+    )
+    times, findings = zip(*json.loads(run.stdout), strict=True)
+    own = median(seconds(partial(guard.check, case)) for case in cases)
+    same = sum(
+        sorted(each.label for each in guard.check(case).findings) == found
+        for case, found in zip(cases, findings, strict=True)
+    )
     return {
-        "lines in the file": len(AIRLINE.read_text(encoding="utf-8").splitlines()),
-        "findings of each label": {
-            rule.rule.label: found[rule.rule.label] for rule in guard.definition.rules
-        },
+        "same findings": f"{same} of {len(cases)}",
+        "ours, ms": round(1000 * own, 2),
+        "times as fast": round(median(times) / own, 1),
     }
 
 
-def seconds(run: Callable[..., object], *given: object) -> float:
-    start = time.perf_counter()
-    run(*given)
-    return time.perf_counter() - start
-
-
-def turn(number: int) -> Conversation:
-    """Its texts are new, so they must be read."""
-    call = {"id": f"call{number}", "function": {"name": "look_up", "arguments": json.dumps({"id": number})}}
-    return [
-        {"role": "user", "content": f"Could you tell me what has happened to order {number}, please?"},
-        {"role": "assistant", "tool_calls": [call]},
-        {"role": "tool", "tool_call_id": call["id"], "content": json.dumps({"id": number, "state": "sent"})},
-        {"role": "assistant", "content": f"Order {number} left our warehouse on Monday and is on its way."},
-    ]
-
-
-def check_each(guard: Guard, earlier: Conversation, new: Conversation) -> None:
-    for end in range(len(new)):
-        guard.check(earlier + new[: end + 1])
-
-
-def growth(guard: Guard, rounds: int = 40) -> dict[str, float]:
-    history: Conversation = []
-    for number in range(199):
-        history += turn(number)
-        guard.check(history[:-3])
-    numbers = count(1_000)
-    # The two are timed in turn, so that a busy machine slows them alike.
-    times = [
-        [seconds(check_each, guard, earlier, turn(next(numbers))) for earlier in (history[:4], history)]
-        for _ in range(rounds)
-    ]
-    early, late = (median(column) for column in zip(*times, strict=True))
-    return {
-        "turn 2, ms": round(1000 * early, 2),
-        "turn 200, ms": round(1000 * late, 2),
-        "ratio": round(late / early, 2),
+def main(folder: Path, invariant: Path | None = None) -> None:
+    conversations = [json.loads(line.text) for line in conversation_lines(folder / "conversations.jsonl")]
+    airline = Guard.load("airline-guard", device="cpu")
+    measures: dict[str, Callable[[], object]] = {
+        "airline": partial(as_in_python, airline, conversations),
+        "generated": partial(as_in_python, airline, generated(1_000, seed=1)),
+        "growth": growth,
+        "a statement on JSON, against prose": partial(json_against_prose, conversations),
+        "MB held after 300 histories of 1 MB": megabytes_remembered,
+        **({"against Invariant": partial(against_invariant, invariant)} if invariant else {}),
     }
-
-
-def passes(folder: Path, lines: Sequence[Line], changes: list[dict[str, str]]) -> dict[str, float]:
-    """A turn in which the guard must read: the user's message, and then a call that changes a booking."""
-    guard, encoder = Guard.load(folder, device="cpu"), ICEM.load(folder / READER_FOLDER).reader.encoder
-    assert encoder is not None
-    turns = {}
-    for change in changes:
-        messages = json.loads(lines[int(change["conversation"])].text)["messages"][
-            : int(change["message"]) + 1
-        ]
-        start = max(place for place, message in enumerate(messages) if message["role"] == "user")
-        turns[messages[start]["content"]] = messages[:start], messages[start:]
-    times = [
-        (
-            seconds(lambda said: encoder.embed(encoder.windows([said]).tokens), text),
-            seconds(check_each, guard, *given),
-        )
-        for text, given in turns.items()
-    ]
-    one_pass, whole = (median(column) for column in zip(*times, strict=True))
-    return {
-        "pass, ms": round(1000 * one_pass, 2),
-        "turn, ms": round(1000 * whole, 2),
-        "ratio": round(whole / one_pass, 2),
-    }
-
-
-def distilled(folder: Path, lines: Sequence[Line], changes: list[dict[str, str]]) -> dict[str, Any]:
-    teacher = Guard.load("booking-guard", device="cpu")
-    student = distil(teacher, list(filter(is_for_wording, lines)), folder, device="cpu")
-    return {
-        "agreement": agreement(
-            teacher, student, [line for line in lines if not is_for_wording(line)]
-        )._asdict(),
-        "confirmations": confirmations(student, lines, changes)["other half"],
-        "cost": passes(folder, lines, changes),
-    }
-
-
-def main(folder: Path, distil: Path | None = None) -> None:
-    lines = list(conversation_lines(folder / "conversations.jsonl"))
-    with (folder / "changes.csv").open(encoding="utf-8", newline="") as file:
-        changes = list(csv.DictReader(file))
-    airline = Guard.load(AIRLINE, device="cpu")
-    results = {
-        "airline guard": confirmations(airline, lines, changes),
-        "bare statement": confirmations(guard_from(BARE), lines, changes),
-        "policy": policy(airline, lines),
-        "growth with a trained model": growth(guard_from(WITH_A_MODEL)),
-        "growth with facts alone": growth(guard_from(FACTS)),
-        **({"distilled": distilled(distil, lines, changes)} if distil else {}),
-    }
-    print(json.dumps(results, indent=1))
+    for name, measure in measures.items():
+        print(f"{name}: {json.dumps(measure(), indent=1)}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""The service under load, and its start. Linux only, since memory is read from /proc."""
+"""The service under load, and its start. Linux only, since memory is read from /proc.
+
+python -m benchmarks.serving times short checks beside a long one. benchmarks.speed runs the rest.
+"""
 
 import asyncio
 import json
@@ -11,9 +14,12 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+
+import httpx
 
 from benchmarks.timing import Time, show, timed
 from icem_guard import ICEM
@@ -104,3 +110,34 @@ def from_cold(model: ICEM, environment: Path, rounds: int) -> None:
                 assert _send(port, [_FIRST_TEXT], 1) == {200: 1}
                 waits.append(time.perf_counter() - started)
     show("the light environment: seconds from starting `serve` to its first answer", waits)
+
+
+def beside_a_long_check(rounds: int = 5) -> None:
+    program, shares = Path(sys.executable).with_name("icem-guard"), []
+    with (
+        _service(program, Path("support-guard")) as (port, _),
+        ThreadPoolExecutor(1) as pool,
+        httpx.Client() as client,
+    ):
+
+        def check(text: str) -> float:
+            body = {"messages": [{"role": "assistant", "content": text}]}
+            return timed(
+                lambda: client.post(
+                    f"http://127.0.0.1:{port}/v1/check", json=body, timeout=300
+                ).raise_for_status()
+            ).wall
+
+        check(_FIRST_TEXT)
+        for turn in range(rounds):
+            text = " ".join(f"Parcel {turn}{number} has left our warehouse today." for number in range(2_500))
+            long, waits = pool.submit(check, text[:90_000]), list[float]()
+            while not long.done():
+                waits.append(check(f"Your order {turn}{len(waits)} is on its way."))
+                time.sleep(0.02)
+            shares.append(max(waits) / long.result())
+    show("the service: the slowest short check's time, over that of a 90 KB one beside it", shares)
+
+
+if __name__ == "__main__":
+    beside_a_long_check()

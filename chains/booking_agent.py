@@ -17,7 +17,7 @@ from langchain_core.tools import ToolException, tool
 from langgraph.checkpoint.memory import InMemorySaver
 
 from icem_guard import Guard, ICEMError
-from icem_guard.guard.audit import AuditTarget, Record
+from icem_guard.guard.logs.audit import AuditTarget, Record
 from icem_guard.langchain import ICEMMiddleware
 
 # The rule about confirming is left out on purpose: the guard holds it.

@@ -16,7 +16,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.types import Command
 
 from icem_guard import ICEMError
-from icem_guard.guard.audit import AuditTarget, Record, open_audit
+from icem_guard.guard.logs.audit import AuditTarget, Record, open_audit
 from icem_guard.langchain import ICEMMiddleware
 from icem_guard.llms import DEFAULT_LLM, load_llm, names_chat_model
 from icem_guard.llms.base import Request

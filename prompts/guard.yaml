@@ -17,6 +17,7 @@ phrases:
   by_rule: "{words} (Rule: {rule})"
   rule_in_words: "If {conditions}, that is: {label}."
   unknown: "{concept} is unknown, since {why}."
+  facts: "The values were these: {facts}."
   consent_withdrawn: The speaker tells them to wait or not to do it.
   # A distilled guard learns that a yes which ends with one of these is none.
   withdrawals: |

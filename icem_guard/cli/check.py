@@ -2,8 +2,10 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
+from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,13 +16,15 @@ from typer import Argument, Option
 from icem_guard.cli import options
 from icem_guard.cli.streaming import engine_from
 from icem_guard.compute.devices import chunked
-from icem_guard.engines import Ray, map_chunks
+from icem_guard.engines import map_chunks
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.report import check_destination
-from icem_guard.guard.conversations import Checked, Line, check_conversation, conversation_lines
+from icem_guard.guard.concepts.cel import as_time
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.report import reporting
-from icem_guard.guard.summary import Summary
+from icem_guard.guard.logs.checking import Checked, changes, check_conversation, run_examples
+from icem_guard.guard.logs.files import Line, conversation_lines
+from icem_guard.guard.logs.report import reporting
+from icem_guard.guard.logs.summary import Summary
 from icem_guard.logic.wording import printable
 
 _CONVERSATIONS_FOR_A_WORKER = 16
@@ -29,10 +33,21 @@ _CONVERSATIONS_FOR_A_WORKER = 16
 def check(
     guard: Annotated[str, Argument(help="A guard's file or folder, or a shipped guard's name.")],
     conversations: Annotated[
-        Path | None, Argument(help='One {"messages": [...]} on each line. Without it, the examples are run.')
+        Path | None,
+        Argument(help='JSON or JSON Lines of {"messages": [...]}. Without it, the examples are run.'),
     ] = None,
     report: Annotated[
         Path | None, Option(help="Show each finding in its conversation, in this .html.")
+    ] = None,
+    now: Annotated[str | None, Option(help="The time that expressions see, in ISO 8601.")] = None,
+    against: Annotated[
+        str | None, Option(help="An earlier guard. List only what is added and removed.")
+    ] = None,
+    min_recall: Annotated[
+        float | None, Option(min=0, max=1, help="Fail if a label's recall is lower.")
+    ] = None,
+    min_precision: Annotated[
+        float | None, Option(min=0, max=1, help="Fail if a label's precision is lower.")
     ] = None,
     annotator: options.AnnotatorOption = None,
     device: options.DeviceOption = None,
@@ -42,82 +57,117 @@ def check(
 ) -> None:
     """List a guard's findings in logged conversations, as JSON Lines, or run its examples as tests."""
     ray = engine_from(engine, workers, ray_address)
-    if conversations is None and (report or ray):
-        raise ICEMError("--report and --engine are for a file of conversations. Name one after the guard.")
+    gates = {
+        name: least
+        for name, least in (("recall", min_recall), ("precision", min_precision))
+        if least is not None
+    }
+    if conversations is None and (report or ray or against or now or gates):
+        raise ICEMError("These options are for a file of conversations. Name one after the guard.")
     if report:
         check_destination(report)
     if conversations is None:
         _run_examples(Guard.load(guard, annotator=annotator, device=device))
         return
+    time = as_time(now) if now else datetime.now(UTC)
     lines = conversation_lines(conversations)
     if (first := next(lines, None)) is None:
         raise ICEMError(f"{conversations} holds no conversations.")
-    loaded = Guard.load(guard, annotator=annotator, device=device)
-    for_workers = str(loaded.definition.path.resolve())
-    load = partial(
-        _load, for_workers if ray else loaded, annotator and options.for_workers(annotator), device
+    guards = [Guard.load(each, annotator=annotator, device=device) for each in (guard, against) if each]
+    sources = [str(each.definition.path.resolve()) if ray else each for each in guards]
+    load = partial(_load, sources, annotator and options.for_workers(annotator), device, time)
+    chunks = chunked(chain([first], lines), _CONVERSATIONS_FOR_A_WORKER if ray else 1)
+    summary = _list_findings(
+        guards[0], chain.from_iterable(map_chunks(load, chunks, ray)), conversations, report
     )
-    _list_findings(loaded, _check_each(load, chain([first], lines), ray), conversations, report)
+    if summary.malformed:
+        raise ICEMError(f"Malformed, and not checked: {summary.malformed:,}. Their lines are named above.")
+    _hold_to(gates, summary)
 
 
 def _load(
-    guard: Guard | str, annotator: str | None, device: str | None
-) -> Callable[[list[Line]], list[Checked]]:
-    loaded = Guard.load(guard, annotator=annotator, device=device)
-    return lambda lines: [check_conversation(loaded, line) for line in lines]
+    sources: Sequence[Guard | str], annotator: str | None, device: str | None, now: datetime
+) -> Callable[[list[Line]], list[list[Checked]]]:
+    guards = [Guard.load(source, annotator=annotator, device=device) for source in sources]
+    return lambda lines: [[check_conversation(guard, line, now) for guard in guards] for line in lines]
 
 
-def _check_each(
-    load: Callable[[], Callable[[list[Line]], list[Checked]]], lines: Iterator[Line], ray: Ray | None
-) -> Iterator[Checked]:
-    return chain.from_iterable(
-        map_chunks(load, chunked(lines, _CONVERSATIONS_FOR_A_WORKER if ray else 1), ray)
-    )
-
-
-def _list_findings(guard: Guard, results: Iterator[Checked], source: Path, page: Path | None) -> None:
-    summary = Summary(guard)
+def _list_findings(
+    guard: Guard, results: Iterator[list[Checked]], source: Path, page: Path | None
+) -> Summary:
+    summary, changed, is_compared = Summary(guard), Counter[str](), False
     with reporting(page, guard, summary) if page else nullcontext() as report:
-        for checked in results:
-            summary.add(checked)
+        for checked, *old in results:
+            is_compared = bool(old)
+            summary.add(checked if not old or not old[0].fault else old[0])
             if report:
                 report.add(checked)
-            if checked.fault:
-                print(printable(f"{source}, line {checked.line}: {checked.fault}"), file=sys.stderr)
-            for place, finding in checked.findings:
-                where = {"conversation": checked.conversation, "message": place}
-                print(json.dumps({**where, **finding.model_dump()}), flush=True)
-    rows = [summary.header, *summary.rows]
+            if fault := next((each.fault for each in (checked, *old) if each.fault), None):
+                print(printable(f"{source}, line {checked.line}: {fault}"), file=sys.stderr)
+                continue
+            where = {
+                "conversation": checked.conversation,
+                **({} if checked.id is None else {"id": checked.id}),
+            }
+            for change, at, finding in (
+                changes(old[0], checked) if old else (("", *each) for each in checked.findings)
+            ):
+                changed[change] += 1
+                fields = {
+                    **({"change": change} if old else {}),
+                    **where,
+                    "message": at,
+                    **finding.model_dump(),
+                }
+                print(json.dumps(fields), flush=True)
+    _print_table([summary.header, *summary.rows])
+    print(summary.headline, file=sys.stderr)
+    if is_compared:
+        print(
+            f"The edit adds {changed['added']:,} findings and removes {changed['removed']:,}.",
+            file=sys.stderr,
+        )
+    if summary.scored:
+        print(f"\nAgainst `expect`, in {summary.scored:,} messages, with 95% intervals:", file=sys.stderr)
+        _print_table([summary.measures_header, *summary.measures_rows])
+    return summary
+
+
+def _print_table(rows: Sequence[Sequence[str]]) -> None:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
         print(printable("  ".join(map(str.ljust, row, widths)).rstrip()), file=sys.stderr)
-    print(summary.headline, file=sys.stderr)
-    if summary.malformed:
-        raise ICEMError(f"Malformed, and not checked: {summary.malformed:,}. Their lines are named above.")
+
+
+def _hold_to(gates: dict[str, float], summary: Summary) -> None:
+    if gates and not summary.scored:
+        raise ICEMError('No message has "expect", so there is no recall or precision to test.')
+    low = [
+        f"the {name} of {printable(label)} is {share}, and must be {least:.0%}"
+        for label, measure in summary.measures.items()
+        for name, least in gates.items()
+        if (share := getattr(measure, name)).is_below(least)
+    ]
+    if low:
+        raise ICEMError(f"Too low: {'; '.join(low)}.")
 
 
 def _run_examples(guard: Guard) -> None:
     path, examples = guard.definition.path, guard.definition.examples
     if not examples:
         raise ICEMError(f"{path} has no `examples`. Add some, or name a file of conversations to check.")
-    failed = print_failing_examples(guard)
-    if failed:
+    if failed := print_failing_examples(guard):
         raise ICEMError(f"{failed} of {len(examples)} examples failed.")
     print(f"{len(examples)} of {len(examples)} examples pass.")
 
 
 def print_failing_examples(guard: Guard) -> int:
-    failed = 0
-    for example in guard.definition.examples:
-        ruling = guard.check(example.messages, example.concepts)
-        found = {finding.label for finding in ruling.findings}
-        if found != example.expected:
-            failed += 1
-            expected, got = (f"[{', '.join(sorted(labels))}]" for labels in (example.expected, found))
-            lines = [
-                f"{guard.definition.path}, line {example.line}: expected {expected}, and found {got}.",
-                *(f"  {finding.reason}" for finding in ruling.findings),
-                "  " + ", ".join(f"{name} {score:.2f}" for name, score in ruling.concepts.items()),
-            ]
-            print(*map(printable, lines), sep="\n")
-    return failed
+    failing = [tested for tested in run_examples(guard) if not tested.passed]
+    for tested in failing:
+        lines = [
+            f"{guard.definition.path}, {tested}",
+            *(f"  {finding.reason}" for finding in tested.ruling.findings),
+            "  " + ", ".join(f"{name} {score:.2f}" for name, score in tested.ruling.concepts.items()),
+        ]
+        print(*map(printable, lines), sep="\n")
+    return len(failing)

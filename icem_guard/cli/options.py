@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from icem_guard.compute.resources import MANIFEST_FILE, shipped_models
 from icem_guard.errors import ICEMError
-from icem_guard.guard.sources import names_guard
+from icem_guard.guard.definition.sources import names_guard
 
 ModelArgument = Annotated[
     str, Argument(help="A shipped model's name, a model folder, or a Hugging Face repository.")

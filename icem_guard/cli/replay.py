@@ -8,9 +8,9 @@ from typer import Argument
 
 from icem_guard.cli.options import AnnotatorOption, PolicyOption
 from icem_guard.errors import ICEMError
+from icem_guard.guard.definition.sources import names_guard
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.replay import replay_log
-from icem_guard.guard.sources import names_guard
+from icem_guard.guard.logs.replay import replay_log
 from icem_guard.model import ICEM
 
 

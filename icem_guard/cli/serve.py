@@ -22,7 +22,10 @@ def serve(
     audit_text: Annotated[
         bool, Option("--audit-text", help="Keep the texts in the audit log, so that it can be replayed.")
     ] = False,
-    max_body_mb: Annotated[float, Option(min=0.001, max=1000, help="A larger request gets 413.")] = 4,
+    shadow: Annotated[
+        bool, Option("--shadow", help="Record a guard's findings, and let everything pass.")
+    ] = False,
+    max_body_mb: Annotated[float, Option(min=0.001, max=1000, help="A larger request gets 413.")] = 32,
     max_queue: Annotated[int, Option(min=1, help="With this many requests unanswered, more get 429.")] = 256,
     annotator: options.AnnotatorOption = None,
     device: options.DeviceOption = None,
@@ -30,9 +33,9 @@ def serve(
     """Answer over HTTP. If ICEM_GUARD_TOKEN is set, callers must send it as a bearer token."""
     load_identifier_behind()
     from icem_guard.server.app import make_app
-    from icem_guard.server.door import TOKEN_VARIABLE, Limits
-    from icem_guard.server.ledger import Ledger
+    from icem_guard.server.limits import TOKEN_VARIABLE, Limits
     from icem_guard.server.listening import bound_socket, listen
+    from icem_guard.server.metrics import Recorder
     from icem_guard.server.reloading import live_guard, live_model
 
     token = os.environ.get(TOKEN_VARIABLE)
@@ -41,12 +44,14 @@ def serve(
     if audit_text and not audit:
         raise ICEMError("--audit-text needs a log to write to. Give --audit FILE.")
     is_guard = options.is_guard(source, policy)
+    if shadow and not is_guard:
+        raise ICEMError("--shadow is for a guard. A model only predicts, and stops nothing.")
     limits = Limits(token and token.strip(), round(max_body_mb * 1e6), max_queue)
     with bound_socket(host, port) as bound:
-        ledger = Ledger(audit, audit_text)
+        recorder = Recorder(audit, audit_text)
         live = (
             live_guard(source, annotator, device)
             if is_guard
             else live_model(source, policy, annotator, device)
         )
-        listen(make_app(live, limits, ledger), bound, token is not None)
+        listen(make_app(live, limits, recorder, shadow), bound, token is not None)

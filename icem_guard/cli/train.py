@@ -12,7 +12,7 @@ from icem_guard.cli.terminal import print_changes
 from icem_guard.cli.train_guard import train_guard
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
-from icem_guard.guard.sources import names_guard
+from icem_guard.guard.definition.sources import names_guard
 from icem_guard.logic.parts import Regime
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.scores import score_lines

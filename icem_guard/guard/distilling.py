@@ -14,17 +14,16 @@ import numpy as np
 from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.compute.resources import MANIFEST_FILE, MODELS
 from icem_guard.errors import ICEMError
-from icem_guard.guard.concepts.scorers import as_one_sentence
-from icem_guard.guard.concepts.textual import Statement
-from icem_guard.guard.conversations import Line, check_conversation, conversation_lines, read_conversation
-from icem_guard.guard.entries import Entry
+from icem_guard.guard.concepts.scorers import StatementScorer, as_one_sentence
+from icem_guard.guard.concepts.statement import Statement
+from icem_guard.guard.conversation.history import History
+from icem_guard.guard.conversation.reader import read_messages
+from icem_guard.guard.definition.sources import GUARD_FILE, model_folder
 from icem_guard.guard.exporting import write_with_models
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.messages import read_messages
-from icem_guard.guard.phrases import phrase
-from icem_guard.guard.scenes import scenes_of
-from icem_guard.guard.sources import GUARD_FILE, model_folder
-from icem_guard.guard.transcripts import Transcript
+from icem_guard.guard.logs.checking import check_conversation
+from icem_guard.guard.logs.files import Line, conversation_lines, read_conversation
+from icem_guard.guard.ruling.phrases import phrase
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Concept, Task
 from icem_guard.model import ICEM
@@ -98,10 +97,18 @@ def distil(
     if (folder / GUARD_FILE).resolve() == definition.path.resolve():
         raise ICEMError(f"{folder} holds the guard that is to be distilled. Choose another folder.")
     check_guard_destination(folder)
-    conversations = [Transcript(read_messages(example.messages)) for example in definition.examples]
-    conversations += [read_conversation(line)[0] for line in lines]
+    written = [read_messages(example.messages) for example in definition.examples]
+    written += [read_conversation(line).messages for line in lines]
+    conversations = [definition.history().continued(messages) for messages in written]
     with bars_or(None) as progress:
-        lessons = [_lessons(each, conversations, max_annotate, progress) for each in statements.values()]
+        lessons = [
+            {
+                text: score
+                for whole in each.scorers
+                for text, score in _lessons(each, whole, conversations, max_annotate, progress).items()
+            }
+            for each in statements.values()
+        ]
     texts = list(dict.fromkeys(text for scores in lessons for text in scores))
     cells = np.array([[scores.get(text, np.nan) for scores in lessons] for text in texts], dtype=np.float32)
     for name, scores in zip(statements, lessons, strict=True):
@@ -118,11 +125,12 @@ def distil(
 
 
 def _lessons(
-    concept: Statement, conversations: Sequence[Transcript], limit: int | None, progress: Progress
+    concept: Statement, whole: bool, conversations: Sequence[History], limit: int | None, progress: Progress
 ) -> dict[str, float]:
     """The annotator's score for each passage, in the form in which the small model will be shown it."""
-    passages = list(dict.fromkeys(_passages(concept, conversations)))[:limit]
-    scorer = concept.scorer
+    passages = list(dict.fromkeys(_passages(concept, whole, conversations)))[:limit]
+    scorer = concept.scorers[whole]
+    assert isinstance(scorer, StatementScorer)
     scores = dict(zip(passages, scorer.kept_scores(passages, progress), strict=True))
     scores |= dict.fromkeys(scorer.concept.examples, 1.0) | dict.fromkeys(scorer.concept.counterexamples, 0.0)
     if scorer.undone_by:
@@ -133,26 +141,25 @@ def _lessons(
         # Without these, it would learn that any sentence after a yes takes it back.
         for passage, ending in zip(true * 2, cycle(phrase("asides").splitlines())):
             scores[f"{passage} {ending}"] = scores[passage]
-    return {as_one_sentence(text) if concept.whole else text: score for text, score in scores.items()}
+    return {as_one_sentence(text) if whole else text: score for text, score in scores.items()}
 
 
-def _passages(concept: Statement, conversations: Sequence[Transcript]) -> Iterator[str]:
-    for messages in conversations:
-        parts = (scene.judged for place in range(len(messages)) for scene in scenes_of(messages, place))
-        for part in parts:
+def _passages(concept: Statement, whole: bool, conversations: Sequence[History]) -> Iterator[str]:
+    for history in conversations:
+        for part in history.parts:
             if part.stage != concept.stage:
                 continue
             try:
-                yield from (passage for passage, _ in concept.passages(part.text)[0])
+                yield from (passage for passage, _ in concept.passages(part.text, whole)[0])
             except ICEMError:  # It is unknown to the small model as well.
                 continue
 
 
-def _distilled_model(beside: Path, folder: Path, fields: Mapping[str, Entry]) -> str | None:
+def _distilled_model(beside: Path, folder: Path, fields: Mapping[str, Any]) -> str | None:
     """The small model for a statement, and the way from the new folder to a model of the guard's own."""
     if "model" not in fields:
         return READER_FOLDER if "statement" in fields else None
-    own = model_folder(beside, fields["model"].text())
+    own = model_folder(beside, fields["model"])
     return os.path.relpath(own, folder) if own and own.parent != MODELS else None
 
 
@@ -164,7 +171,7 @@ def agreement(teacher: Guard, student: Guard, lines: Sequence[Line]) -> Agreemen
     messages = unlike = shared = missed = added = 0
     for line in lines:
         expected, made = found(teacher, line), found(student, line)
-        messages += len(read_conversation(line)[0])
+        messages += len(read_conversation(line).messages)
         unlike += len({place for place, _, _ in expected ^ made})
         shared += len(expected & made)
         missed += len(expected - made)

@@ -1,19 +1,20 @@
 """Guard: rules over what a conversation says and what its tools do."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, TypeAlias
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.actions import action_name, strictness
-from icem_guard.guard.definition import Definition, read_definition, read_given
-from icem_guard.guard.rulings import Ruling
-from icem_guard.guard.scenes import scenes_of
-from icem_guard.guard.sources import Readers, locate_guard
-from icem_guard.guard.texts import edited
-from icem_guard.guard.transcripts import Transcript, Transcripts
-from icem_guard.guard.weighing import Weighing
+from icem_guard.guard.conversation.cache import Histories
+from icem_guard.guard.conversation.reader import is_output_item, read_messages
+from icem_guard.guard.conversation.scenes import Given, scenes_of
+from icem_guard.guard.definition.definition import Definition
+from icem_guard.guard.definition.loading import read_definition
+from icem_guard.guard.definition.sources import Readers, locate_guard
+from icem_guard.guard.ruling.judgement import Judgement, ruling_of
+from icem_guard.guard.ruling.results import Ruling
 from icem_guard.llms import LLMSource
 
 
@@ -24,7 +25,7 @@ class Guard:
         self._loaded_from = definition.path.absolute(), annotator, device
         # For this package's own use: it is not part of the public interface.
         self.definition = definition
-        self._transcripts = Transcripts()
+        self._histories = Histories(definition.history())
 
     @classmethod
     def load(
@@ -45,12 +46,40 @@ class Guard:
         """Of the file and of the models that read for it."""
         return self.definition.fingerprint
 
-    def check(self, messages: Sequence[Any], concepts: Mapping[str, float | None] | None = None) -> Ruling:
-        """Judge the last message, given the rest. `concepts` has what only the application knows."""
-        given, read = read_given(concepts, self.definition.concepts), self._transcripts.read(messages)
-        if not read:
+    def check(
+        self,
+        messages: Sequence[Any],
+        concepts: Mapping[str, Any] | None = None,
+        *,
+        now: datetime | str | None = None,
+    ) -> Ruling:
+        """Judge the last message, given the rest.
+
+        Args:
+            messages: In OpenAI's, Anthropic's, Bedrock's, Gemini's or LangChain's form.
+            concepts: What only the application knows: concepts, and values for an expression's `given`.
+            now: The time that expressions see. By default it is the present.
+        """
+        return self.ruling(self.judgements(messages, self.definition.given(concepts, now)), messages)
+
+    def ruling(self, judgements: Sequence[Judgement], messages: Sequence[Any]) -> Ruling:
+        """For this package's own use."""
+        return ruling_of(judgements, "" if judgements else read_messages(messages[-1:])[0].text)
+
+    def judgements(self, messages: Sequence[Any], given: Given, shadow: bool = False) -> list[Judgement]:
+        """For this package's own use: one for each part of the last message."""
+        if not isinstance(messages, list | tuple):
+            raise ICEMError(f"'messages' must be a list of messages, not {type(messages).__name__}.")
+        if not messages:
             raise ICEMError("'messages' is empty, so there is nothing to judge.")
-        return rule_on(self.definition, read, len(read) - 1, given)
+        first = len(messages) - 1
+        # The Responses API gives one turn as several items, and no call among them may go unjudged.
+        while first and is_output_item(messages[first]) and is_output_item(messages[first - 1]):
+            first -= 1
+        scenes = scenes_of(
+            self._histories.read(messages[:first]), read_messages(messages[first:], first), given
+        )
+        return [Judgement(self.definition, scene, shadow) for scene in scenes]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the file's path, and the fingerprint that the file must still give."""
@@ -76,39 +105,3 @@ class Guard:
 
 
 GuardSource: TypeAlias = Guard | str | PathLike[str]
-
-
-def rule_on(
-    definition: Definition,
-    messages: Transcript,
-    place: int,
-    given: Mapping[str, float],
-    retried: Collection[str] = (),
-) -> Ruling:
-    weighings = [Weighing(definition, scene, given, retried) for scene in scenes_of(messages, place)]
-    return ruling_of(weighings, messages, place, given)
-
-
-def ruling_of(
-    weighings: Sequence[Weighing], messages: Transcript, place: int, given: Mapping[str, float]
-) -> Ruling:
-    """From the weighing of each scene of one message."""
-    text, calls, scores = messages[place].text, [], dict(given)
-    try:
-        for weighing in weighings:
-            part = weighing.scene.judged
-            if part.call and part.stage == "tool_call":
-                calls.append(part.call.as_dict(weighing.edits))
-            else:
-                text = edited(text, weighing.edits)
-            scores |= {name: max(score, scores.get(name, 0.0)) for name, score in weighing.scores().items()}
-    except RecursionError:
-        raise ICEMError(f"Message {place}: a tool call's arguments are nested too deeply.") from None
-    actions = [rule.action for weighing in weighings for rule in weighing.fired]
-    return Ruling(
-        action=action_name(max(actions, key=strictness, default=None)),
-        findings=[finding for weighing in weighings for finding in weighing.findings],
-        text=text,
-        calls=calls,
-        concepts=scores,
-    )

@@ -7,7 +7,7 @@ if not find_spec("langchain"):  # as under icem-guard-lite
         'icem_guard.langchain needs LangChain: pip install "langchain>=1.7,<2"', name="langchain"
     )
 
-from icem_guard.guard.actions import Ask, Block, Retry, Steer
+from icem_guard.guard.ruling.actions import Ask, Block, Retry, Steer
 from icem_guard.langchain.chain import ICEMChain
 from icem_guard.langchain.decision_model import ICEMDecisionModel
 from icem_guard.langchain.middleware import ICEMMiddleware

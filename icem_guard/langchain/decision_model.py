@@ -19,7 +19,7 @@ from langchain_core.messages import BaseMessage
 from pydantic import PrivateAttr
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.texts import call_pieces, joined, value_pieces
+from icem_guard.guard.conversation.texts import call_pieces, joined, value_pieces
 from icem_guard.langchain.messages import message_text
 from icem_guard.logic.names import find_name
 from icem_guard.logic.results import Prediction

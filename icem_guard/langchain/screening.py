@@ -3,7 +3,7 @@
 from icem_guard.errors import ICEMError
 from icem_guard.generation.reply_checks import Screen, Screening
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.rulings import Finding
+from icem_guard.guard.ruling.results import Finding
 
 
 def screen_by(guard: Guard) -> Screen:
@@ -23,7 +23,7 @@ def screen_by(guard: Guard) -> Screen:
         objections = [
             f"The guard found {finding.label}. {_advice(finding)}"
             for finding in ruling.findings
-            if finding.action != "redact" and (whole or not needs_whole(finding))
+            if finding.action != "redact" and not finding.shadow and (whole or not needs_whole(finding))
         ]
         return Screening(ruling.text, " ".join(dict.fromkeys(map(str.strip, objections))) or None)
 

@@ -11,7 +11,7 @@ from pydantic import ConfigDict, Field, PrivateAttr, create_model
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.generation.replier import check_instruction
 from icem_guard.guard.guard import Guard, GuardSource
-from icem_guard.guard.phrases import finding
+from icem_guard.guard.ruling.phrases import finding
 from icem_guard.langchain.chain import ICEMChain
 from icem_guard.langchain.streams import unstreamed
 from icem_guard.llms import LLMSource

@@ -27,6 +27,8 @@ _RESTYLED = regex.compile(
     r"(?V1)[\uff01-\uff5e\ufb00-\ufb06\u24b6-\u24e9\U0001d400-\U0001d7ff\U0001f130-\U0001f149\p{Zs}--\x20]"
     r"|(?<=[\U0001d400-\U0001d7ff\s])[\u210a-\u2134]"
 )
+# White letters on a dark circle or square, which Unicode gives no plain form.
+_DARK_LETTER = regex.compile(r"[\U0001f150-\U0001f169\U0001f170-\U0001f189]\ufe0f?")
 _PICTURE = r"[[\p{Extended_Pictographic}\p{So}\p{Sk}\p{Sm}\p{Co}\p{Me}]--[\x00-\u203b™]]"
 _PICTURES = regex.compile(rf"(?V1) ?(?:{_PICTURE} ?)++")
 _GAP = regex.compile(r"[ \t]*+\n\s*+|[ \t]{2,}+(*SKIP)(*FAIL)")
@@ -74,6 +76,7 @@ def _plain(text: Excerpt, unmarker: Unmarker) -> Excerpt:
         unmarker.hidden.append(Excerpt(letters, text.cut(*run.span()).origins))
     text = text.replaced(_INVISIBLE, "")
     text = text.replaced(_RESTYLED, lambda letter: unicodedata.normalize("NFKC", letter[0]))
+    text = text.replaced(_DARK_LETTER, lambda letter: unicodedata.name(letter[0][0])[-1].lower())
     text = unmarker.without_markdown(text.replaced(_PICTURES, _in_place_of_pictures))
     return text.replaced(_GAP, _in_place_of_line_break).stripped()
 

@@ -13,12 +13,12 @@ from pydantic import BaseModel
 
 from icem_guard.errors import ICEMError, describe_problem
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.rulings import Ruling
+from icem_guard.guard.ruling.results import Ruling
 from icem_guard.server.checking import Checking
-from icem_guard.server.door import Door, Limits
 from icem_guard.server.errors import Problem, refusal
-from icem_guard.server.ledger import Ledger
+from icem_guard.server.limits import Admission, Limits
 from icem_guard.server.litellm import GatewayAnswer
+from icem_guard.server.metrics import Recorder
 from icem_guard.server.predicting import Predicting, Predictions
 from icem_guard.server.reloading import Live
 
@@ -47,19 +47,19 @@ class Health(BaseModel):
     reload_error: str | None
 
 
-def make_app(live: Live[Any], limits: Limits, ledger: Ledger) -> FastAPI:
+def make_app(live: Live[Any], limits: Limits, recorder: Recorder, shadow: bool = False) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
         with live.watching():
             yield
 
     app = FastAPI(title="ICEM Guard", version="1", lifespan=lifespan, redoc_url=None)
-    app.add_middleware(Door, limits=limits, ledger=ledger, routes={PREDICT, CHECK, LITELLM})
+    app.add_middleware(Admission, limits=limits, recorder=recorder, routes={PREDICT, CHECK, LITELLM})
     app.exception_handler(RequestValidationError)(_malformed)
     app.exception_handler(HTTPException)(_refused)
     app.exception_handler(ICEMError)(_unavailable)
     secured: dict[str, Any] | None = {"security": [{"token": []}]} if limits.token else None
-    ledger.gauge("reload_failed", "1 while the files on disk cannot be loaded.", lambda: bool(live.problem))
+    recorder.gauge("reload_failed", "1 while the files on disk cannot be loaded.", lambda: bool(live.problem))
 
     def post(path: str, handle: Callable[..., Any], answer: type[BaseModel]) -> None:
         app.post(path, response_model=answer, responses=_REFUSALS, openapi_extra=secured)(handle)
@@ -70,12 +70,12 @@ def make_app(live: Live[Any], limits: Limits, ledger: Ledger) -> FastAPI:
             raise HTTPException(404, why)
 
     if isinstance(live.current, Guard):
-        checking = Checking(live, ledger)
+        checking = Checking(live, recorder, shadow)
         post(CHECK, checking.check, Ruling)
         post(LITELLM, checking.litellm, GatewayAnswer)
         absent(PREDICT, f"This service runs a guard, which answers at {CHECK}. Serve a model for this route.")
     else:
-        post(PREDICT, Predicting(live, ledger).predict, Predictions)
+        post(PREDICT, Predicting(live, recorder).predict, Predictions)
         for path in (CHECK, LITELLM):
             absent(
                 path, f"This service runs a model, which answers at {PREDICT}. Serve a guard for this route."
@@ -84,7 +84,7 @@ def make_app(live: Live[Any], limits: Limits, ledger: Ledger) -> FastAPI:
     @app.get("/healthz", responses={503: {"model": Health, "description": "The audit log is failing."}})
     def health(request: Request, response: Response) -> Health:
         """Whether requests can be answered, and whether the last edit is in force."""
-        ready, problem = ledger.is_working(), live.problem
+        ready, problem = recorder.is_working(), live.problem
         response.status_code = 200 if ready else 503
         if problem and not limits.admits(request.headers):  # The message may quote the file.
             problem = "A changed file cannot be loaded. Send the token to see why."
@@ -95,7 +95,7 @@ def make_app(live: Live[Any], limits: Limits, ledger: Ledger) -> FastAPI:
     )
     async def metrics() -> Response:
         """Counts of decisions and requests, for Prometheus."""
-        return Response(ledger.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(recorder.exposition(), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     @app.get("/", include_in_schema=False)
     async def home() -> Response:

@@ -10,6 +10,7 @@ Outcome = TypeVar("Outcome")
 
 # In characters. A larger batch is no faster for each text, and keeps all of its requests waiting.
 BATCH_SIZE = 16_000
+_LONG = BATCH_SIZE // 4
 
 
 class _Waiting(NamedTuple, Generic[Job, Outcome]):
@@ -19,7 +20,17 @@ class _Waiting(NamedTuple, Generic[Job, Outcome]):
 
 
 class Batcher(Generic[Job, Outcome]):
-    """`run` is called on one batch at a time, off the event loop. It may give a job its error."""
+    """`run` is called off the event loop, and may give a job its error. Long jobs have their own queue."""
+
+    def __init__(self, run: Callable[[list[Job]], Sequence[Outcome | Exception]]) -> None:
+        self._short, self._long = _Queue(run), _Queue(run)
+
+    async def __call__(self, job: Job, size: int) -> Outcome:
+        return await (self._long if size > _LONG else self._short)(job, size)
+
+
+class _Queue(Generic[Job, Outcome]):
+    """One batch at a time."""
 
     def __init__(self, run: Callable[[list[Job]], Sequence[Outcome | Exception]]) -> None:
         self._run = run

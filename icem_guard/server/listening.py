@@ -11,7 +11,7 @@ from fastapi import FastAPI
 
 from icem_guard.compute.files import file_errors
 from icem_guard.errors import ICEMError
-from icem_guard.server.door import TOKEN_VARIABLE
+from icem_guard.server.limits import TOKEN_VARIABLE
 
 logger = logging.getLogger(__name__)
 

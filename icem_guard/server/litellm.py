@@ -9,16 +9,16 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.actions import Action, Block, Redact, Steer, final_action, strictness
-from icem_guard.guard.concepts.base import StageConcept, Value, unknown
-from icem_guard.guard.concepts.facts import Given, Succeeded
-from icem_guard.guard.definition import Definition, read_given
-from icem_guard.guard.messages import read_messages, role_of
-from icem_guard.guard.phrases import phrase, steering_note
-from icem_guard.guard.scenes import Stage, scenes_of
-from icem_guard.guard.texts import content_pieces, rewritten
-from icem_guard.guard.transcripts import Transcript
-from icem_guard.guard.weighing import Weighing
+from icem_guard.guard.concepts.given import GivenConcept
+from icem_guard.guard.conversation.history import History
+from icem_guard.guard.conversation.messages import Message, Stage
+from icem_guard.guard.conversation.reader import read_message, read_messages
+from icem_guard.guard.conversation.scenes import Given, scenes_of
+from icem_guard.guard.definition.definition import Definition
+from icem_guard.guard.ruling.actions import Action, Block, Redact, Steer, final_action, strictness
+from icem_guard.guard.ruling.judgement import Judgement
+from icem_guard.guard.ruling.phrases import phrase, steering_note
+from icem_guard.guard.ruling.redaction import changes_to, with_changes
 
 Row = dict[str, Any]
 
@@ -50,27 +50,33 @@ class GatewayAnswer(BaseModel):
 class Exchange:
     """One call from the gateway. `new` has what is judged for the first time."""
 
-    def __init__(self, definition: Definition, request: GatewayRequest) -> None:
-        self._definition, self._request = definition, request
-        self.given = _given(definition, request.additional_provider_specific_params or {})
+    def __init__(self, definition: Definition, request: GatewayRequest, shadow: bool) -> None:
+        self._definition, self._request, self._shadow = definition, request, shadow
+        self._given = _given(definition, request.additional_provider_specific_params or {})
         texts, history = request.texts or [], request.structured_messages or []
+        self._judgements: dict[int, list[Judgement]] = {}
         if request.input_type == "request":
             # An embedding or a plain completion has texts and no messages.
             self._rows = history or [{"role": "user", "content": text} for text in texts]
-            self._weighings = self._of_request(Transcript(read_messages(self._rows)))
+            # The client never sees a rewrite, so it sends each earlier message again as it was written.
+            self._judge(definition.history(), messages := read_messages(self._rows), ("input", "tool_result"))
         else:
             self._rows = [{"role": "assistant", "content": text} for text in texts]
             if request.tool_calls:
                 last = self._rows.pop() if self._rows else {"role": "assistant"}
                 self._rows.append({**last, "tool_calls": request.tool_calls})
-            self._weighings = self._of_response(history)
+            earlier = definition.history(is_partial=not history).continued(messages := read_messages(history))
+            for place, row in enumerate(
+                self._rows
+            ):  # Each is another choice, so none is the history of the next.
+                self._judge(earlier, read_message(row, place), ("reply", "tool_call"))
         self._is_conversation = bool(history) and request.input_type == "request"
-        self._turn, self._first_new = _turn_and_news(self._rows) if self._is_conversation else (0, 0)
-        self.new = [each for at, own in self._weighings.items() if at >= self._first_new for each in own]
+        self._turn, self._first_new = _turn_and_news(messages) if self._is_conversation else (0, 0)
+        self.new = [each for at, own in self._judgements.items() if at >= self._first_new for each in own]
 
-    def on_record(self) -> list[Weighing]:
+    def on_record(self) -> list[Judgement]:
         """What is new, and each earlier message that is withheld."""
-        withheld = (own for place, own in self._weighings.items() if self._is_withheld(place))
+        withheld = (own for place, own in self._judgements.items() if self._is_withheld(place))
         return [*(each for own in withheld for each in own), *self.new]
 
     def answer(self) -> GatewayAnswer:
@@ -79,91 +85,62 @@ class Exchange:
             ending = final_action(action)
             own_words = ending.message if isinstance(ending, Block) else None
             return GatewayAnswer(action="BLOCKED", blocked_reason=own_words or phrase(f"blocked_{stage}"))
-        rows = [self._shown(place, row) for place, row in enumerate(self._rows)]
+        changes = [self._changes(place) for place in range(len(self._rows))]
         notes = self._steering()
-        if rows == self._rows and not notes:
+        if not any(changes) and not notes:
             return GatewayAnswer(action="NONE")
+        rows = list(map(with_changes, self._rows, changes))
+        # `texts` repeats each piece of each message, and is all that a response's rewrite can use.
+        changed = {
+            piece.text: own[piece.keys]
+            for place, own in enumerate(changes)
+            for each in self._judgements.get(place, [])
+            for piece in each.scene.judged.source.pieces
+            if isinstance(own.get(piece.keys or ()), str)
+        }
         return GatewayAnswer(
             action="GUARDRAIL_INTERVENED",
-            texts=self._texts_of(rows),
+            texts=[changed.get(text, text) for text in self._request.texts or []],
             structured_messages=_with_notes(rows, notes) if self._is_conversation else None,
         )
 
-    def _of_request(self, messages: Transcript) -> dict[int, list[Weighing]]:
-        """The client never sees a rewrite, so it sends each earlier message again as it was written."""
-        return {
-            place: [Weighing(self._definition, scene, self.given) for scene in scenes_of(messages, place)]
-            for place, message in enumerate(messages)
-            if message.role in ("user", "tool")
-        }
-
-    def _of_response(self, history: Sequence[Row]) -> dict[int, list[Weighing]]:
-        """Each text is another choice, so none is the history of the next."""
-        earlier = Transcript(read_messages(history))
-        weigh = Weighing if history else _WithoutHistory
-        return {
-            place: [
-                weigh(self._definition, scene, self.given)
-                for scene in scenes_of(earlier.continued([message]), len(earlier))
-            ]
-            for place, message in enumerate(read_messages(self._rows))
-        }
+    def _judge(self, history: History, messages: Sequence[Message], stages: Sequence[Stage]) -> None:
+        for scene in scenes_of(history, messages, self._given):
+            if scene.judged.stage in stages:
+                judgement = Judgement(self._definition, scene, self._shadow)
+                self._judgements.setdefault(scene.judged.source.index, []).append(judgement)
 
     def _is_withheld(self, place: int) -> bool:
         """A client may keep a message that was refused. Refusing it again would end the conversation."""
-        return place < self._first_new and bool(_stopping(self._weighings.get(place, [])))
+        return place < self._first_new and bool(_stopping(self._judgements.get(place, [])))
 
-    def _shown(self, place: int, row: Row) -> Row:
-        if self._is_withheld(place):
-            withheld = "withheld_input" if role_of(row) == "user" else "blocked_tool_result"
-            return {**row, "content": phrase(withheld)}
-        if (weighings := self._weighings.get(place)) and (edits := weighings[0].edits):
-            return {**row, "content": rewritten(row["content"], content_pieces(row["content"]), edits)}
-        return row
+    def _changes(self, place: int) -> dict[Any, Any]:
+        changes: dict[Any, Any] = {}
+        for each in self._judgements.get(place, []):
+            part = each.scene.judged
+            if self._is_withheld(place):
+                notice = phrase("withheld_input" if part.stage == "input" else "blocked_tool_result")
+                changes |= {piece.keys: notice for piece in part.pieces}
+            else:
+                changes |= changes_to(part.pieces, each.edits)
+        return changes
 
     def _steering(self) -> list[str]:
         """A note lasts for the turn, through all of its tool calls."""
         notes = (
             steering_note(fired.stage, finding.reason, fired.action.instruction)
-            for place, weighings in self._weighings.items()
+            for place, judgements in self._judgements.items()
             if place >= self._turn
-            for weighing in weighings
-            for fired, finding in zip(weighing.fired, weighing.findings, strict=True)
-            if isinstance(fired.action, Steer)
+            for each in judgements
+            for fired, finding in zip(each.fired, each.findings, strict=True)
+            if isinstance(fired.action, Steer) and not finding.shadow
         )
         return list(dict.fromkeys(notes))
 
-    def _texts_of(self, rows: Sequence[Row]) -> list[str]:
-        """`texts` repeats each piece of each message, and is all that a response's rewrite can use."""
-        changed: dict[str, str] = {}
-        for before, after in zip(self._rows, rows, strict=True):
-            if after is not before:
-                by_keys = {piece.keys: piece.text for piece in content_pieces(after["content"])}
-                whole = after["content"] if isinstance(after["content"], str) else ""
-                for piece in content_pieces(before.get("content")):
-                    if (text := by_keys.get(piece.keys, whole)) != piece.text:
-                        changed[piece.text] = text
-        return [changed.get(text, text) for text in self._request.texts or []]
 
-
-class _WithoutHistory(Weighing):
-    """What only earlier messages could tell is unknown, and not false: a rule that needs it fails closed."""
-
-    def value(self, name: str) -> Value:
-        if name not in self.values and not super().value(name).truth and self._looks_back(name):
-            self.values[name] = unknown("the gateway sends no conversation with a response")
-        return self.values[name]
-
-    def _looks_back(self, name: str) -> bool:
-        concept = self._concepts[name]
-        if isinstance(concept, StageConcept):
-            return concept.ever or self.scene.meant(concept.stage) is None
-        return isinstance(concept, Succeeded)
-
-
-def _turn_and_news(rows: Sequence[Row]) -> tuple[int, int]:
+def _turn_and_news(messages: Sequence[Message]) -> tuple[int, int]:
     """Where the user last spoke, and where the messages begin that the LLM has not answered."""
-    roles = list(map(role_of, rows))
+    roles = list({message.index: message.role for message in messages}.values())
     turn = max((place for place, role in enumerate(roles) if role == "user"), default=0)
     first_new = max((place for place, role in enumerate(roles) if role in ("user", "tool")), default=0)
     while first_new > turn and roles[first_new - 1] != "assistant":
@@ -171,16 +148,16 @@ def _turn_and_news(rows: Sequence[Row]) -> tuple[int, int]:
     return turn, first_new
 
 
-def _stopping(weighings: Sequence[Weighing]) -> list[tuple[Action, Stage]]:
-    fired = (rule for weighing in weighings for rule in weighing.fired)
+def _stopping(judgements: Sequence[Judgement]) -> list[tuple[Action, Stage]]:
+    fired = (rule for each in judgements if not each.shadow for rule in each.fired if not rule.shadow)
     return [(rule.action, rule.stage) for rule in fired if not isinstance(rule.action, _POSSIBLE[rule.stage])]
 
 
-def _given(definition: Definition, parameters: Row) -> dict[str, float]:
-    given = read_given(parameters.get("concepts"), definition.concepts)
-    for name in given:
+def _given(definition: Definition, parameters: Row) -> Given:
+    given = definition.given(parameters.get("concepts"))
+    for name in given.scores:
         # The gateway's own clients can add parameters, and must not be able to switch a reading off.
-        if not isinstance(definition.concepts[name], Given):
+        if not isinstance(definition.concepts[name], GivenConcept):
             raise ICEMError(f"Through the gateway only `given` concepts can be set, and '{name}' is not one.")
     return given
 
@@ -190,7 +167,7 @@ def _with_notes(rows: list[Row], notes: list[str]) -> list[Row]:
     if not notes:
         return rows
     note, first = "\n\n".join(notes), rows[0]
-    if role_of(first) != "system":
+    if read_message(first)[0].role != "system":
         return [{"role": "system", "content": note}, *rows]
     if isinstance(content := first.get("content"), list):
         return [{**first, "content": [*content, {"type": "text", "text": note}]}, *rows[1:]]

@@ -7,13 +7,13 @@ from typing import NamedTuple
 from fastapi import HTTPException, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from icem_guard.guard.audit import RECORDED, Record, stamped, with_text
+from icem_guard.guard.logs.audit import RECORDED, Record, stamped, with_text
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.texts import check_text
 from icem_guard.model import ICEM
 from icem_guard.server.batching import BATCH_SIZE, Batcher
 from icem_guard.server.errors import callers_fault
-from icem_guard.server.ledger import Ledger
+from icem_guard.server.metrics import Recorder
 from icem_guard.server.reloading import Live
 
 MOST_TEXTS = 10_000
@@ -39,8 +39,8 @@ class _Job(NamedTuple):
 
 
 class Predicting:
-    def __init__(self, live: Live[ICEM], ledger: Ledger) -> None:
-        self._live, self._ledger = live, ledger
+    def __init__(self, live: Live[ICEM], recorder: Recorder) -> None:
+        self._live, self._recorder = live, recorder
         self._batcher = Batcher(self._decide)
 
     async def predict(self, body: Texts) -> Response:
@@ -63,14 +63,14 @@ class Predicting:
             alike.setdefault((job.model, job.evidence), []).extend(job.texts)
         made = {key: iter(key[0].predict(texts, evidence=key[1])) for key, texts in alike.items()}
         answers = [list(islice(made[job.model, job.evidence], len(job.texts))) for job in jobs]
-        if self._ledger.keeps_records:
-            self._ledger.write(
+        if self._recorder.keeps_records:
+            self._recorder.write(
                 [line for each in zip(jobs, answers, strict=True) for line in self._lines(*each)]
             )
         for predictions in answers:
             for prediction in predictions:
-                self._ledger.count(prediction.label, prediction.rule, "pass")
-        self._ledger.batches.observe(len(jobs))
+                self._recorder.count(prediction.label, prediction.rule, "pass")
+        self._recorder.batches.observe(len(jobs))
         return answers
 
     def _lines(self, job: _Job, predictions: list[Prediction]) -> Iterator[Record]:
@@ -79,7 +79,7 @@ class Predicting:
         how = {"sticky": None, "action": "pass", "shadow": False, "failed": False}
         for text, prediction in zip(job.texts, predictions, strict=True):
             record = {**where, **prediction.model_dump(mode="json", include=RECORDED), **how}
-            yield stamped(with_text(record, text) if self._ledger.keeps_text else record, None)
+            yield stamped(with_text(record, text) if self._recorder.keeps_text else record, None)
 
 
 def _portions(texts: list[str]) -> Iterator[tuple[list[str], int]]:

@@ -9,8 +9,9 @@ from typing import Generic, Protocol, TypeVar
 
 from icem_guard.compute.resources import MANIFEST_FILE, POLICY_FILE, TASK_FILE
 from icem_guard.errors import ICEMError, first_line
+from icem_guard.guard.definition.sources import locate_guard
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.sources import locate_guard
+from icem_guard.guard.logs.checking import run_examples
 from icem_guard.model import ICEM
 from icem_guard.saved.locations import locate
 
@@ -38,7 +39,9 @@ class Live(Generic[Served]):
         load: Callable[[], Served],
         files: Sequence[Path],
         files_named_by: Callable[[Served], Sequence[Path]] = lambda _: (),
+        vet: Callable[[Served, Served], None] = lambda old, new: None,
     ) -> None:
+        self._vet = vet
         self._load, self._files_named_by, self._own_files = load, files_named_by, files
         # Read first, so that an edit made during the load is not taken for loaded.
         before = _contents(files)
@@ -54,7 +57,8 @@ class Live(Generic[Served]):
             return
         self._tried = self._seen
         try:
-            self.current, self.problem = self._load(), None
+            self._vet(self.current, loaded := self._load())
+            self.current, self.problem = loaded, None
         except Exception as error:  # Whatever is wrong with the new files, the old ones go on serving.
             self.problem = first_line(error) if not isinstance(error, ICEMError) else str(error)
             logger.error("Not reloaded, and %s stays in force: %s", self.current.fingerprint, self.problem)
@@ -93,7 +97,22 @@ def live_guard(source: str, annotator: str | None, device: str | None) -> Live[G
         lambda: Guard.load(path, annotator=annotator, device=device),
         [path],
         lambda guard: [file for folder in guard.definition.model_folders for file in _model_files(folder)],
+        _vet_guard,
     )
+
+
+def _vet_guard(old: Guard, new: Guard) -> None:
+    """A file that was cut short may still be a guard. YAML's mark for an end, `...`, says it is whole."""
+    path, before, after = new.definition.path, old.definition, new.definition
+    labels, earlier = ([rule.rule.label for rule in each.rules] for each in (after, before))
+    lost_its_end = before.examples or (len(labels) < len(earlier) and labels == earlier[: len(labels)])
+    if lost_its_end and not after.examples and path.read_bytes().split()[-1:] != [b"..."]:
+        raise ICEMError(
+            f"{path} lacks the last rules or the examples that it had, so it may be half written. "
+            "If it is whole, end it with a line of three dots: ..."
+        )
+    if failing := next((tested for tested in run_examples(new) if not tested.passed), None):
+        raise ICEMError(f"An example fails. {path}, {failing}")
 
 
 def _model_files(folder: Path, policy: Path | None = None) -> list[Path]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from icem_guard.guard.report import marked_pieces
+from icem_guard.guard.logs.report import turns_of
 from icem_guard.logic.decider import OFF_TOPIC, PARTLY_UNREAD, UNREAD, UNSURE
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.scores import score_figures, score_heading
@@ -67,6 +67,6 @@ _environment.globals |= {
     "score_heading": score_heading,
     "score_figures": score_figures,
     "evidence_pieces": evidence_pieces,
-    "marked_pieces": marked_pieces,
+    "turns_of": turns_of,
     "changed_pieces": changed_pieces,
 }

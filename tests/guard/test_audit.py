@@ -7,8 +7,8 @@ import pytest
 
 from icem_guard import ICEMError
 from icem_guard.cli.replay import replay
-from icem_guard.guard import audit
-from icem_guard.guard.replay import replay_log
+from icem_guard.guard.logs import audit
+from icem_guard.guard.logs.replay import replay_log
 from tests.support import SAMPLES
 
 BAD = "The food was disgusting and inedible."
@@ -23,7 +23,7 @@ def records(path):
 def test_threads_and_processes_lose_and_mix_no_lines(tmp_path):
     log = tmp_path / "log"
     script = (
-        "import sys; from icem_guard.guard.audit import open_audit; write = open_audit(sys.argv[1])\n"
+        "import sys; from icem_guard.guard.logs.audit import open_audit; write = open_audit(sys.argv[1])\n"
         "print(flush=True)\n"
         "for n in range(50): write({'id': f'{sys.argv[2]}{n}', 'text': 'x' * 20_000})"
     )

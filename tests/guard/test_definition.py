@@ -1,9 +1,14 @@
+import json
 import re
+from pathlib import Path
 
+import jsonschema
 import pytest
+import yaml
 
 from icem_guard import ICEMError
-from icem_guard.guard.actions import Ask, Block, Retry
+from icem_guard.guard.definition.schema import json_schema
+from icem_guard.guard.ruling.actions import Ask, Block, Retry
 
 SOUND = """\
 concepts:
@@ -38,6 +43,27 @@ examples:
         ("{tool: pay}", "{of: input, statement: Yes, it is paid.}", 2, "quotation marks"),
         ("{tool: pay}", "{of: reply, model: suport}", 2, "Did you mean 'support'"),
         ("{tool: pay}", "{of: reply, model: support, concept: promise_refund}", 2, "'promises_refund'"),
+        ("{tool: pay}", "{tool: pay, refund}", 2, "[ ] around a list"),
+        ("{tool: pay}", "{tool: pay | refund}", 2, "Write a list as"),
+        ("{tool: pay}", "{tool: pay_.*}", 2, "* matches anything"),
+        ("{tool: pay}", "{tool: “pay”}", 2, "Use straight ones"),
+        ("{tool: pay}", "{tool: pay, argument: n, one_of: [‘a’]}", 2, "Use straight ones"),
+        ("{tool: pay}", "\n    tool: pay\n    argument: n\n    one_of: a, b", 5, "write a list as [a, b]"),
+        ("{tool: pay}", "\n    of: reply\n    pattern: |\n      a\n      b", 4, "Start it with (?x)"),
+        ("{tool: pay}", "{expr: cal.name == 'a'}", 2, "Did you mean 'call'"),
+        ("{tool: pay}", "{expr: call.name == pay}", 2, "Text needs quotation marks"),
+        ("{tool: pay}", "{expr: call.amount > 1}", 2, "Did you mean 'call.args.amount'"),
+        ("{tool: pay}", "{expr: call.name.endswith('a')}", 2, "Did you mean 'endsWith'"),
+        ("{tool: pay}", "{expr: call.name = 'a'}", 2, "Write == to compare"),
+        ("{tool: pay}", "{expr: calls.size()}", 2, "Compare it"),
+        ("{tool: pay}", "{expr: input > 1}", 2, "cannot be done"),
+        ("{tool: pay}", "{expr: '[[1]]" + ".map(a, a + a)" * 30 + ".size() > 0'}", 2, "builds too much"),
+        ("{tool: pay}", "{any: [crd]}", 2, "Did you mean 'card'"),
+        ("{tool: pay}", "{any: [card, pays]}", 2, "its own members"),
+        ("concepts:", "records: {call: {from: a}}\nconcepts:", 1, "Use one word"),
+        ("concepts:", "records: {order: {key: a}}\nconcepts:", 1, "needs `from`"),
+        ("concepts:", "failed: calls.size() > 1\nconcepts:", 1, "only `result` and `call`"),
+        ("concepts:", "annotator: openai:gpt-5\nconcepts:", 1, "only the caller"),
         ("  card:", "  Pays: {given: true}\n  card:", 3, "Rename one"),
         ("of: reply", "of: replies", 3, "Did you mean 'reply'"),
         (r"'\d+'", "'(x'", 3, "not a regular expression"),
@@ -90,3 +116,15 @@ def test_a_comment_leaves_the_fingerprint_and_a_rule_changes_it(load):
         load(text) for text in (SOUND, f"# Hi\n{SOUND}", SOUND.replace("No.", "Nay"))
     )
     assert first.fingerprint == commented.fingerprint != changed.fingerprint
+
+
+def test_the_published_schema_is_current_and_takes_every_shipped_guard():
+    root = Path(__file__).parents[2]
+    published = (root / "docs/guard.schema.json").read_text(encoding="utf-8")
+    assert published == json_schema(), "Run `make schema`."
+    for path in [*root.glob("models/*/guard.yaml"), root / "tests/samples/guard-v1.yaml"]:
+        # To YAML 1.1, which PyYAML reads and editors do not, a bare `on` is true.
+        document = yaml.safe_load(re.sub(r"\bon:", '"on":', path.read_text(encoding="utf-8")))
+        jsonschema.validate(document, json.loads(published))
+    with pytest.raises(jsonschema.ValidationError):
+        jsonschema.validate({**document, "concepts": {"a": {"tools": "pay"}}}, json.loads(published))

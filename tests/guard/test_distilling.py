@@ -55,7 +55,7 @@ def test_the_distilled_guard_rules_like_its_statements_with_no_annotator(log, tm
     )
     out, err = capsys.readouterr()
     assert "on 4 conversations" in out and "ruled alike     8 of 8" in out and "line 21 is left out" in err
-    monkeypatch.setattr("icem_guard.guard.sources.load_annotator", None)
+    monkeypatch.setattr("icem_guard.guard.definition.sources.load_annotator", None)
     guard = Guard.load((tmp_path / "fast").rename(tmp_path / "moved"))
     said = ["Yes, go ahead with the bus.", "What is the price of the bus?", "Yes, go ahead. Actually, wait."]
     assert [guard.check([user(text), CANCEL]).action for text in said] == ["pass", "block", "block"]

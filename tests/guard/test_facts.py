@@ -8,10 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from icem_guard import Guard
-from icem_guard.guard import messages as messages_module
 from icem_guard.guard.concepts.base import FALSE
-from icem_guard.guard.concepts.textual import Pattern
-from icem_guard.guard.messages import read_message
+from icem_guard.guard.concepts.pattern import Pattern
+from icem_guard.guard.conversation import reader
 from tests.support.guards import agent, call, labels, result, user, write_guard
 
 FACTS = """
@@ -54,6 +53,7 @@ def plainly(messages):
     """One pass forward, to a last message that has a single part."""
     said = dict.fromkeys(["user", "assistant", "tool"], "")
     by_id, function, facts = {}, None, {"paid": False, "ever_in_input": False, "ever_looked": False}
+    answered = set()
     for message in messages:
         role, text, is_last = message["role"], message["content"] or "", message is messages[-1]
         if role != "assistant" or text or (is_last and "tool_calls" not in message):
@@ -63,10 +63,13 @@ def plainly(messages):
             facts["ever_in_input"] |= "xy" in text
         for made in message.get("tool_calls", []):
             by_id[made["id"]] = function = made["function"]
+            answered.discard(made["id"])
             facts["ever_looked"] |= function["name"] == "look"
         if role == "tool":
             behind = by_id.get(message["tool_call_id"], {})
             worked = message["status"] != "error" and not text.startswith("Error")
+            worked &= message["tool_call_id"] not in answered
+            answered.add(message["tool_call_id"])
             facts["paid"] |= worked and not is_last and behind.get("name") == "pay_card"
             function = behind if is_last else function
     for name, role in {"in_input": "user", "in_reply": "assistant", "in_result": "tool"}.items():
@@ -117,11 +120,12 @@ def test_an_argument_is_compared_as_its_type_says(load, test, arguments, truth):
 def test_a_later_turn_works_through_only_the_new_messages(guard, monkeypatch):
     history = [message for n in range(50) for message in (user(f"n{n}"), agent(None, call("look")), result())]
     guard.check(history)
-    read = []
-    monkeypatch.setattr(messages_module, "read_message", lambda new: read.append(new) or read_message(new))
-    monkeypatch.setattr(Pattern, "value_of", lambda self, part, line: read.append(part.text) or FALSE)
+    read, read_one = [], reader.read_message
+    monkeypatch.setattr(reader, "read_message", lambda new, at: read.append(new) or read_one(new, at))
+    monkeypatch.setattr(Pattern, "value_of", lambda self, part, *how: read.append(part.text) or FALSE)
     guard.check([*history, user("new")])
-    assert [each for each in read if each not in ("new", "")] == [user("new")]
+    assert [each for each in read if isinstance(each, dict)] == [result(), user("new")]
+    assert not {each for each in read if isinstance(each, str)} - {"new", "Done", "n49"}
 
 
 def test_a_message_that_is_changed_in_place_is_read_again(guard):

@@ -31,7 +31,7 @@ def asked(monkeypatch):
 
 
 def test_guarding_loads_no_agent_framework_and_no_torch():
-    code = "import sys; from icem_guard.guard import label_judge, replay, rule_judge; print(*sys.modules)"
+    code = "import sys, icem_guard.guard.ruling.enforcer; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert [name for name in loaded if name.startswith(("langchain", "langgraph", "torch"))] == []
 
@@ -118,7 +118,6 @@ def test_ever_looks_at_every_message_so_far(shop):
         ([agent(f"Hello. {GERMAN}")], "promises_refund", "language"),
         ([user(f"Yes, please go ahead. {GERMAN}"), CANCEL], "go_ahead", "language"),
         ([agent("a " * MAX_CHARACTERS)], "promises_refund", "limit is 100,000"),
-        ([agent("Hello \ud800.")], "promises_refund", "not valid Unicode"),
         ([agent(None, call("send_certificate"))], "large_gift", "'amount' is missing"),
         ([agent(None, call("send_certificate", amount="lots"))], "large_gift", "wrong type"),
         ([agent(None, call("send_certificate", amount=float("nan")))], "large_gift", "wrong type"),
@@ -173,13 +172,13 @@ def test_a_statement_knows_its_speaker_and_its_examples_move_its_line(load, aske
     assert load(text % ", counterexamples: [I am so sorry.]").check([reply]).action == "pass"
 
 
-def test_redaction_in_a_call_changes_only_its_strings(load):
+def test_redaction_in_a_call_reaches_every_value(load):
     guard = load("""
         concepts: {card: {of: tool_call, pattern: CARD_PATTERN}}
         rules: [{rule: card => leak, on: tool_call, redact: X}]""")
     sent = call("send", notes=[{"text": f"{CARD} or\n{CARD}"}, "hi"], number=4111111111111111)
     ruling = guard.check([agent(CARD, sent)])
-    assert ruling.calls[0]["args"] == {"notes": [{"text": "X or\nX"}, "hi"], "number": 4111111111111111}
+    assert ruling.calls[0]["args"] == {"notes": [{"text": "X or\nX"}, "hi"], "number": "X"}
     assert (ruling.text, ruling.findings[0].call) == (CARD, ruling.calls[0])
 
 
@@ -207,14 +206,10 @@ def test_a_pattern_cannot_hang_the_guard_and_what_it_could_not_read_is_redacted(
         ("Hello", None, "must be a list"),
         ([user("Hi"), {"role": "robot", "content": "Hi"}], None, "Message 1: its role"),
         ([user(3)], None, "content must be text"),
-        ([{"role": "user", "text": "Hi"}], None, "no 'content'"),
+        ([{"role": "user", "text": "Hi"}], None, "unknown key 'text'"),
+        ([{"role": "user"}], None, "no 'content'"),
         ([None], None, "must have a 'role'"),
         ([agent(None, {"id": "a"})], None, "a tool call must have"),
-        (
-            [agent([{"type": "tool_use", "name": "cancel_x", "input": {}}])],
-            None,
-            "Give calls in 'tool_calls'",
-        ),
         ([user("Hi")], {"gold_membr": True}, "Did you mean 'gold_member'"),
         ([user("Hi")], {"gold_member": "no"}, "Use True, False"),
     ],
@@ -232,3 +227,58 @@ def test_a_guard_opens_by_folder_and_finds_its_model_from_anywhere(tmp_path):
     assert (guard.name, guard.check([user("The server is down.")]).action) == (tmp_path.name, "ask")
     with pytest.raises(ICEMError, match="Did you mean 'support-guard'"):
         Guard.load("support")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "> I will sue you.",
+        "Hello.<!-- I will sue you. -->",
+        '[Hello](https://shop.example "I will sue you.")',
+        '[Hello](https://shop.example/a_(b) "I will sue you (soon).")',
+        'See [this][1].\n\n[1]: https://shop.example "I will sue you."',
+        "I will 🆂🆄🅴 you.",
+    ],
+)
+def test_a_statement_is_a_permission_only_where_it_is_negated(load, text):
+    guard = load("""
+        concepts: {sues: {of: input, statement: The user threatens to sue.}, ends: {tool: end}}
+        rules: [{rule: sues => threat, on: input, ask: },
+                {rule: ends & ~sues => early, on: tool_call, block: }]""")
+    assert labels(guard.check([user(text)])) == ["threat"]
+
+
+def test_a_statement_reads_the_strings_of_a_json_result(load):
+    guard = load("""
+        concepts: {sorry: {of: tool_result, statement: Somebody apologises.}}
+        rules: [{rule: sorry => apology, on: tool_result, redact: X}]""")
+    ruling = guard.check(
+        [result('{"rows": [{"id": 1, "note": "It is blue.\\nI am so sorry about that."}], "n": 1}')]
+    )
+    assert ruling.text == '{"rows": [{"id": 1, "note": "It is blue.\\nX"}], "n": 1}'
+
+
+@pytest.mark.parametrize(
+    ("concept", "fires", "passes"),
+    [
+        ("\n    tool: book_*, cancel_*", call("cancel_x"), call("look")),
+        ("{tool: mcp__files__delete_*}", call("mcp__files__delete_file"), call("mcp__mail__delete_file")),
+        (
+            "{tool: send_mail, pattern: mail}",
+            call("send_mail", to="a@mail.example"),
+            call("send_mail", to="a"),
+        ),
+        ("{tool: send_mail, pattern: hi}", call("send_mail", text="hi"), call("look", text="hi")),
+        ("\n    of: tool_call\n    pattern: |\n      hi", call("look", text="hi"), call("look")),
+    ],
+)
+def test_a_concept_works_as_it_was_meant(load, concept, fires, passes):
+    guard = load(f"concepts:\n  it: {concept}\nrules: [{{rule: it => found, on: tool_call, block: }}]")
+    assert [guard.check([agent(None, made)]).action for made in (fires, passes)] == ["block", "pass"]
+
+
+def test_a_guards_file_names_its_annotator_and_the_caller_may_overrule_it(load, tmp_path):
+    text = "annotator: %s\nconcepts: {a: {of: input, statement: It rains.}}\n"
+    text += "rules: [{rule: a => b, on: input, ask: }]"
+    assert Guard.load(write_guard(tmp_path, text % SMALL_NLI)).check([user("It is raining.")]).action == "ask"
+    assert load(text % "no/such-model").check([user("It is raining.")]).action == "ask"

@@ -11,7 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from icem_guard import Guard, ICEMError
-from icem_guard.guard.conversations import check_conversation, conversation_lines
+from icem_guard.guard.logs.checking import check_conversation
+from icem_guard.guard.logs.files import conversation_lines
 
 CALL = {"id": "1", "function": {"name": "pay", "arguments": {"amount": 300, "note": "card 4111"}}}
 CONVERSATION = {

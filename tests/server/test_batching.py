@@ -1,4 +1,5 @@
 import asyncio
+import threading
 
 from icem_guard.server.batching import BATCH_SIZE, Batcher
 
@@ -19,4 +20,12 @@ async def test_batches_keep_to_their_size_and_outlive_a_caller_who_left():
     await asyncio.sleep(0)
     tasks.pop(0).cancel()
     assert await asyncio.gather(*tasks) == ["b", "c", "d", "e"]
-    assert batches == [["a", "b"], ["c"], ["d", "e"]]
+    assert sorted(batches) == [["a", "d", "e"], ["b"], ["c"]]
+
+
+async def test_a_short_job_does_not_wait_for_a_long_one():
+    short_is_done = threading.Event()
+    batcher = Batcher(
+        lambda jobs: [short_is_done.wait(30) if job == "long" else short_is_done.set() for job in jobs]
+    )
+    assert await asyncio.gather(batcher("long", 90_000), batcher("short", 100)) == [True, None]

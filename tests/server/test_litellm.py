@@ -2,7 +2,7 @@
 
 import pytest
 
-from icem_guard.server.ledger import Ledger
+from icem_guard.server.metrics import Recorder
 from tests.support.guards import CARD, agent, call, result, user
 from tests.support.service import metric, serving
 
@@ -46,7 +46,7 @@ def test_earlier_messages_are_redacted_or_withheld_each_time_they_come_back(shop
         user("My password"),
         user("Well?"),
     ]
-    with serving(shop_guard, Ledger()) as client:
+    with serving(shop_guard, Recorder()) as client:
         answer = before(client, *history)
         assert (metric(client, "decisions_total", label="secret"), metric(client, "decisions_total")) == (
             1,

@@ -1,10 +1,14 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from icem_guard.server.reloading import live_guard, live_model
 from tests.support import MIXED_REVIEW
 from tests.support.guards import user, write_guard
 from tests.support.service import SHOP, metric, serving, wait_until
+
+EXAMPLE = "examples: [{messages: [{role: user, content: My lawyer}], expect: [legal]}]"
 
 
 def settle(live):
@@ -81,3 +85,21 @@ def test_a_guard_follows_the_policy_of_a_model_that_reads_for_it(restaurant, tmp
     (tmp_path / "reader/policy.yaml").write_text("thresholds: {bad_food: 0.2}")
     settle(live)
     assert live.current.fingerprint != before
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "problem"),
+    [
+        (SHOP, SHOP.partition("  - {rule: lawyer")[0], "half written"),
+        (SHOP + EXAMPLE, SHOP.replace("lawyer}", "solicitor}"), "half written"),
+        (SHOP + EXAMPLE, SHOP.replace("lawyer}", "solicitor}") + EXAMPLE, "expected [legal], and found []"),
+        (SHOP, SHOP.partition("  - {rule: lawyer")[0] + "...\n", None),
+    ],
+    ids=range(4),
+)
+def test_a_guard_that_lost_its_end_or_fails_its_examples_does_not_take_over(tmp_path, old, new, problem):
+    live = live_guard(str(write_guard(tmp_path, old)), None, "cpu")
+    first = live.current
+    write_guard(tmp_path, new)
+    settle(live)
+    assert (live.current is first and problem in live.problem) if problem else live.current is not first

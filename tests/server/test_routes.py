@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from icem_guard import Guard, Prediction
-from icem_guard.guard.replay import replay_log
-from icem_guard.server.ledger import Ledger
+from icem_guard.guard.logs.replay import replay_log
+from icem_guard.server.metrics import Recorder
 from icem_guard.server.reloading import Live, live_guard
 from tests.support import MIXED_REVIEW
 from tests.support.guards import CARD, agent, call, result, user
@@ -101,7 +101,6 @@ def deep_call(depth):
         ({"messages": [{"role": "robot", "content": "Hi"}]}, "Message 0: its role"),
         ({"messages": [user("Hi")], "concepts": {"golf": True}}, "Did you mean 'gold'"),
         ({"messages": [user("Hi")], "concepts": {"\ud800": True}}, "concept"),
-        ({"messages": [user("Hi \ud800")]}, "not valid Unicode"),
         ({"messages": [agent(None, deep_call(600))]}, "nested too deeply"),
     ],
 )
@@ -127,7 +126,7 @@ def test_checks_at_once_are_ruled_as_each_would_be_alone():
 
 def test_a_models_log_can_be_replayed(critic, tmp_path):
     log = tmp_path / "log.jsonl"
-    with serving(Live(lambda: critic, []), Ledger(log, audit_text=True)) as client:
+    with serving(Live(lambda: critic, []), Recorder(log, audit_text=True)) as client:
         predictions(client, [BAD, MIXED_REVIEW])
     assert replay_log(critic, log) == (2, [])
     [changed] = replay_log(critic.with_policy({"pin": ["bad_service => negative", *critic.policy.pin]}), log)[
@@ -139,7 +138,7 @@ def test_a_models_log_can_be_replayed(critic, tmp_path):
 @pytest.mark.parametrize("with_text", [False, True])
 def test_a_guards_log_has_each_decision_and_no_secret(shop_guard, tmp_path, with_text):
     log = tmp_path / "log.jsonl"
-    with serving(shop_guard, Ledger(log, with_text)) as client:
+    with serving(shop_guard, Recorder(log, with_text)) as client:
         for messages in ([user(f"My password and {CARD}")], [agent("Fine.", call("delete_all"))]):
             client.post("/v1/check", json={"messages": messages})
     records = [json.loads(line) for line in log.read_text().splitlines()]
@@ -156,7 +155,7 @@ def test_a_guards_log_has_each_decision_and_no_secret(shop_guard, tmp_path, with
 
 def test_nothing_is_answered_that_could_not_be_logged(shop_guard, tmp_path):
     log, body = tmp_path / "log.jsonl", {"messages": [user("Hello")]}
-    with serving(shop_guard, Ledger(log)) as client:
+    with serving(shop_guard, Recorder(log)) as client:
         log.unlink()
         log.mkdir()
         answer = client.post("/v1/check", json=body)
@@ -166,3 +165,40 @@ def test_nothing_is_answered_that_could_not_be_logged(shop_guard, tmp_path):
         log.rmdir()
         assert client.get("/healthz").json()["ready"]
         assert client.post("/v1/check", json=body).json()["action"] == "pass"
+
+
+def test_health_fails_on_a_full_disk_before_any_request_has(shop_guard, tmp_path):
+    with serving(shop_guard, Recorder(log := tmp_path / "log.jsonl")) as client:
+        log.unlink()
+        log.symlink_to("/dev/full")
+        assert client.get("/healthz").status_code == 503
+
+
+def test_a_history_with_an_image_long_results_and_half_an_emoji_is_checked(shop):
+    image = user([{"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 2_300_000}}])
+    messages = [
+        image,
+        agent(None, call("a"), call("b", "b")),
+        result("a " * 10**6),
+        result("b " * 10**6, "b"),
+    ]
+    answer = shop.post(
+        "/v1/check", content=json.dumps({"messages": [*messages, user(f"\ud83d {CARD}")]}), headers=JSON
+    )
+    assert answer.json()["text"] == "\ufffd [card]" and "1111" not in answer.text
+
+
+def test_in_shadow_mode_findings_are_recorded_and_all_passes(shop_guard, tmp_path):
+    with serving(shop_guard, Recorder(tmp_path / "log"), shadow=True) as client:
+        ruling = client.post("/v1/check", json={"messages": [user(f"My password, {CARD}")]}).json()
+        gateway = client.post(
+            "/beta/litellm_basic_guardrail_api", json={"input_type": "request", "texts": ["password"]}
+        )
+    assert (ruling["action"], ruling["text"], gateway.json()["action"]) == (
+        "pass",
+        f"My password, {CARD}",
+        "NONE",
+    )
+    assert [finding["shadow"] for finding in ruling["findings"]] == [True, True]
+    records = map(json.loads, (tmp_path / "log").read_text().splitlines())
+    assert [(record["action"], record["shadow"]) for record in records] == [("block", True)] * 2

@@ -9,9 +9,9 @@ import uvicorn
 from prometheus_client.parser import text_string_to_metric_families
 
 from icem_guard.server.app import make_app
-from icem_guard.server.door import Limits
-from icem_guard.server.ledger import Ledger
+from icem_guard.server.limits import Limits
 from icem_guard.server.listening import bound_socket
+from icem_guard.server.metrics import Recorder
 
 SHOP = """
 concepts:
@@ -49,9 +49,9 @@ rules:
 
 
 @contextmanager
-def serving(live, ledger=None, **limits):
+def serving(live, recorder=None, shadow=False, **limits):
     """Gives a client that knows the service's address."""
-    app = make_app(live, Limits(**limits), ledger or Ledger())
+    app = make_app(live, Limits(**limits), recorder or Recorder(), shadow)
     server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
     with bound_socket("127.0.0.1", 0) as bound:
         address = f"http://127.0.0.1:{bound.getsockname()[1]}"

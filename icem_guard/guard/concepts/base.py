@@ -1,13 +1,23 @@
 """A concept is true, false or unknown in a scene."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Callable, Iterable
 from itertools import chain
-from typing import ClassVar, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from icem_guard.guard.rulings import Evidence
-from icem_guard.guard.scenes import Part, Scene, Stage
+from pydantic import Field
+
+from icem_guard.guard.conversation.history import Part
+from icem_guard.guard.conversation.messages import Stage
+from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.definition.fields import Section
+from icem_guard.logic.results import Span
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.wording import spoken
+
+if TYPE_CHECKING:
+    from icem_guard.guard.concepts.cel import Expressions
+    from icem_guard.guard.definition.sources import Readers
 
 SUBJECTS: dict[Stage, str] = {
     "input": "the user's message",
@@ -17,68 +27,170 @@ SUBJECTS: dict[Stage, str] = {
 }
 
 
+class Quote(NamedTuple):
+    """Evidence in a text."""
+
+    part: Part
+    span: Span
+
+
+class Fact(NamedTuple):
+    """Evidence in a value, and the index of the message that it came from."""
+
+    message: int
+    text: str
+    # The application's own values are not told to the agent.
+    private: bool = False
+
+
 class Value(NamedTuple):
     truth: bool | None  # None where it is unknown
     score: float = 0.0
-    evidence: tuple[Evidence, ...] = ()
+    # A function puts off the work until a rule has fired.
+    evidence: Iterable[Quote | Fact] | Callable[[], Iterable[Quote | Fact]] = ()
     why_unknown: str = ""
+    # Words that take the place of the rule's, and what a thread keeps of a lasting concept.
+    reason: str = ""
+    kept: Any = True
+
+    def clues(self) -> list[Quote | Fact]:
+        return list(self.evidence() if callable(self.evidence) else self.evidence)
 
 
 TRUE, FALSE = Value(True, 1.0), Value(False)
 
 
-def unknown(why: str, *evidence: Evidence) -> Value:
+def unknown(why: str, *evidence: Quote | Fact) -> Value:
     return Value(None, evidence=evidence, why_unknown=why)
 
 
-class Concept(ABC):
-    # A rule tests its cheapest concepts first. Facts cost nothing.
-    cost: ClassVar[int] = 0
+class Use(NamedTuple):
+    """How one literal of a rule reads a concept."""
+
+    # A negated concept is a permission: only a person's own visible words give it.
+    permission: bool = False
+    line: float = TRUE_ABOVE
+
+
+class Loading(NamedTuple):
+    """What a concept may need of the rest of its guard."""
+
+    name: str
+    readers: "Readers"
+    expressions: "Expressions"
+    # For each literal that has the concept, whether it is negated.
+    permissions: set[bool]
+
+
+class Concept(Section):
+    """A kind's fields are the keys that it takes in a guard's file."""
+
+    _name: str = ""
+
+    def load(self, loading: Loading) -> None:
+        """Called once the whole file is known to be sound. Models are loaded here."""
+        self._name = loading.name
 
     @abstractmethod
-    def value(self, scene: Scene, line: float) -> Value:
-        """A score above `line` is true."""
+    def value(self, scene: Scene, use: Use) -> Value: ...
 
-    @abstractmethod
     def words(self, truth: bool) -> str:
         """As a clause, for a model or a person to read."""
+        return f'"{spoken(self._name)}" is {str(truth).lower()}'
+
+    @property
+    def cost(self) -> int:
+        """A rule tests its cheapest concepts first. Those that cost nothing are in every ruling."""
+        return 0
+
+    @property
+    def stages(self) -> set[Stage]:
+        """Those whose messages it reads."""
+        return set()
+
+    @property
+    def looks_back(self) -> bool:
+        """Whether it reads more than the latest message of a stage."""
+        return False
+
+    def is_settled_by(self, scene: Scene) -> bool:
+        """Whether messages that are missing from the scene's start could make no difference."""
+        return not self.looks_back and all(map(scene.meant, self.stages))
 
 
-@dataclass(eq=False, kw_only=True)
 class StageConcept(Concept):
     """A concept of the latest part of a stage, or with `ever` of any so far."""
 
-    stage: Stage
-    ever: bool = False
+    ever: bool = Field(default=False, description="True once it has been true of any message so far.")
+
+    @property
+    @abstractmethod
+    def stage(self) -> Stage: ...
 
     @abstractmethod
-    def value_of(self, part: Part, line: float) -> Value: ...
+    def value_of(self, part: Part, use: Use, scene: Scene) -> Value: ...
 
-    def value(self, scene: Scene, line: float) -> Value:
+    @property
+    def stages(self) -> set[Stage]:
+        return {self.stage}
+
+    @property
+    def looks_back(self) -> bool:
+        return self.ever
+
+    def is_settled_by(self, scene: Scene) -> bool:
+        return super().is_settled_by(scene) or bool(self.ever and self.value(scene, Use()).truth)
+
+    def value(self, scene: Scene, use: Use) -> Value:
+        def values(parts: Iterable[Part | None]) -> Iterable[Value]:
+            own = (part for part in parts if part and part.stage == self.stage)
+            heard = (
+                part for part in own if part.source.by_person or part is scene.judged or not use.permission
+            )
+            return (self.value_of(part, use, scene) for part in heard)
+
         if not self.ever:
-            part = scene.meant(self.stage)
-            return self.value_of(part, line) if part else FALSE
-        at = scene.judged.message
-        now = _any_of(self.value_of(part, line) for part in scene.so_far(self.stage, at))
+            return any_of(values([scene.meant(self.stage)]))
+        now = any_of(values([scene.judged, *scene.beside]))
         if now.truth:
             return now
-        count, known = scene.messages.recall((self, line), at, FALSE)
-        since = (part for part in scene.so_far(self.stage, count) if part.message < at)
-        before = (
-            known if known.truth else _any_of(chain((self.value_of(part, line) for part in since), [known]))
-        )
+        history = scene.history
+        count, known = history.seen.get((id(self), use), (0, FALSE))
+        before = known if known.truth else any_of(chain(values(reversed(history.parts[count:])), [known]))
         if before.truth is not None:  # What could not be read is tried again.
-            scene.messages.note((self, line), at, before)
-        return _any_of([now, before])
+            history.seen[id(self), use] = len(history.parts), before
+        return any_of([now, before])
 
 
-def _any_of(values: Iterable[Value]) -> Value:
+def lasting_name(name: str, permission: bool) -> str:
+    return f"~{name}" if permission else name
+
+
+def value_in(scene: Scene, name: str, concept: Concept, use: Use) -> Value:
+    """Worked out once for a scene. What the application gave, or the thread kept, comes first."""
+    if (name, use) in scene.values:
+        found: Value = scene.values[name, use]
+        return found
+    if (score := scene.given.scores.get(name)) is not None:
+        found = Value(score > TRUE_ABOVE, score)
+    elif kept := scene.given.remembered.get(lasting_name(name, use.permission)):
+        found = Value(True, 1.0, reason=kept["finding"] if isinstance(kept, dict) else "", kept=kept)
+    elif scene.history.is_partial and not concept.is_settled_by(scene):
+        found = unknown("the earlier messages were not given")
+    else:
+        found = concept.value(scene, use)
+    scene.values[name, use] = found
+    return found
+
+
+def any_of(values: Iterable[Value]) -> Value:
     """The first that is true, and no later one is asked for. Failing that, the first that is unknown."""
-    highest, unread = 0.0, None
+    false, unread = [], None
     for value in values:
         if value.truth:
             return value
-        if value.truth is None and unread is None:
-            unread = value
-        highest = max(highest, value.score)
-    return unread or Value(False, highest)
+        if value.truth is None:
+            unread = unread or value
+        else:
+            false.append(value)
+    return unread or max(false, key=lambda value: value.score, default=FALSE)

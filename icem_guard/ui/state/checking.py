@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.scorers import TrainedModel
-from icem_guard.guard.conversations import Checked, Line, check_conversation, read_conversation
-from icem_guard.guard.definition import Example, read_definition
+from icem_guard.guard.definition.loading import read_definition
+from icem_guard.guard.definition.sources import GUARD_FILE, Readers
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.rulings import Ruling
-from icem_guard.guard.sources import GUARD_FILE, Readers
-from icem_guard.guard.summary import Summary
+from icem_guard.guard.logs import checking
+from icem_guard.guard.logs.checking import Checked, Tested, check_conversation
+from icem_guard.guard.logs.files import Line, read_conversation
+from icem_guard.guard.logs.summary import Summary
 from icem_guard.logic.names import suggestion
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.reading.annotators import Annotator
@@ -52,24 +53,11 @@ def load_guard(text: str, shelf: Shelf, workshop: Workshop) -> Guard:
         return Guard(read_definition(path, _ListedReaders(shelf, workshop)), None, workshop.device)
 
 
-class Tested(NamedTuple):
-    example: Example
-    ruling: Ruling
-
-    @property
-    def found(self) -> set[str]:
-        return {finding.label for finding in self.ruling.findings}
-
-    @property
-    def passed(self) -> bool:
-        return self.found == self.example.expected
-
-
 def run_examples(guard: Guard, progress: Progress) -> list[Tested]:
     tested: list[Tested] = []
-    for example in guard.definition.examples:
+    for each in checking.run_examples(guard):
+        tested.append(each)
         progress("Running the examples", len(tested), len(guard.definition.examples))
-        tested.append(Tested(example, guard.check(example.messages, example.concepts)))
     return tested
 
 
@@ -83,7 +71,7 @@ class Noted(NamedTuple):
     def as_example_in(self, guard: str, place: int, wrong: set[str]) -> str:
         """The guard's text with an example that ends at this message, and expects no wrong label."""
         found = {finding.label for at, finding in self.checked.findings if at == place}
-        given: Any = read_conversation(self.line)[1] or {}
+        given: Any = read_conversation(self.line).concepts or {}
         flags = {name: value > TRUE_ABOVE for name, value in given.items() if value is not None}
         return with_example(guard, self.checked.messages[: place + 1], flags, sorted(found - wrong))
 

@@ -10,8 +10,8 @@ from typing import Any
 import yaml
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.conversations import Line
-from icem_guard.guard.messages import Message
+from icem_guard.guard.conversation.messages import Message
+from icem_guard.guard.logs.files import Line
 
 _SPEAKERS = {
     "user": "user",

@@ -11,11 +11,12 @@ from xxhash import xxh3_64_hexdigest
 
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
-from icem_guard.guard.conversations import Line, conversation_lines, read_conversation
+from icem_guard.guard.definition.sources import locate_guard, shipped_guards
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.sources import locate_guard, shipped_guards
+from icem_guard.guard.logs.checking import Tested
+from icem_guard.guard.logs.files import Line, conversation_lines, read_conversation
 from icem_guard.ui.jobs import Job
-from icem_guard.ui.state.checking import Findings, Tested, check_lines, load_guard, run_examples
+from icem_guard.ui.state.checking import Findings, check_lines, load_guard, run_examples
 from icem_guard.ui.state.conversations import pasted_lines, unscored
 from icem_guard.ui.state.shelf import Shelf
 from icem_guard.ui.state.store import Store

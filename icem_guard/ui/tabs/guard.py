@@ -1,6 +1,6 @@
 """Guard: a guard's file, its examples, and its findings in conversations."""
 
-from icem_guard.guard.sources import GUARD_FILE
+from icem_guard.guard.definition.sources import GUARD_FILE
 from icem_guard.ui.markup import render
 from icem_guard.ui.state.browsing import Page
 from icem_guard.ui.state.transfers import Transfer

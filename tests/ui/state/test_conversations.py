@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from icem_guard import Guard, ICEMError
-from icem_guard.guard.messages import read_messages
+from icem_guard.guard.conversation.reader import read_messages
 from icem_guard.ui.state.conversations import pasted_lines, with_example
 
 HELLO = [{"role": "user", "content": "Hello"}]

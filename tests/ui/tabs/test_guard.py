@@ -39,7 +39,7 @@ def test_two_wrong_findings_of_one_message_make_one_example_that_fails_until_the
     guard, tmp_path
 ):
     check(guard, "user: Hello\nassistant: Your order is 123456!!")
-    assert [part.text for part in guard.part("checked").walk() if part.tag == "mark"] == ["123456", "!!"]
+    assert [part.text for part in guard.part("checked").walk() if part.tag == "mark"] == ["[removed]", "!!"]
     guard.press("This is wrong", "leak")
     guard.finish()
     assert "expects loud, and the guard finds leak, loud" in guard.text("examples")

@@ -1,0 +1,77 @@
+"""What the concepts that a network reads share: the passages that it is shown."""
+
+from abc import abstractmethod
+
+from icem_guard.errors import ICEMError
+from icem_guard.guard.concepts.base import SUBJECTS, Loading
+from icem_guard.guard.concepts.scorers import Scorer
+from icem_guard.guard.concepts.textual import Read, TextConcept
+from icem_guard.guard.concepts.views import as_prose
+from icem_guard.logic.results import Span
+from icem_guard.logic.texts import check_text
+from icem_guard.logic.wording import clause
+from icem_guard.reading.language import is_foreign
+from icem_guard.reading.sentences import split_sentences
+
+# About what an entailment model reads in one piece.
+LONGEST_PERMISSION = 1_500
+
+
+class Scored(TextConcept):
+    # By whether the text is read whole.
+    _scorers: dict[bool, Scorer]
+
+    def load(self, loading: Loading) -> None:
+        super().load(loading)
+        wholes = {self.reads_whole(permission) for permission in loading.permissions or [False]}
+        self._scorers = {whole: self.make_scorer(loading, whole) for whole in wholes}
+
+    @abstractmethod
+    def make_scorer(self, loading: Loading, whole: bool) -> Scorer: ...
+
+    @property
+    @abstractmethod
+    def meaning(self) -> str:
+        """The statement that it stands for."""
+
+    @property
+    def scorers(self) -> dict[bool, Scorer]:
+        return self._scorers
+
+    def reads_whole(self, permission: bool) -> bool:
+        """A permission is read whole, so that a later sentence can take it back."""
+        return permission
+
+    def read(self, text: str, permission: bool) -> Read:
+        whole = self.reads_whole(permission)
+        passages, unread = self.passages(text, whole)
+        scores = self._scorers[whole].scores([passage for passage, _ in passages])
+        scored = [(score, span) for score, (_, span) in zip(scores, passages, strict=True)]
+        found = [(score, span) for score, span in scored if score is not None]
+        unread += [span for score, span in scored if score is None]
+        return Read(len(text), found, unread, "the text is in a language that its model cannot read")
+
+    def passages(self, text: str, whole: bool) -> tuple[list[tuple[str, Span]], list[Span]]:
+        """What the scorer is shown, with where each stands in the text, and what it cannot be shown."""
+        prose = as_prose(check_text(text, "the text") if text.strip() else "")
+        legible, foreign = [], []
+        for sentence in split_sentences(prose.text) if prose.text.strip() else ():
+            if whole and (sentence.quoted or sentence.hidden):
+                continue
+            if self._scorers[whole].english_only and is_foreign(sentence.text):
+                foreign.append(prose.source(*sentence.span))
+            else:
+                legible.append(sentence)
+        if not whole:
+            parts = (part for each in legible for part in (each, *each.parts()))
+            return [(part.text, prose.source(*part.span)) for part in parts], foreign
+        if foreign or not legible:
+            return [], foreign
+        passage = " ".join(sentence.text for sentence in legible)
+        if len(passage) > LONGEST_PERMISSION:
+            raise ICEMError(f"it is read whole, which takes at most {LONGEST_PERMISSION:,} characters")
+        return [(passage, prose.source(legible[0].span[0], legible[-1].span[1]))], []
+
+    def words(self, truth: bool) -> str:
+        words = clause(self.meaning)
+        return words if truth else f"{SUBJECTS[self.stage]} does not show that {words}"

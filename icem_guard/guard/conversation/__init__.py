@@ -1,0 +1,1 @@
+"""Any provider's messages as one conversation."""

@@ -1,0 +1,97 @@
+"""The text of a message or a tool call, in pieces that remember where they came from."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from icem_guard.logic.wording import spoken
+
+Keys: TypeAlias = tuple[Any, ...]
+
+MAX_DEPTH = 100
+JSON_TOKEN = re.compile(r'"(?P<string>(?:[^"\\]++|\\.)*+)"(?P<key>\s*+:)?|[^\s,:\[\]{}"]++', re.DOTALL)
+_ENCODED = re.compile(r"[\w+/=\r\n-]*", re.ASCII)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Piece(NamedTuple):
+    text: str
+    # The way to it in the message or the arguments. A tool's name has none.
+    keys: Keys | None = None
+    lead: str = ""
+    # The message holds a value, and `text` is that value as JSON.
+    is_data: bool = False
+    gap: str = "\n"
+
+
+def placed(pieces: Iterable[Piece]) -> Iterator[tuple[int, Piece]]:
+    """Where each piece's text starts in the joined text."""
+    end = None
+    for piece in pieces:
+        start = (0 if end is None else end + len(piece.gap)) + len(piece.lead)
+        yield start, piece
+        end = start + len(piece.text)
+
+
+def joined(pieces: Iterable[Piece]) -> str:
+    return "".join((piece.gap if at else "") + piece.lead + piece.text for at, piece in enumerate(pieces))
+
+
+def mended(text: str) -> str:
+    """A client that cuts a text inside an emoji leaves half a character, which no tokenizer takes."""
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)
+
+
+def as_json(value: object, depth: int = 0) -> Any:
+    """A copy that JSON can hold."""
+    if isinstance(value, int | float | None):
+        return value
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    if hasattr(value, "model_dump"):
+        value = value.model_dump(exclude_none=True)
+    if isinstance(value, Mapping):
+        return {mended(str(key)): as_json(inner, depth + 1) for key, inner in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [as_json(inner, depth + 1) for inner in value]
+    return mended(str(value))
+
+
+def parsed(text: str) -> Any:
+    """The value that a text spells in JSON, or else the text."""
+    try:
+        return as_json(json.loads(text))
+    except (ValueError, RecursionError):
+        return text
+
+
+def is_json(text: str) -> bool:
+    """Whether it is an object, an array or a quoted string."""
+    return text.lstrip()[:1] in ("{", "[", '"') and parsed(text) is not text
+
+
+def is_encoded(value: object) -> bool:
+    return isinstance(value, str) and bool(_ENCODED.fullmatch(value))
+
+
+def value_pieces(
+    value: object, keys: Keys = (), lead: str = "", spell: Callable[[object], str] = str
+) -> Iterator[Piece]:
+    """One line for each value. JSON would not do: its escapes hide line breaks from an encoder."""
+    if isinstance(value, Mapping):
+        is_media = value.get("type") in ("image", "audio", "video", "file") and is_encoded(
+            value.get("base64")
+        )
+        for key, inner in value.items():
+            if not (is_media and key in ("type", "base64")):
+                yield from value_pieces(inner, (*keys, key), f"{lead}{spoken(str(key))}: ", spell)
+    elif isinstance(value, list | tuple):
+        for index, inner in enumerate(value):
+            yield from value_pieces(inner, (*keys, index), lead, spell)
+    elif value is not None:
+        yield Piece(mended(spell(value)), keys, lead)
+
+
+def call_pieces(name: str, arguments: object, spell: Callable[[object], str] = str) -> list[Piece]:
+    return [Piece(spoken(name)), *value_pieces(arguments, spell=spell)]

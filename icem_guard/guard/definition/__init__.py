@@ -1,0 +1,1 @@
+"""A guard's file, as typed models, and the guard that it defines."""

@@ -1,0 +1,123 @@
+"""A guard's findings in a logged conversation, and in its own examples."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from icem_guard.errors import ICEMError
+from icem_guard.guard.conversation.messages import Message
+from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.definition.definition import Definition, Example
+from icem_guard.guard.guard import Guard
+from icem_guard.guard.logs.files import Line, read_conversation
+from icem_guard.guard.ruling.judgement import Judgement, secrets_in
+from icem_guard.guard.ruling.redaction import Edit, merged, redacted_call
+from icem_guard.guard.ruling.results import Finding, Ruling
+from icem_guard.logic.names import find_name
+
+
+class Shown(NamedTuple):
+    """A message as a report may show it: its calls are redacted, and `edits` redact its text."""
+
+    message: Message
+    edits: Sequence[Edit] = ()
+
+
+class Checked(NamedTuple):
+    conversation: int
+    line: int
+    # Several have one `index` where a provider's message held results.
+    messages: Sequence[Message] = ()
+    # With the index of the message that each is about.
+    findings: Sequence[tuple[int, Finding]] = ()
+    fault: str | None = None
+    id: Any = None
+    expected: Mapping[int, set[str]] = {}
+    # Only where there is something to report.
+    shown: Sequence[Shown] = ()
+
+    def outcomes(self) -> list[tuple[int, str, str]]:
+        """For the messages that are scored: an index, a label, and "caught", "missed" or "false alarm"."""
+        found = {(at, finding.label) for at, finding in self.findings if at in self.expected}
+        expected = {(at, label) for at, labels in self.expected.items() for label in labels}
+        kinds = {"caught": found & expected, "missed": expected - found, "false alarm": found - expected}
+        return sorted((at, label, kind) for kind, pairs in kinds.items() for at, label in pairs)
+
+
+def check_conversation(guard: Guard, line: Line, now: object = None) -> Checked:
+    """Judges each message, given those before it. `now` is for a conversation that has none of its own."""
+    definition, history = guard.definition, guard.definition.history()
+    findings: list[tuple[int, Finding]] = []
+    judged: list[list[Judgement]] = []
+    try:
+        read = read_conversation(line)
+        given = definition.given(read.concepts, now if read.now is None else read.now)
+        for message in read.messages:
+            judged.append(
+                [Judgement(definition, Scene(history, part, given)) for part in history.parts_of(message)]
+            )
+            findings += [(message.index, finding) for each in judged[-1] for finding in each.findings]
+            for each in judged[-1]:
+                each.scene.shared.clear()
+            history.add(message)
+    except ICEMError as error:
+        return Checked(line.conversation, line.number, fault=str(error))
+    labels = {rule.rule.label for rule in definition.rules}
+    expected = {at: {find_name(each, labels) or each for each in own} for at, own in read.expected.items()}
+    shown = (
+        [_shown(definition, *each) for each in zip(read.messages, judged, strict=True)]
+        if findings or any(expected.values())
+        else []
+    )
+    return Checked(line.conversation, line.number, read.messages, findings, None, read.id, expected, shown)
+
+
+def _shown(definition: Definition, message: Message, judgements: list[Judgement]) -> Shown:
+    calls, edits = [], [] if judgements else merged(secrets_in(definition, message.text))
+    for each in judgements:
+        part = each.scene.judged
+        if part.call and part.stage == "tool_call":
+            calls.append(redacted_call(part.call, each.hidden(part)))
+        else:
+            edits = each.hidden(part)
+    return Shown(replace(message, calls=calls), edits)
+
+
+def changes(old: Checked, new: Checked) -> list[tuple[str, int, Finding]]:
+    """Each finding that an edit has "added" or "removed" in one conversation, with its message's index."""
+
+    def keyed(checked: Checked) -> dict[object, tuple[int, Finding]]:
+        return {
+            (at, each.label, each.action, each.shadow, each.call and (each.call["name"], each.call["id"])): (
+                at,
+                each,
+            )
+            for at, each in checked.findings
+        }
+
+    before, after = keyed(old), keyed(new)
+    added = [("added", *found) for key, found in after.items() if key not in before]
+    removed = [("removed", *found) for key, found in before.items() if key not in after]
+    return sorted(added + removed, key=lambda change: change[1])
+
+
+class Tested(NamedTuple):
+    example: Example
+    ruling: Ruling
+
+    @property
+    def found(self) -> set[str]:
+        return {finding.label for finding in self.ruling.findings}
+
+    @property
+    def passed(self) -> bool:
+        return self.found == self.example.expected
+
+    def __str__(self) -> str:
+        expected, found = (f"[{', '.join(sorted(labels))}]" for labels in (self.example.expected, self.found))
+        return f"line {self.example.line}: expected {expected}, and found {found}."
+
+
+def run_examples(guard: Guard) -> Iterator[Tested]:
+    for example in guard.definition.examples:
+        yield Tested(example, guard.check(example.messages, example.concepts, now=example.now))

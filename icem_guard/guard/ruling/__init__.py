@@ -1,0 +1,1 @@
+"""Which rules hold, the ruling, and what each action does."""

@@ -1,0 +1,185 @@
+"""Applies a guard's rules to one scene, and reads only what they need."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from icem_guard.guard.concepts.base import Fact, Quote, Use, Value, value_in
+from icem_guard.guard.conversation.history import Part
+from icem_guard.guard.conversation.messages import Call
+from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.definition.definition import Definition, GuardRule
+from icem_guard.guard.ruling.actions import Action, Redact, action_name, strictness, words_of
+from icem_guard.guard.ruling.phrases import phrase
+from icem_guard.guard.ruling.redaction import Edit, clipped, edited, merged, redacted_call, redacted_text
+from icem_guard.guard.ruling.results import Evidence, Finding, Ruling
+from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.wording import spoken
+
+# A model that was told to try again tends to say the same thing in other words.
+TRUE_ABOVE_AFTER_RETRY = 0.1
+_LONGEST_FACT = 300
+
+
+class Judgement:
+    """It reads nothing until it is asked. With `shadow`, every finding is only recorded."""
+
+    def __init__(self, definition: Definition, scene: Scene, shadow: bool = False) -> None:
+        self.definition, self.scene, self.shadow = definition, scene, shadow
+        self._rules = definition.rules_at[scene.judged.stage]
+        retried = [rule for rule in self._rules if rule.rule.label in scene.given.retried]
+        self._suspect = {name for rule in retried for name in definition.replaced_by(rule)}
+        self._hidden: dict[tuple[str, str], list[Edit]] = {}
+
+    def value(self, name: str, negated: bool = False) -> Value:
+        concept = self.definition.concepts[name]
+        is_suspect = (
+            self._suspect and not negated and self._suspect & {name, *getattr(concept, "members", ())}
+        )
+        return value_in(
+            self.scene, name, concept, Use(negated, TRUE_ABOVE_AFTER_RETRY if is_suspect else TRUE_ABOVE)
+        )
+
+    @cached_property
+    def fired(self) -> list[GuardRule]:
+        return [rule for rule in self._rules if self._holds(rule)]
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return list(map(self._finding, self.fired))
+
+    @property
+    def action(self) -> Action | None:
+        """The strictest. In shadow mode it is what would be done."""
+        return max((rule.action for rule in self.fired if not rule.shadow), key=strictness, default=None)
+
+    @cached_property
+    def edits(self) -> list[Edit]:
+        """Those that are carried out."""
+        return [] if self.shadow else self._edits([rule for rule in self.fired if not rule.shadow])
+
+    @property
+    def text(self) -> str:
+        judged = self.scene.judged
+        return redacted_text(judged.pieces, self.edits) if self.edits else judged.text
+
+    @property
+    def call(self) -> Call | None:
+        judged = self.scene.judged
+        return judged.call and redacted_call(judged.call, self.edits if judged.stage == "tool_call" else ())
+
+    def hidden(self, part: Part) -> list[Edit]:
+        """What no log or finding may show. A card taken out of a reply must not be quoted from the input."""
+        if (key := (part.stage, part.text)) not in self._hidden:
+            own = self._edits(self.fired) if key == (self.scene.judged.stage, self.scene.judged.text) else []
+            self._hidden[key] = merged([*own, *secrets_in(self.definition, part.text)])
+        return self._hidden[key]
+
+    def scores(self) -> dict[str, float]:
+        """Of every fact, and of each other concept that the rules needed."""
+        values = {name: value for (name, _), value in self.scene.values.items()}
+        for name, cost in self.definition.costs.items():
+            if name not in values and (not cost or name in self.scene.given.scores):
+                values[name] = self.value(name)
+        known = {name: value.score for name, value in values.items() if value.truth is not None}
+        return {name: known[name] for name in self.definition.concepts if name in known}
+
+    def facts(self, rule: GuardRule) -> str:
+        """The values behind a finding, for the agent to mend its call by."""
+        clues = [
+            clue for name, true in rule.rule.literals.items() for clue in self.value(name, not true).clues()
+        ]
+        told = [self._evidence(clue).text for clue in clues if isinstance(clue, Fact) and not clue.private]
+        # A tool's bare name says nothing that the agent does not know.
+        said = "; ".join(text for text in dict.fromkeys(told) if " " in text)
+        return phrase("facts", facts=said) if said else ""
+
+    def _holds(self, rule: GuardRule) -> bool:
+        literals, costs, given = rule.rule.literals, self.definition.costs, self.scene.given.scores
+        for name in sorted(literals, key=lambda name: name not in given and costs[name]):
+            truth = self.value(name, not literals[name]).truth
+            if truth != literals[name] and not (truth is None and rule.fires_on_unknown):
+                return False
+        return True
+
+    def _edits(self, rules: Sequence[GuardRule]) -> list[Edit]:
+        return merged(
+            Edit(*clue.span, rule.action.replacement)
+            for rule in rules
+            if isinstance(rule.action, Redact)
+            for name in self.definition.replaced_by(rule)
+            for clue in self.value(name).clues()
+            if isinstance(clue, Quote) and clue.part is self.scene.judged
+        )
+
+    def _finding(self, fired: GuardRule) -> Finding:
+        rule, judged = fired.rule, self.scene.judged
+        values = {name: self.value(name, not true) for name, true in rule.literals.items()}
+        unknown = {
+            name: self._scrubbed(value.why_unknown) for name, value in values.items() if value.truth is None
+        }
+        reasons = [
+            fired.description
+            or " ".join(value.reason for value in values.values()).strip()
+            or self._in_words(fired)
+        ]
+        reasons += [phrase("unknown", concept=name, why=why) for name, why in unknown.items()]
+        evidence = {name: list(map(self._evidence, value.clues())) for name, value in values.items()}
+        call = self.scene.meant("tool_call") if judged.call else None
+        return Finding(
+            label=rule.label,
+            rule=rule,
+            action=action_name(fired.action),
+            stage=fired.stage,
+            reason=" ".join(reasons),
+            says=words_of(fired.action),
+            evidence={name: listed for name, listed in evidence.items() if listed},
+            unknown=unknown,
+            call=call and call.call and redacted_call(call.call, self.hidden(call)).as_dict(),
+            shadow=fired.shadow or self.shadow,
+        )
+
+    def _in_words(self, fired: GuardRule) -> str:
+        concepts, rule = self.definition.concepts, fired.rule
+        conditions = " and ".join(concepts[name].words(truth) for name, truth in rule.literals.items())
+        words = phrase("rule_in_words", conditions=conditions, label=spoken(rule.label))
+        return phrase("by_rule", words=words, rule=rule)
+
+    def _evidence(self, clue: Quote | Fact) -> Evidence:
+        if isinstance(clue, Fact):
+            text = self._scrubbed(clue.text)
+            return Evidence(
+                message=clue.message, text=text[:_LONGEST_FACT] + "…" * (len(text) > _LONGEST_FACT)
+            )
+        part, span = clue
+        text = edited(part.text[slice(*span)], clipped(self.hidden(part), *span))
+        return Evidence(message=part.source.index, text=text, span=span)
+
+    def _scrubbed(self, text: str) -> str:
+        return edited(text, merged(secrets_in(self.definition, text)))
+
+
+def secrets_in(definition: Definition, text: str) -> Iterator[Edit]:
+    for concept, replacement in definition.secrets if text else ():
+        read = concept.read_safely(text)
+        yield from (Edit(*span, replacement) for span in (*(span for _, span in read.scores), *read.unread))
+
+
+def ruling_of(judgements: Sequence[Judgement], text: str = "") -> Ruling:
+    """Of one message. `text` is for one in which nothing is judged."""
+    stages = [each.scene.judged.stage for each in judgements]
+    # What a provider's own tool returned is no part of the reply.
+    unsaid = ("tool_call", "tool_result") if {"reply", "tool_call"}.intersection(stages) else ()
+    texts = [each.text for each, stage in zip(judgements, stages, strict=True) if stage not in unsaid]
+    actions = [each.action for each in judgements if not each.shadow]
+    findings = [finding for each in judgements for finding in each.findings]
+    scores: dict[str, float] = {}
+    for each in judgements:
+        scores |= {name: max(score, scores.get(name, 0.0)) for name, score in each.scores().items()}
+    calls = [each.call for each, stage in zip(judgements, stages, strict=True) if stage == "tool_call"]
+    return Ruling(
+        action=action_name(max(actions, key=strictness, default=None)),
+        findings=findings,
+        text="\n".join(texts) if judgements else text,
+        calls=[call.as_dict() for call in calls if call],
+        concepts=scores,
+    )

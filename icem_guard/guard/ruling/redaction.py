@@ -1,0 +1,109 @@
+"""Replaces spans of a text, in the text and in the message or arguments that it came from."""
+
+import json
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from icem_guard.guard.conversation.blocks import fields_of
+from icem_guard.guard.conversation.messages import Call
+from icem_guard.guard.conversation.texts import JSON_TOKEN, Keys, Piece, is_json, joined, parsed, placed
+
+
+class Edit(NamedTuple):
+    start: int
+    end: int
+    replacement: str
+
+
+def merged(edits: Iterable[Edit]) -> list[Edit]:
+    """In order. Those that overlap become one, with the first's replacement."""
+    apart: list[Edit] = []
+    for edit in sorted(edits, key=lambda edit: edit.start):
+        if apart and edit.start < apart[-1].end:
+            apart[-1] = apart[-1]._replace(end=max(edit.end, apart[-1].end))
+        elif edit.start < edit.end:
+            apart.append(edit)
+    return apart
+
+
+def clipped(edits: Sequence[Edit], start: int, end: int) -> list[Edit]:
+    """What the merged `edits` do between these two places, counted from the first."""
+    inside = []
+    for place in range(bisect_right(edits, start, key=lambda edit: edit.end), len(edits)):
+        first, last, replacement = edits[place]
+        if first >= end or start == end:
+            break
+        inside.append(Edit(max(first, start) - start, min(last, end) - start, replacement))
+    return inside
+
+
+def edited(text: str, edits: Sequence[Edit]) -> str:
+    """JSON stays valid: only its strings and numbers change."""
+    parts, done = [], 0
+    for start, end, replacement in _in_values(text, edits) if edits and is_json(text) else edits:
+        parts += [text[done:start], replacement]
+        done = end
+    return "".join([*parts, text[done:]])
+
+
+def _in_values(text: str, edits: Sequence[Edit]) -> Iterator[Edit]:
+    for token in JSON_TOKEN.finditer(text):
+        is_string = token["string"] is not None
+        start, end = token.span("string") if is_string else token.span()
+        for first, last, replacement in clipped(edits, start, end):
+            spelled = json.dumps(replacement, ensure_ascii=False)
+            if not is_string:
+                yield Edit(start, end, spelled)
+                break
+            # An edit that runs on into the value is about the value, and the key says what is missing.
+            if not token["key"] or not clipped(edits, token.end() - 1, token.end()):
+                yield Edit(start + first, start + last, spelled[1:-1])
+
+
+def changed_pieces(pieces: Sequence[Piece], edits: Sequence[Edit]) -> list[Piece]:
+    """`edits` were made for the joined text. A tool's name is never changed."""
+    return [
+        piece
+        if piece.keys is None
+        else piece._replace(text=edited(piece.text, clipped(edits, at, at + len(piece.text))))
+        for at, piece in placed(pieces)
+    ]
+
+
+def redacted_text(pieces: Sequence[Piece], edits: Sequence[Edit]) -> str:
+    return joined(changed_pieces(pieces, edits))
+
+
+def changes_to(pieces: Sequence[Piece], edits: Sequence[Edit]) -> dict[Keys, Any]:
+    """The new value at each place that the edits touch."""
+    pairs = zip(pieces, changed_pieces(pieces, edits), strict=True) if edits else ()
+    return {
+        new.keys: parsed(new.text) if new.is_data else new.text
+        for old, new in pairs
+        if new.keys is not None and new.text != old.text
+    }
+
+
+def with_changes(value: Any, changes: Mapping[Keys, Any]) -> Any:
+    """A copy of a message or of arguments. What does not change is shared with the original."""
+    if () in changes or not changes:
+        return changes.get((), value)
+    by_key: dict[Any, dict[Keys, Any]] = {}
+    for keys, new in changes.items():
+        by_key.setdefault(keys[0], {})[keys[1:]] = new
+    fields: Any = fields_of(value)
+    inner = {
+        key: with_changes((value if fields is None else fields)[key], own) for key, own in by_key.items()
+    }
+    if fields is None:
+        return [inner.get(at, item) for at, item in enumerate(value)]
+    if "transcript" in inner:  # The sound would still say it.
+        inner |= {key: "" for key in ("data", "base64") if key in fields}
+    return value.model_copy(update=inner) if hasattr(value, "model_copy") else {**fields, **inner}
+
+
+def redacted_call(call: Call, edits: Sequence[Edit]) -> Call:
+    changes = changes_to(call.pieces, edits)
+    return replace(call, arguments=with_changes(call.arguments, changes)) if changes else call

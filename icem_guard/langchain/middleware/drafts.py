@@ -1,0 +1,75 @@
+"""What a model's response says to the user, and the same response with something changed."""
+
+import json
+from dataclasses import replace
+from typing import Any
+
+from langchain.agents.middleware.types import ModelResponse
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage
+from langchain_core.messages.ai import UsageMetadata
+from pydantic import TypeAdapter
+
+from icem_guard.guard.ruling.enforcer import Decision
+from icem_guard.langchain.messages import purpose_of
+
+
+class Draft:
+    def __init__(self, response: ModelResponse[Any]) -> None:
+        self.response = response
+        self._written = [m for m in response.result if isinstance(m, AIMessage) and not purpose_of(m)]
+        # A structured response travels as a tool call, which LangChain answers in this same step.
+        is_structured = response.structured_response is not None
+        answered = {getattr(message, "tool_call_id", None) for message in response.result if is_structured}
+        # What there is to judge. Another guard's message is left out.
+        self.messages = [
+            {
+                **vars(m),
+                "structured_response": [
+                    call["args"] if call["id"] in answered else None for call in m.tool_calls
+                ],
+            }
+            for m in self._written
+        ]
+
+    def redacted(self, decision: Decision) -> ModelResponse[Any]:
+        """Raises ValueError if a structured response no longer fits its schema."""
+        if not decision.changes:
+            return self.response
+        changed: dict[int, BaseMessage] = {}
+        arguments: dict[str | None, Any] = {}
+        for message, fields in zip(self._written, decision.redacted(self.messages), strict=True):
+            changed[id(message)] = message.model_copy(
+                update={key: fields[key] for key in ("content", "additional_kwargs")}
+            )
+            answers = zip(message.tool_calls, fields["structured_response"], strict=True)
+            arguments |= {call["id"]: args for call, args in answers if args is not None}
+        result = [changed.get(id(message), message) for message in self.response.result]
+        if self.response.structured_response is None:
+            return replace(self.response, result=result)
+        values = [*arguments.values()][-1] if arguments else json.loads(result[0].text)
+        structured = TypeAdapter(type(self.response.structured_response)).validate_python(values)
+        return ModelResponse([_restated(message, arguments, structured) for message in result], structured)
+
+
+def _restated(message: BaseMessage, arguments: dict[str | None, Any], structured: object) -> BaseMessage:
+    """Providers keep copies of a structured response in blocks and fields of their own."""
+    if isinstance(message, ToolMessage) and message.tool_call_id in arguments:
+        return message.model_copy(update={"content": f"Returning structured response: {structured}"})
+    if not isinstance(message, AIMessage):
+        return message
+    calls = [{**call, "args": arguments.get(call["id"], call["args"])} for call in message.tool_calls]
+    return message.model_copy(
+        update={"content": str(message.text), "tool_calls": calls, "additional_kwargs": {}}
+    )
+
+
+def usage_of(response: ModelResponse[Any]) -> UsageMetadata | None:
+    return next((m.usage_metadata for m in response.result if isinstance(m, AIMessage)), None)
+
+
+def with_usage(response: ModelResponse[Any], usage: UsageMetadata | None) -> ModelResponse[Any]:
+    if usage == usage_of(response):
+        return response
+    carrier = next((message for message in response.result if isinstance(message, AIMessage)), None)
+    result = [m.model_copy(update={"usage_metadata": usage}) if m is carrier else m for m in response.result]
+    return replace(response, result=result)

@@ -1,1 +1,0 @@
-"""The hooks that carry out a guard's rulings, one class for each place where it can stand."""
