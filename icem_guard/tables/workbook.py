@@ -11,7 +11,7 @@ from typing import Any
 
 from icem_guard.errors import ICEMError, first_line
 from icem_guard.tables.cells import is_empty, plain
-from icem_guard.tables.grid import Line, first_lines, grid_table, likely_header, named_header
+from icem_guard.tables.header import Line, first_lines, likely_header, named_header, table_under
 from icem_guard.tables.table import Table
 
 logger = logging.getLogger(__name__)
@@ -40,7 +40,7 @@ def open_workbook(path: Path, expect: Sequence[str]) -> Table:
         logger.warning("%s: reading the sheet '%s', the only one with the expected columns.", path, title)
     name = f"{path}, sheet '{title}'" if len(heads) > 1 else str(path)
     lines, head = sheets[title], heads[title]
-    return grid_table(name, head, named.get(title) or likely_header(head), lambda: lines, expect)
+    return table_under(name, head, named.get(title) or likely_header(head), lambda: lines, expect)
 
 
 def _visible_sheets(path: Path) -> dict[str, list[Line]]:

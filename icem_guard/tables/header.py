@@ -62,7 +62,7 @@ def likely_header(head: Sequence[Line]) -> Line:
     return head[0]
 
 
-def grid_table(
+def table_under(
     name: str, head: Sequence[Line], header: Line, read: Callable[[], Iterable[Line]], expect: Sequence[str]
 ) -> Table:
     _check_rivals(name, head, header, expect)
