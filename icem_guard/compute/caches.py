@@ -7,7 +7,7 @@ import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -54,39 +54,26 @@ class _NoPickles(diskcache.Disk):  # type: ignore[misc]
 def open_store(name: str) -> Iterator[diskcache.Cache]:
     """Bytes by key, safe beside other processes. The block is one transaction: keep slow work out."""
     open_cache = partial(diskcache.Cache, disk=_NoPickles, eviction_policy="none")
-    with _cache_root() as root, open_cache(root / name) as store:
-        if (single_file := root / f"{name}.sqlite").exists():
-            _take_over(single_file, store)
-        with store.transact(retry=True):
-            yield store
-
-
-def _take_over(single_file: Path, store: diskcache.Cache) -> None:
-    """A store in its earlier format may hold a hosted annotator's answers, which were paid for."""
-    with FileLock(single_file.with_suffix(".lock")):
-        if single_file.exists():
-            with closing(sqlite3.connect(single_file)) as database, store.transact(retry=True):
-                for key, value in database.execute("SELECT key, value FROM entries"):
-                    store[key] = value
-            single_file.unlink()
+    with _cache_root() as root, open_cache(root / name) as store, store.transact(retry=True):
+        yield store
 
 
 def cached_folder(kind: str, key: str, build: Callable[[Path], None]) -> Path:
     """A folder that `build` fills once, and again if it is damaged. The least used ones are dropped."""
     with _cache_root() as root:
-        shelf = root / kind
-        folder = shelf / key
+        parent = root / kind
+        folder = parent / key
         if not _is_whole(folder):
-            shelf.mkdir(exist_ok=True)
+            parent.mkdir(exist_ok=True)
             with FileLock(root / f"{kind}.lock"):
                 if not _is_whole(folder):
-                    if (folder / HASHES_FILE).exists():
+                    if folder.exists():
                         logger.warning("The cached files in %s are damaged, so they are built again.", folder)
                     with replacing(folder) as draft:
                         draft.mkdir()
                         build(draft)
                         (draft / HASHES_FILE).write_text(json.dumps(folder_hashes(draft)), encoding="utf-8")
-                    _drop_least_used(shelf)
+                    _drop_least_used(parent)
         if os.access(folder, os.W_OK):
             folder.touch()
         return folder
@@ -100,7 +87,7 @@ def _is_whole(folder: Path) -> bool:
         return False
 
 
-def _drop_least_used(shelf: Path) -> None:
-    by_age = sorted(shelf.iterdir(), key=lambda path: path.stat().st_mtime, reverse=True)
+def _drop_least_used(parent: Path) -> None:
+    by_age = sorted(parent.iterdir(), key=lambda path: path.stat().st_mtime, reverse=True)
     for stale in by_age[_FOLDERS_KEPT:]:
         shutil.rmtree(stale, ignore_errors=True)

@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
+from pydantic import BaseModel, ConfigDict, Field
 
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.rules import SpelledRule
 from icem_guard.logic.task import Task
 
 NEWEST_VERSION = 3
-_SINCE_VERSION_2 = ("english_only", "general", "intervals", "unscored")
 
 Regime: TypeAlias = Literal["supervised", "generative", "self-supervised"]
 Weights: TypeAlias = Mapping[str, NDArray[Any]]
@@ -68,7 +67,7 @@ class Network(Part):
 
 
 class Manifest(Part):
-    # The oldest that can hold the model, so that it opens in as many releases as it can.
+    # It says how the weights are to be read, so a model keeps the one that it was trained under.
     format_version: int = 2
     # A model made from a task and a policy has no regime and no network.
     regime: Regime | None = None
@@ -93,12 +92,6 @@ class Manifest(Part):
     def is_list(self) -> bool:
         """Whether the book decides as an ordered list, with no head network and no embeddings."""
         return self.format_version > 1 and self.network is not None and self.network.head == "rulebook"
-
-    @model_serializer(mode="wrap")
-    def _in_own_version(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """A version 1 folder that is saved again still opens in the release that made it."""
-        later = _SINCE_VERSION_2 if self.format_version == 1 else ()
-        return {name: value for name, value in serialize(self).items() if name not in later}
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,3 @@
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,18 +6,6 @@ from icem_guard import ICEMError
 from icem_guard.compute.caches import cached_folder, open_store
 
 pytestmark = pytest.mark.usefixtures("empty_cache")
-
-
-def test_what_the_first_release_stored_is_still_there(tmp_path):
-    (tmp_path / "cache").mkdir()
-    with closing(sqlite3.connect(tmp_path / "cache" / "annotations.sqlite")) as database, database:
-        database.execute("CREATE TABLE entries (key TEXT PRIMARY KEY, value BLOB)")
-        database.execute("INSERT INTO entries VALUES (?, ?)", ["paid for", b"0.25"])
-    with open_store("annotations") as store:
-        assert store["paid for"] == b"0.25"
-        store["paid for"] = b"0.5"
-    with open_store("annotations") as store:
-        assert store["paid for"] == b"0.5"
 
 
 def test_a_pickle_in_a_store_is_never_loaded():

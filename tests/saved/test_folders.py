@@ -124,3 +124,10 @@ def test_weights_that_were_saved_as_nan_are_refused(folder):
     write_model(replace(parts, weights=weights), Policy(), folder)
     with pytest.raises(ICEMError, match="not numbers"):
         ICEM.load(folder)
+
+
+def test_a_version_1_folder_that_is_saved_again_keeps_its_fingerprint(folder):
+    before = read_model(folder).parts
+    write_model(before, Policy(), folder)
+    after = read_model(folder).parts
+    assert (after.manifest, after.digest) == (before.manifest, before.digest)
