@@ -29,9 +29,9 @@ from icem_guard.training import finishing
 from icem_guard.training.book import mend_book
 from icem_guard.training.features import FixedFeatures, embed_all
 from icem_guard.training.list_corrections import correct_list
-from icem_guard.training.rehearsal import Rehearsal
 from icem_guard.training.scoring import with_record
 from icem_guard.training.splits import label_indices
+from icem_guard.training.stand_ins import Rehearsal
 from icem_guard.training.topic import admit, background_texts
 
 _STEPS = 300

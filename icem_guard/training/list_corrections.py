@@ -21,9 +21,9 @@ from icem_guard.reading.subjects import margins
 from icem_guard.tables.labelled import Examples
 from icem_guard.training.book import mend_book
 from icem_guard.training.features import FrozenStates, embed_all
-from icem_guard.training.rehearsal import stand_ins
 from icem_guard.training.scoring import with_record
 from icem_guard.training.splits import label_indices
+from icem_guard.training.stand_ins import stand_ins
 from icem_guard.training.subjects import other_subjects
 from icem_guard.training.topic import admit
 

@@ -28,9 +28,9 @@ from icem_guard.training import student, subjects
 from icem_guard.training.book import learn_list
 from icem_guard.training.features import FrozenStates, TunedFeatures, embed_with
 from icem_guard.training.quantising import fitting_device, int8_scales
-from icem_guard.training.rehearsal import main_directions
 from icem_guard.training.settings import Settings
 from icem_guard.training.splits import label_indices, label_weights
+from icem_guard.training.stand_ins import main_directions
 from icem_guard.training.teaching.label_evidence import is_router
 
 _ROWS_TO_CALIBRATE, _CALIBRATION_SHARE, _MOST_CALIBRATION_ROWS = 600, 0.08, 400

@@ -28,9 +28,9 @@ from icem_guard.training import finishing
 from icem_guard.training.encoder_tuning import tune_encoder
 from icem_guard.training.features import FixedFeatures, embed_with
 from icem_guard.training.loop import Schedule, Targets, Trainer
-from icem_guard.training.rehearsal import main_directions
 from icem_guard.training.settings import Settings
 from icem_guard.training.splits import label_indices, label_weights, stopping_rows
+from icem_guard.training.stand_ins import main_directions
 from icem_guard.training.topic import background_texts, fit_topic
 
 DROPOUT = 0.3
