@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, confusion_matrix, precision_recall_fscore_support
 
 from icem_guard.compute.arrays import Array
@@ -27,21 +28,20 @@ def measure_labels(task: Task, truth: Array, given: Array) -> Measures:
     precision, recall, f1, rows = precision_recall_fscore_support(
         truth, given, labels=indices, zero_division=np.nan
     )
-    accuracies, macro_f1s, recalls = _bootstrap(confusion)
     return {
         "accuracy": accuracy_score(truth, given),
-        "accuracy_interval": _interval(accuracies),
+        "accuracy_interval": _share_interval(confusion.trace(), len(truth)),
         "decided_accuracy": accuracy_score(truth[decided], given[decided]) if decided.any() else None,
         "majority_accuracy": rows.max() / len(truth),
         "macro_f1": f1[rows > 0].mean(),
-        "macro_f1_interval": _interval(macro_f1s),
+        "macro_f1_interval": _macro_f1_interval(confusion),
         "undecided": (~decided).mean(),
         "labels": {
             label: LabelScores(
                 rows=rows[index],
                 precision=_defined(precision[index]),
                 recall=_defined(recall[index]),
-                recall_interval=_interval(recalls[:, index]) if rows[index] else None,
+                recall_interval=_share_interval(confusion[index, index], rows[index]),
                 f1=_defined(f1[index]),
             )
             for index, label in enumerate(task.labels)
@@ -72,20 +72,24 @@ def confidence_curve(task: Task, truth: Array, predictions: Sequence[Prediction]
     return points
 
 
-def _bootstrap(confusion: Array) -> tuple[Array, Array, Array]:
-    """Accuracy, macro F1 and recalls of resampled rows. Drawing rows is drawing the matrix's cells."""
+def _share_interval(right: int, rows: int) -> Interval | None:
+    """Wilson's, which stays wide when every one of a few rows is right."""
+    if not rows:
+        return None
+    low, high = binomtest(int(right), int(rows)).proportion_ci(method="wilson")
+    return float(low), float(high)
+
+
+def _macro_f1_interval(confusion: Array) -> Interval | None:
+    """From resampled rows, or None if they never differ. Drawing rows is drawing the matrix's cells."""
     total = confusion.sum()
     drawn = np.random.default_rng(0).multinomial(total, confusion.ravel() / total, _RESAMPLES)
     matrices = drawn.reshape(_RESAMPLES, *confusion.shape)
     right = matrices.diagonal(axis1=1, axis2=2)
     rows, given = matrices.sum(axis=2), matrices.sum(axis=1)[:, :-1]
     present = np.where(rows > 0, rows, np.nan)
-    return right.sum(axis=1) / total, np.nanmean(2 * right / (present + given), axis=1), right / present
-
-
-def _interval(resampled: Array) -> Interval:
-    low, high = np.nanpercentile(resampled, [2.5, 97.5])
-    return float(low), float(high)
+    low, high = np.percentile(np.nanmean(2 * right / (present + given), axis=1), [2.5, 97.5])
+    return (float(low), float(high)) if low < high else None
 
 
 def _defined(score: float) -> float | None:

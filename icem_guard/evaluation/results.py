@@ -89,7 +89,7 @@ class Mistake(Result):
 
 
 class Evaluation(Result):
-    """docs/evaluation.md defines each field. With no labels, only those about concepts are filled."""
+    """docs/evaluation.md defines the measures. With no labels, only those about concepts are filled."""
 
     format_version: int = 1
     task: str

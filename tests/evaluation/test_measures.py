@@ -47,7 +47,16 @@ def test_any_labels_give_finite_scores_inside_their_intervals(pairs):
     found = measure_labels(TASK, *np.array(pairs).T)
     assert np.sum(found["confusion"]) == len(pairs)
     assert found["accuracy_interval"][0] <= found["accuracy"] <= found["accuracy_interval"][1]
-    assert 0 <= found["macro_f1_interval"][0] <= found["macro_f1_interval"][1] <= 1
+    low, high = found["macro_f1_interval"] or (0, 1)
+    assert 0 <= low < high <= 1
+
+
+def test_a_few_right_rows_are_not_taken_for_certainty():
+    truth = np.array([0, 1] * 5)
+    found = measure_labels(TASK, truth, truth)
+    assert found["accuracy_interval"] == pytest.approx((0.722, 1), abs=1e-3)
+    assert found["labels"]["no"].recall_interval == pytest.approx((0.566, 1), abs=1e-3)
+    assert found["macro_f1_interval"] is None
 
 
 def test_calibration_error_weighs_each_bin_by_its_rows():
