@@ -98,5 +98,7 @@ def export_graph(
             input_names=names,
             dynamic_axes={name: dict(enumerate(["batch", "tokens"][:free_axes])) for name in names},
             opset_version=17,
-            dynamo=False,  # Deprecated, so pyproject.toml bounds torch.
+            # Deprecated, so pyproject.toml bounds torch. Its successor takes three to six times as long
+            # on a transformer, and every first use of a model would wait for that.
+            dynamo=False,
         )
