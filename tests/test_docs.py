@@ -1,4 +1,7 @@
-"""Runs each page's `icem-guard` commands (```sh) and programs (```python), in order, in a scratch folder."""
+"""Runs each page's `icem-guard` commands (```sh) and programs (```python), in order, in a scratch folder.
+
+An ```output block is what the program before it prints, with … for an LLM's own words.
+"""
 
 import re
 import shlex
@@ -11,15 +14,18 @@ from icem_guard.cli import main
 from icem_guard.llms import DEFAULT_LLM, load_llm
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("models/*/README.md"))]
+PAGES = [
+    *sorted(ROOT.glob("*.md")),
+    *sorted(ROOT.glob("docs/*.md")),
+    *sorted(ROOT.glob("models/*/README.md")),
+]
 
 
 def examples(page):
-    blocks = re.findall(
-        r"^```(python|sh)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )
+    pattern = r"^```(python|sh)\n(.*?)^```(?:\s+```output\n(.*?)^```)?"
+    blocks = re.findall(pattern, page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE)
     # Other pages' commands need the reader's own files.
-    return [(language, code) for language, code in blocks if language == "python" or page.stem == "tutorial"]
+    return [block for block in blocks if block[0] == "python" or page.stem.endswith("tutorial")]
 
 
 def name(page):
@@ -33,14 +39,17 @@ def default_llm():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=name)
-def test_a_pages_examples_run(page, default_llm, tmp_path, monkeypatch):
+def test_a_pages_examples_run(page, default_llm, tmp_path, monkeypatch, capsys):
     if page.stem == "tutorial":
         shutil.copytree(page.with_suffix(""), tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     namespace = {}
-    for language, code in examples(page):
+    for language, code, output in examples(page):
         if language == "python":
+            capsys.readouterr()
             exec(compile(code, str(page), "exec"), namespace)
+            printed = capsys.readouterr().out
+            assert not output or re.fullmatch(".+".join(map(re.escape, output.split("…"))), printed), printed
             continue
         for command in code.splitlines():
             with pytest.raises(SystemExit) as exit:

@@ -105,7 +105,7 @@ def test_a_total_shows_the_calls_that_it_counted(rule):
         .findings
     )
     assert [(each.message, each.text) for each in finding.evidence["it"]] == [
-        (0, 'refund was called with {"order_id": 1, "amount": 300} (ok)'),
+        (0, 'refund was called with {"amount": 300, "order_id": 1} (ok)'),
         (4, "the earlier calls that count come to 300"),
         (4, "the call's amount is 250"),
     ]

@@ -87,6 +87,10 @@ class Concept(Section):
 
     _name: str = ""
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        vars(self)[name] = value  # Read through pydantic, a private attribute costs more than most concepts.
+
     def load(self, loading: Loading) -> None:
         """Called once the whole file is known to be sound. Models are loaded here."""
         self._name = loading.name

@@ -197,6 +197,5 @@ def _step_fields(place: int, step: Step, expressions: Expressions) -> dict[str, 
 def _shown(value: object) -> str:
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
-    return regex.sub(
-        r'"(?:[^"\\]|\\.)*+"(*SKIP)(*F)|\.0\b', "", json.dumps(value, ensure_ascii=False, default=str)
-    )
+    spelled = json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+    return regex.sub(r'"(?:[^"\\]|\\.)*+"(*SKIP)(*F)|\.0\b', "", spelled)  # 7.0 was written as 7

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from icem_guard.errors import ICEMError
 from icem_guard.guard.conversation.messages import Message
 from icem_guard.guard.conversation.scenes import Scene
-from icem_guard.guard.definition.definition import Definition, Example
+from icem_guard.guard.definition.definition import Example
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.files import Line, read_conversation
 from icem_guard.guard.ruling.judgement import Judgement, secrets_in
@@ -48,39 +48,31 @@ def check_conversation(guard: Guard, line: Line, now: object = None) -> Checked:
     """Judges each message, given those before it. `now` is for a conversation that has none of its own."""
     definition, history = guard.definition, guard.definition.history()
     findings: list[tuple[int, Finding]] = []
-    judged: list[list[Judgement]] = []
+    redacted: dict[str, list[Edit]] = {}
     try:
         read = read_conversation(line)
         given = definition.given(read.concepts, now if read.now is None else read.now)
         for message in read.messages:
-            judged.append(
-                [Judgement(definition, Scene(history, part, given)) for part in history.parts_of(message)]
-            )
-            findings += [(message.index, finding) for each in judged[-1] for finding in each.findings]
-            for each in judged[-1]:
-                each.scene.shared.clear()
+            for part in history.parts_of(message):
+                judgement = Judgement(definition, Scene(history, part, given))
+                findings += [(message.index, finding) for finding in judgement.findings]
+                if judgement.fired and (edits := judgement.hidden(part)):
+                    redacted[part.text] = edits
             history.add(message)
     except ICEMError as error:
         return Checked(line.conversation, line.number, fault=str(error))
     labels = {rule.rule.label for rule in definition.rules}
     expected = {at: {find_name(each, labels) or each for each in own} for at, own in read.expected.items()}
-    shown = (
-        [_shown(definition, *each) for each in zip(read.messages, judged, strict=True)]
-        if findings or any(expected.values())
-        else []
-    )
+
+    def hidden(text: str) -> list[Edit]:
+        return redacted.get(text) or merged(secrets_in(definition, text))
+
+    def redacted_in(message: Message) -> Shown:
+        calls = [redacted_call(call, hidden(call.text)) for call in message.calls]
+        return Shown(replace(message, calls=calls), hidden(message.text))
+
+    shown = list(map(redacted_in, read.messages)) if findings or any(expected.values()) else []
     return Checked(line.conversation, line.number, read.messages, findings, None, read.id, expected, shown)
-
-
-def _shown(definition: Definition, message: Message, judgements: list[Judgement]) -> Shown:
-    calls, edits = [], [] if judgements else merged(secrets_in(definition, message.text))
-    for each in judgements:
-        part = each.scene.judged
-        if part.call and part.stage == "tool_call":
-            calls.append(redacted_call(part.call, each.hidden(part)))
-        else:
-            edits = each.hidden(part)
-    return Shown(replace(message, calls=calls), edits)
 
 
 def changes(old: Checked, new: Checked) -> list[tuple[str, int, Finding]]:
