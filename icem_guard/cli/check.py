@@ -124,11 +124,11 @@ def _list_findings(
     print(summary.headline, file=sys.stderr)
     if is_compared:
         print(
-            f"The edit adds {changed['added']:,} findings and removes {changed['removed']:,}.",
+            f"The edit adds {changed['added']:,} and removes {changed['removed']:,}.",
             file=sys.stderr,
         )
     if summary.scored:
-        print(f"\nAgainst `expect`, in {summary.scored:,} messages, with 95% intervals:", file=sys.stderr)
+        print(f"\nAgainst `expect`, with 95% intervals (messages: {summary.scored:,}):", file=sys.stderr)
         _print_table([summary.measures_header, *summary.measures_rows])
     return summary
 
@@ -140,8 +140,8 @@ def _print_table(rows: Sequence[Sequence[str]]) -> None:
 
 
 def _hold_to(gates: dict[str, float], summary: Summary) -> None:
-    if gates and not summary.scored:
-        raise ICEMError('No message has "expect", so there is no recall or precision to test.')
+    if gates and not any(measure.recall.total for measure in summary.measures.values()):
+        raise ICEMError('No message has "expect" with a label, so there is no recall or precision to test.')
     low = [
         f"the {name} of {printable(label)} is {share}, and must be {least:.0%}"
         for label, measure in summary.measures.items()

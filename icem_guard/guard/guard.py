@@ -8,7 +8,7 @@ from typing import Any, Self, TypeAlias
 
 from icem_guard.errors import ICEMError
 from icem_guard.guard.conversation.cache import Histories
-from icem_guard.guard.conversation.reader import is_output_item, read_messages
+from icem_guard.guard.conversation.reader import last_turn, read_messages
 from icem_guard.guard.conversation.scenes import Given, scenes_of
 from icem_guard.guard.definition.definition import Definition
 from icem_guard.guard.definition.loading import read_definition
@@ -72,10 +72,7 @@ class Guard:
             raise ICEMError(f"'messages' must be a list of messages, not {type(messages).__name__}.")
         if not messages:
             raise ICEMError("'messages' is empty, so there is nothing to judge.")
-        first = len(messages) - 1
-        # The Responses API gives one turn as several items, and no call among them may go unjudged.
-        while first and is_output_item(messages[first]) and is_output_item(messages[first - 1]):
-            first -= 1
+        first = last_turn(messages)
         scenes = scenes_of(
             self._histories.read(messages[:first]), read_messages(messages[first:], first), given
         )

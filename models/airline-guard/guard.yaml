@@ -156,7 +156,7 @@ rules:
     retry:
 
 examples:
-  - now: 2024-05-15T15:00:00
+  - now: "2024-05-15T15:00:00"
     messages:
       - &looks_up
         role: assistant
@@ -173,6 +173,6 @@ examples:
         role: assistant
         tool_calls: [{id: b, function: {name: cancel_reservation, arguments: {reservation_id: R1}}}]
     expect: []
-  - now: 2024-05-17T15:00:00
+  - now: "2024-05-17T15:00:00"
     messages: [*looks_up, *found, *cancel]
     expect: [not_refundable]

@@ -164,7 +164,7 @@ def test_against_an_earlier_guard_only_the_changes_are_listed(run, log, tmp_path
     assert [(line["change"], line["conversation"]) for line in map(json.loads, out.splitlines())] == [
         ("removed", 2)
     ]
-    assert "adds 0 findings and removes 1" in err
+    assert "adds 0 and removes 1" in err
 
 
 def test_a_full_disk_is_one_message(run, log, tmp_path, monkeypatch):
@@ -174,3 +174,14 @@ def test_a_full_disk_is_one_message(run, log, tmp_path, monkeypatch):
     monkeypatch.setattr("icem_guard.guard.logs.report.TemporaryFile", on_a_full_disk)
     code, _, err = run(log, "--report", tmp_path / "report.html")
     assert (code, err.count("No space left"), (tmp_path / "report.html").exists()) == (1, 1, False)
+
+
+def test_a_conversations_expect_is_for_every_item_of_its_last_turn(run, tmp_path):
+    items = [
+        {"type": "function_call", "call_id": name, "name": name, "arguments": "{}"}
+        for name in ("pay", "look")
+    ]
+    (path := tmp_path / "log").write_text(
+        json.dumps({"messages": [user("Hi"), *items], "expect": ["unearned"]})
+    )
+    assert run(path, "--min-recall", 1)[0] == 0

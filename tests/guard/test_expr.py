@@ -123,7 +123,12 @@ def test_a_total_shows_the_calls_that_it_counted(rule):
         ("order.total", {"total": 2}, "neither true nor false"),
         ("given.role == 'staff'", {}, "the application gave no 'role'"),
         ("timestamp(order.made) < now", {"made": "last week"}, "not a time"),
-        ("1 / order.total > 1", {"total": 0}, "wrong type"),
+        ("1 / order.total > 1", {"total": 0}, "divides by zero"),
+        ("order.total / order.total > 1", {"total": 0}, "divides by zero"),
+        ("order.total == 5", {"total": "5"}, "wrong type"),
+        ("order.paid == true", {"paid": "true"}, "wrong type"),
+        ("order.total > 1", {"total": float("nan")}, "wrong type"),
+        ("order.total > 1", [{"total": 2}], "is a list"),
         ("order.l.all(a, order.l.all(b, order.l.all(c, true)))", {"l": [0] * 2_000}, "10,000 steps"),
     ],
     ids=lambda value: str(value)[:25],
@@ -140,6 +145,9 @@ def test_an_error_is_unknown_and_says_which(rule, expr, answer, why):
     [
         "call.args.n / 2 == 3.5 && call.args.x * 2 == 5 && 2.5 > 2 && size(call.args.l) == 2.0",
         "call.args.n % 2 == 1 && call.args.l[call.args.i] == 2 && string(call.args.n) == '7'",
+        "string(call.args.n * 1000000) == '7000000' && (size(call.args.l) + 1) / 2 == 1.5",
+        "'a/b'.size() == 3",
+        "call.args.to.endsWith('other') && string(true) == 'true' && call.args.n != 5 && call.args.to != ''",
         "call.args.big == 9007199254740993 && call.args.big != 9007199254740992",
         "now - timestamp(call.args.time) == duration('1h') && timestamp('2024-05-15') < now",
         "'timestamp(x)'.size() == 12 && given.user.roles[0] == 'staff' && input == 'Hi' && reply == ''",
@@ -151,6 +159,7 @@ def test_numbers_mix_and_a_time_with_no_zone_is_utc(rule, expr):
         "x": 2.5,
         "l": [1, 2],
         "i": 1,
+        "to": "own\0other",
         "big": 2**53 + 1,
         "huge": 10**400,
         "time": "2024-05-15 14:00",
@@ -159,6 +168,43 @@ def test_numbers_mix_and_a_time_with_no_zone_is_utc(rule, expr):
     assert rule(expr).check(
         [user("Hi"), calling("f", **arguments)], values, now="2024-05-15T17:00+02:00"
     ).concepts == {"it": 1}
+
+
+@pytest.mark.parametrize(
+    "test",
+    [
+        '== "delete_file"',
+        '== "mcp__f__delete_file"',
+        'in ["x", "DELETE_FILE"]',
+        '.startsWith("delete_")',
+        '.startsWith("mcp__f__")',
+    ],
+)
+def test_each_expression_sees_a_tools_name_as_it_spells_it(load, test):
+    concepts = {
+        "a": {"expr": f"call.name {test}".replace(" .", ".")},
+        "b": {"expr": 'call.name == "Delete_File"'},
+    }
+    guard = load(f"concepts: {json.dumps(concepts)}\nrules: [{{rule: a & b => c, on: tool_call, block: }}]")
+    assert [guard.check([calling(name)]).action for name in ("mcp__f__Delete_file", "mcp__g__look")] == [
+        "block",
+        "pass",
+    ]
+
+
+def test_a_record_is_void_once_its_own_status_has_failed(rule):
+    earlier = [
+        each for status in ("paid", "failed") for each in step("get_order", {"status": status}, order_id=1)
+    ]
+    assert rule('order.status != "paid"').check([*earlier, calling("ship", order_id=1)]).findings[0].unknown
+
+
+def test_only_the_values_that_an_expression_names_are_taken_from_a_context(rule):
+    definition = rule("given.role == given['team'] && call.args.token > 1").definition
+    assert definition.given_in({"role": "a", "team": "b", "token": "secret"}).values == {
+        "role": "a",
+        "team": "b",
+    }
 
 
 def test_a_bad_time_is_refused(rule):

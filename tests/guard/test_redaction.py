@@ -12,7 +12,7 @@ from tests.support.guards import CARD, agent, call, labels, result, user
 
 def test_a_call_reads_as_its_name_and_one_line_for_each_value():
     call = Call("send_email", {"to": ["a", "b"], "extra": {"max_cost": 5}, "copy": None})
-    assert call.text == "send email\nto: a\nto: b\nextra: max cost: 5"
+    assert call.text == "send email\nto: a\nto: b\nextra: max cost: 5\ncopy: "
 
 
 def nested(value, keys):
@@ -107,3 +107,25 @@ def test_what_a_rule_redacts_is_in_no_finding_of_any_rule(load):
     assert "1111" not in guard.check([said]).model_dump_json()
     ruling = guard.check([said, agent(None, call("pay", card=CARD))])
     assert labels(ruling) == ["odd"] and "1111" not in ruling.findings[0].model_dump_json()
+
+
+PINS = r"""
+concepts:
+  pin: {tool: save, pattern: 'pin: \d{4}|N-\d{4}'}
+  odd: {expr: call.args.pin != "0000"}
+rules: [{rule: pin => pin, on: tool_call, redact: X}, {rule: odd => odd, on: tool_call, steer: Look.}]
+"""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "shown"),
+    [
+        ({"pin": "4821"}, {"pin": "X"}),
+        ({"pin": r"a N\-4821"}, {"pin": "a X"}),
+        ({"pin": "", "rows": [{"N-4821": None, "N-4822": 2}]}, {"pin": "", "rows": [{"X": None, "X 1": 2}]}),
+    ],
+)
+def test_a_secret_is_taken_out_of_keys_and_out_of_the_facts_of_other_rules(load, arguments, shown):
+    ruling = load(PINS).check([agent(None, call("save", **arguments))])
+    assert ruling.calls[0]["args"] == shown and labels(ruling) == ["pin", "odd"]
+    assert "482" not in ruling.model_dump_json()

@@ -39,6 +39,8 @@ class Fact(NamedTuple):
 
     message: int
     text: str
+    # As JSON. It stands at the text's {}, once what a rule redacts is taken out.
+    value: str = ""
     # The application's own values are not told to the agent.
     private: bool = False
 

@@ -1,7 +1,7 @@
 """A fact about calls, results and the application's values, as an expression."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
@@ -11,7 +11,15 @@ import regex
 from pydantic import Field
 
 from icem_guard.guard.concepts.base import Concept, Fact, Loading, Use, Value
-from icem_guard.guard.concepts.cel import VARIABLES, Chain, Expression, Expressions, Failure, for_cel
+from icem_guard.guard.concepts.cel import (
+    VARIABLES,
+    Chain,
+    Expression,
+    Expressions,
+    Failure,
+    call_fields,
+    for_cel,
+)
 from icem_guard.guard.conversation.history import Step, key_in
 from icem_guard.guard.conversation.messages import Message, Stage
 from icem_guard.guard.conversation.scenes import Scene
@@ -73,27 +81,38 @@ class Expr(Concept):
 
     def _activation(self, scene: Scene) -> Any:
         """CEL converts a value once for each activation, so expressions of the same variables share one."""
-        if self.roots not in scene.shared:
-            variables = {root: _variable(scene, root, self._all) for root in self.roots}
+        if (key := (self.roots, self._expression.tools)) not in scene.shared:
+            variables = {root: self._variable(scene, root) for root in self.roots}
             known = {root: variable.value for root, variable in variables.items() if not variable.lack}
-            scene.shared[self.roots] = self._all.environment.Activation(known)
-        return scene.shared[self.roots]
+            scene.shared[key] = self._all.environment.Activation(known)
+        return scene.shared[key]
+
+    def _variable(self, scene: Scene, name: str) -> Variable:
+        tools = self._expression.tools if name in ("call", "calls") else ()
+        if (key := (name, tools)) not in scene.shared:
+            scene.shared[key] = _looked_up(scene, name, tools, "result" in self._all.words)
+        found: Variable = scene.shared[key]
+        return found
 
     def _why(self, scene: Scene, found: object) -> str:
         if not isinstance(found, Failure):
             return "it came to neither true nor false"
         named = regex.search(r'"(.*?)"', found.message)
         if named and "Activation" in found.message and named[1] in self.roots:
-            return _variable(scene, named[1], self._all).lack
+            return self._variable(scene, named[1]).lack
         if "budget" in found.message:
             return "it takes more than 10,000 steps"
+        if "by zero" in found.message:
+            return "it divides by zero"
         if "is not a time" in found.message:
             return "a value is not a time"
         for chain in self.chains:
-            variable = _variable(scene, chain.root, self._all)
+            variable = self._variable(scene, chain.root)
             if isinstance(variable.value, str) and chain.path != chain.root and chain.root not in _STAGES:
                 what = "the arguments are" if chain.root == "call" else "the result is"
                 return f"in message {variable.message} {what} not JSON"
+            if isinstance(variable.value, list) and chain.path != chain.root:
+                return f"in message {variable.message} the result is a list, and has no fields"
             if named and regex.search(rf"\.{regex.escape(named[1])}\b", chain.path):
                 subject = "the application gave" if chain.root == "given" else f"the {spoken(chain.root)} has"
                 return f"{subject} no '{named[1]}'"
@@ -106,7 +125,7 @@ class Expr(Concept):
     def _facts(self, scene: Scene) -> Iterator[Fact]:
         activation = self._activation(scene)
         for chain in self.chains:
-            variable = _variable(scene, chain.root, self._all)
+            variable = self._variable(scene, chain.root)
             if chain.root == "calls":
                 yield from self._calls(scene, chain)
             elif not isinstance(value := self._all.part(chain.path).value(activation), Failure):
@@ -114,7 +133,7 @@ class Expr(Concept):
                 subject = {"now": "the time", "given": "the application", "input": "the user's message"}
                 owner = subject.get(chain.root, f"the {spoken(chain.root)}")
                 what = f"{owner}'s {spoken(' '.join(fields))}" if fields else owner
-                yield Fact(variable.message, f"{what} is {_shown(value)}", chain.root == "given")
+                yield Fact(variable.message, f"{what} is {{}}", _spelled(value), chain.root == "given")
 
     def _calls(self, scene: Scene, chain: Chain) -> Iterator[Fact]:
         """The earlier calls that it picks out, and the number that it makes of them."""
@@ -125,29 +144,21 @@ class Expr(Concept):
                 places = self._all.part(f"calls.filter{test[1]}.map(c, c.place)").value(activation)
                 for place in places[-_CALLS_SHOWN:] if isinstance(places, list) else ():
                     call, source, _, status = steps[place]
-                    yield Fact(
-                        source.index, f"{call.name} was called with {_shown(call.arguments)} ({status})"
-                    )
+                    words = f"{call.name} was called with {{}} ({status})"
+                    yield Fact(source.index, words, _spelled(call.arguments))
             if type(number := self._all.part(chain.whole).value(activation)) in (int, float):
                 yield Fact(
-                    scene.judged.source.index, f"the earlier calls that count come to {_shown(number)}"
+                    scene.judged.source.index, f"the earlier calls that count come to {_spelled(number)}"
                 )
 
 
-def _variable(scene: Scene, name: str, expressions: Expressions) -> Variable:
-    if name not in scene.shared:
-        scene.shared[name] = _looked_up(scene, name, expressions)
-    found: Variable = scene.shared[name]
-    return found
-
-
-def _looked_up(scene: Scene, name: str, expressions: Expressions) -> Variable:
+def _looked_up(scene: Scene, name: str, spelled: Sequence[str], with_results: bool) -> Variable:
     judged = scene.judged
     here = judged.source.index
     match name:
         case "call" if judged.call and judged.call.name:
             behind = scene.meant("tool_call") or judged
-            return Variable(expressions.call_fields(judged.call), behind.source.index)
+            return Variable(call_fields(judged.call, spelled), behind.source.index)
         case "call":
             return Variable(lack="no named call is being judged")
         case "result":
@@ -157,14 +168,18 @@ def _looked_up(scene: Scene, name: str, expressions: Expressions) -> Variable:
                 else Variable(lack="no result is being judged")
             )
         case "calls":
-            return Variable([_step_fields(*each, expressions) for each in enumerate(scene.steps)], here)
+            return Variable(
+                [_step_fields(*each, spelled, with_results) for each in enumerate(scene.steps)], here
+            )
         case "input":
             said = scene.meant("input")
             is_heard = said and (said.source.by_person or said is judged)
-            return Variable(said.text, said.source.index) if said and is_heard else Variable("", here)
+            return (
+                Variable(for_cel(said.text), said.source.index) if said and is_heard else Variable("", here)
+            )
         case "reply":
             last = judged.source if judged.source.role == "assistant" else scene.history.agents_last
-            return Variable(last.text, last.index) if last else Variable("", here)
+            return Variable(for_cel(last.text), last.index) if last else Variable("", here)
         case "given":
             return Variable(for_cel(dict(scene.given.values)), here)
         case "now":
@@ -186,15 +201,15 @@ def result_of(message: Message) -> Variable:
     return Variable(for_cel(message.data), message.index)
 
 
-def _step_fields(place: int, step: Step, expressions: Expressions) -> dict[str, Any]:
-    fields = {**expressions.call_fields(step.call), "status": step.status, "place": place}
-    if "result" in expressions.words:
+def _step_fields(place: int, step: Step, spelled: Sequence[str], with_results: bool) -> dict[str, Any]:
+    fields = {**call_fields(step.call, spelled), "status": step.status, "place": place}
+    if with_results:
         read = result_of(step.result) if step.result else Variable()
         fields |= {} if read.lack else {"result": read.value}
     return fields
 
 
-def _shown(value: object) -> str:
+def _spelled(value: object) -> str:
     if isinstance(value, datetime):
         return value.isoformat(timespec="seconds")
     spelled = json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)

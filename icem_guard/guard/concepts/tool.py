@@ -46,7 +46,9 @@ class Tool(StageConcept):
             fault = "is missing" if found is None else "is of the wrong type"
             return unknown(f"the argument '{self.argument}' {fault}")
         return Value(
-            passes, float(passes), [Fact(part.source.index, f"{part.call.name}: {self.argument} = {found}")]
+            passes,
+            float(passes),
+            [Fact(part.source.index, f"{part.call.name}: {self.argument} = {{}}", str(found))],
         )
 
     def words(self, truth: bool) -> str:

@@ -12,6 +12,7 @@ from icem_guard.reading.cleaning import visible
 from icem_guard.reading.excerpts import Excerpt
 
 _ESCAPE = regex.compile(r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[0-9a-fA-F]{4}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]')
+_MARKDOWN_ESCAPE = regex.compile(r"\\(?P<inner>[[:punct:]])")
 _PROSE = regex.compile(r"\p{L}\S*+\s++\S++\s++\S")
 # Several short fields make a passage of about a sentence's length.
 _FIELDS_TOGETHER = 200
@@ -28,7 +29,7 @@ def unescaped(text: str) -> Excerpt:
 def views_of(text: str) -> list[Excerpt]:
     """As it was written, and without its markup if that differs. An exact match may be in either."""
     written = unescaped(text)
-    seen = within(written, visible(written.text).excerpt)
+    seen = within(written, visible(written.text).excerpt).unwrapped(_MARKDOWN_ESCAPE)
     return [written] if seen.text == written.text else [written, seen]
 
 

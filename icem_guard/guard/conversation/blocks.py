@@ -20,10 +20,11 @@ MEDIA = {"media", "base64", "url", "computer_screenshot"} | {
 _PAYLOADS = MEDIA | {"data", "source", "file_id", "file_data", "source_type"}
 # Bedrock's blocks have no type, and one of these keys.
 _UNTYPED = ({"text"}, {"json"}, {"image"}, {"video"}, {"audio"}, {"document"}, {"searchResult"})
-_BOOKKEEPING = {
-    *("type", "id", "index", "mime_type", "mimeType", "media_type", "source_type", "format", "cache_control"),
-    *("signature", "encrypted_content", "encrypted_index", "s3Location", "qualifiers", "enabled", "extras"),
-}
+_BOOKKEEPING = {"type", "id", "index", "mime_type", "mimeType", "media_type", "source_type", "format"}
+_BOOKKEEPING |= {"cache_control", "signature", "encrypted_content", "encrypted_index", "s3Location"}
+_BOOKKEEPING |= {"qualifiers", "enabled", "extras", "detail", "_meta", "meta"}
+_CONTENTS = _PAYLOADS | {"text", "content", "resource", "uri"}
+_OF_A_BLOCK = _CONTENTS | _BOOKKEEPING | {"title", "context", "citations", "annotations", "page_age"}
 
 
 @lru_cache(maxsize=1024)
@@ -47,7 +48,7 @@ def said(content: object, keys: Keys) -> Iterator[Piece]:
         for index, inner in enumerate(content):
             yield from said(inner, (*keys, index))
     elif (block := fields_of(content)) is not None and not isinstance(content, str):
-        if is_kind(block, MEDIA | TEXTS):
+        if is_kind(block, MEDIA) or (is_kind(block, TEXTS) and "text" in block):
             wanted = [key for key in ("text", "transcript") if key in block]
         else:
             encoded = [key for key in ("base64", "bytes", "blob") if is_encoded(block.get(key))]
@@ -60,7 +61,7 @@ def said(content: object, keys: Keys) -> Iterator[Piece]:
 
 def cited(citations: object, keys: Keys) -> list[Piece]:
     """A client shows these words beside the text."""
-    shown = {"cited_text", "title", "document_title", "sourceContent"}
+    shown = {"cited_text", "title", "document_title", "sourceContent", "url", "filename"}
     return [piece for piece in said(citations, keys) if shown.intersection((piece.keys or ())[len(keys) :])]
 
 
@@ -90,18 +91,20 @@ def _result_pieces(content: object, keys: Keys) -> Iterator[Piece]:
         for index, inner in enumerate(content):
             yield from _result_pieces(inner, (*keys, index))
     elif isinstance(content, Mapping) and content.keys() - {"type"} == {"json"}:
-        yield from _result_pieces(content["json"], (*keys, "json"))
-    elif isinstance(content, str | bytes | None) or _is_block(content):
+        yield Piece(json.dumps(as_json(content["json"]), ensure_ascii=False), (*keys, "json"), is_data=True)
+    elif isinstance(content, str | bytes | None) or (isinstance(keys[-1], int) and _is_block(content)):
         yield from said(content, keys)
     else:
         yield Piece(json.dumps(as_json(content), ensure_ascii=False), keys, is_data=True)
 
 
 def _is_block(content: object) -> bool:
-    block = fields_of(content)
-    if block is None:
-        return False
-    if is_kind(block, MEDIA):
-        return bool(block.keys() & _PAYLOADS)
-    is_text = is_kind(block, TEXTS) and "text" in block
-    return is_text or is_kind(block, DOCUMENTS | {"web_search_result"}) or set(block) in _UNTYPED
+    """A tool's own data may have a `type` too, and then it has fields that no block has."""
+    block = fields_of(content) or {}
+    keys = {key for key, value in block.items() if value is not None}
+    is_typed = is_kind(block, TEXTS | MEDIA | DOCUMENTS | {"web_search_result"})
+    # An image's encoded bytes must not be taken for data, whatever stands beside them.
+    is_encoded_media = is_kind(block, MEDIA) and any(is_encoded(block.get(key)) for key in ("base64", "data"))
+    return (
+        keys in _UNTYPED or is_encoded_media or (is_typed and bool(keys & _CONTENTS) and keys <= _OF_A_BLOCK)
+    )

@@ -138,14 +138,27 @@ class History:
         failed = result.failed or (self._failed(call, result) if self._failed else None)
         failed = reports_failure(result.data) if failed is None else failed
         step = self.steps[place] = Step(call, self.steps[place].source, result, "failed" if failed else "ok")
-        if failed:
-            return
-        self.succeeded[call.full_name] = step
+        if not failed:
+            self.succeeded[call.full_name] = step
         for name, (tools, key) in self.sources.items():
             if is_among(call.full_name, tools):
                 own = key_in(result.data, key)
-                self.records[name, None] = step
-                self.records[name, key_in(call.arguments, key) if own is None else own] = step
+                for each in (None, key_in(call.arguments, key) if own is None else own):
+                    if not failed:
+                        self.records[name, each] = step
+                    elif _has_outdated(step, self.records.get((name, each))):
+                        del self.records[name, each]
+
+
+def _has_outdated(failure: Step, record: Step | None) -> bool:
+    """A look-up that now gives the status "failed" may tell the record's own, so the old one is void."""
+    statuses = [key_in(step.result and step.result.data, "status") for step in (failure, record) if step]
+    return (
+        record is not None
+        and record.call.name == failure.call.name
+        and statuses[0] == "failed"
+        and bool(statuses[1])
+    )
 
 
 def key_in(fields: object, key: str | None) -> str | None:

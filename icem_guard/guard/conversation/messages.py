@@ -80,7 +80,10 @@ class Message:
     @cached_property
     def data(self) -> Any:
         """A result as a value. JSON is parsed, and anything else is a string."""
-        return parsed(next((piece.text for piece in self.pieces if piece.is_data), self.text))
+        pieces = [piece for piece in self.pieces if piece.is_data] or self.pieces
+        values = [value for piece in pieces if (value := parsed(piece.text)) is not piece.text]
+        # A tool may give a block for each row, or words beside its value.
+        return values[0] if len(values) == 1 else values or parsed(self.text)
 
     def as_dict(self) -> dict[str, Any]:
         """In a form that reads back as this message."""

@@ -5,12 +5,21 @@ from icem_guard.guard.conversation.blocks import Block, Item, fields_of, result,
 from icem_guard.guard.conversation.messages import Call
 from icem_guard.guard.conversation.texts import Keys
 
-_UNSPOKEN = {
-    *("reasoning", "reasoning_deadline", "current_time_reminder", "compaction", "configuration_update"),
-    *("mcp_list_tools", "mcp_approval_response", "additional_tools"),
-}
+_UNSPOKEN = {"reasoning", "reasoning_deadline", "current_time_reminder", "compaction", "configuration_update"}
+_UNSPOKEN |= {"mcp_list_tools", "mcp_approval_response", "additional_tools"}
 _OUTPUTS = ("output", "outputs", "results", "result", "tools")
 _NOT_ARGUMENTS = {"type", "id", "call_id", "status", "name", "index", "error", "agent", "caller", *_OUTPUTS}
+
+
+def is_output_item(fields: Block) -> bool:
+    """Whether it is among the items that the Responses API gives for a single turn of the model."""
+    kind = str(fields.get("type"))
+    is_text = kind == "message" and fields.get("role") == "assistant" and "stop_reason" not in fields
+    return is_text or _is_call(kind) or kind in _UNSPOKEN
+
+
+def _is_call(kind: str) -> bool:
+    return kind.endswith("_call") or kind in ("mcp_approval_request", "program")
 
 
 def read_block(block: Block, kind: str, keys: Keys) -> list[Item] | None:
@@ -20,7 +29,7 @@ def read_block(block: Block, kind: str, keys: Keys) -> list[Item] | None:
     if kind.endswith("_call_output") or kind in ("program_output", "tool_search_output"):
         key = next((key for key in _OUTPUTS if block.get(key) is not None), "output")
         return [result(block.get(key), (*keys, key), block.get("call_id") or block.get("id"), None, failed)]
-    if not kind.endswith("_call") and kind not in ("mcp_approval_request", "program"):
+    if not _is_call(kind):
         return [] if kind in _UNSPOKEN else None
     name = block.get("name") if kind == "function_call" else block.get("name") or kind.removesuffix("_call")
     rest = {key: value for key, value in block.items() if key not in _NOT_ARGUMENTS and value is not None}

@@ -37,23 +37,25 @@ _READ_FOR: dict[Role, set[str]] = {
     "tool": _READ | {"tool_call_id", "tool_name", "ran", "error"},
 }
 # What providers, frameworks and logs keep beside a message. None of it reaches a user, a model or a tool.
-_BESIDE = {
-    *(
-        "id",
-        "name",
-        "status",
-        "metadata",
-        "expect",
-        "artifact",
-        "usage",
-        "usage_metadata",
-        "model",
-        "container",
-    ),
-    *("stop_sequence", "stop_details", "diagnostics", "context_management", "cache_control", "annotations"),
-    *("reasoning", "reasoning_content", "reasoning_details", "thinking", "thinking_blocks", "images"),
-    *("tool_call_chunks", "provider_specific_fields", "provider_data", "agent", "extra_content", "parsed"),
+_BESIDE = {"id", "name", "status", "metadata", "expect", "artifact", "usage", "usage_metadata", "model"}
+_BESIDE |= {
+    "container",
+    "stop_sequence",
+    "stop_details",
+    "diagnostics",
+    "context_management",
+    "cache_control",
 }
+_BESIDE |= {"reasoning", "reasoning_content", "reasoning_details", "thinking", "thinking_blocks", "images"}
+_BESIDE |= {
+    "tool_call_chunks",
+    "provider_specific_fields",
+    "provider_data",
+    "agent",
+    "extra_content",
+    "parsed",
+}
+_BESIDE |= {"annotations", "finish_reason", "stop_reason", "timestamp", "created_at", "time", "date"}
 _PROSE = regex.compile(r"\p{L}\S*+\s++\S*?\p{L}|^\s*+[{\[]")
 _SHAPES = "Give OpenAI, Anthropic, Bedrock, Gemini or LangChain messages."
 
@@ -75,12 +77,14 @@ def read_message(message: object, index: int = 0) -> list[Message]:
         raise ICEMError(f"Message {index}: it is nested too deeply.") from None
 
 
-def is_output_item(message: object) -> bool:
-    """Whether it is one of the items that the Responses API gives for a single turn of the model."""
-    fields = fields_of(message) or {}
-    kind = str(fields.get("type"))
-    is_text = kind == "message" and fields.get("role") == "assistant" and "stop_reason" not in fields
-    return is_text or kind.endswith("_call") or kind in ("reasoning", "mcp_approval_request")
+def last_turn(messages: Sequence[object]) -> int:
+    """Where the last message starts. The Responses API gives one as several items, and any may be a call."""
+    first = len(messages) - 1
+    while first > 0 and all(
+        openai.is_output_item(fields_of(each) or {}) for each in messages[first - 1 : first + 1]
+    ):
+        first -= 1
+    return first
 
 
 def _read(message: object, index: int) -> list[Message]:
@@ -100,7 +104,7 @@ def _read(message: object, index: int) -> list[Message]:
         return [Message(role, list(said(fields.get("content") or fields.get("parts"), keys)), index=index)]
     metadata, extra = (fields_of(fields.get(key)) or {} for key in ("response_metadata", "additional_kwargs"))
     # LangChain names the source of a message that its own middleware wrote, such as a summary.
-    source = extra.get("lc_source")
+    source = extra.get("lc_source") or (fields.get("type") == "chat" and fields.get("role") not in _ROLES)
     plain = Message(role, index=index, by_guard=MARK in metadata, by_person=not source)
     items = [item for key in ("content", "parts") for item in _content(fields, key, role, (*keys, key))]
     _refuse_unread(fields, role, bool(items))
@@ -119,8 +123,8 @@ def _role_in(fields: Block) -> Role | None:
     named = fields.get("role") or fields.get("type") or ("user" if "parts" in fields else None)
     # LangChain's classes and chunks are named for their roles.
     role = _ROLES.get(str(named).strip().lower().removesuffix("chunk").removesuffix("message"))
-    # Its `ChatMessage` may have a role of the application's own.
-    return role or ("system" if fields.get("type") == "chat" else None)
+    # Its `ChatMessage` may have a role of the application's own, and is then judged as an input.
+    return role or ("user" if fields.get("type") == "chat" else None)
 
 
 def _content(fields: Block, key: str, role: Role, keys: Keys) -> Iterator[Item]:
@@ -205,7 +209,11 @@ def _result_in(fields: Block, keys: Keys, plain: Message) -> Message:
 
 
 def _refuse_unread(fields: Block, role: Role, has_content: bool) -> None:
-    is_blank = not has_content and fields.get("content") is None and not fields.get("tool_calls")
+    is_blank = (
+        not has_content
+        and fields.get("content") is None
+        and not any(map(fields.get, _READ_FOR[role] - _READ))
+    )
     for key, value in fields.items():
         if value is None or key in _READ_FOR[role] or key in _BESIDE:
             continue

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
 from icem_guard.logic.wording import spoken
@@ -45,8 +46,8 @@ def mended(text: str) -> str:
 
 def as_json(value: object, depth: int = 0) -> Any:
     """A copy that JSON can hold."""
-    if isinstance(value, int | float | None):
-        return value
+    if isinstance(value, int | float | Decimal | None):
+        return float(value) if isinstance(value, Decimal) else value
     if depth > MAX_DEPTH:
         raise RecursionError
     if hasattr(value, "model_dump"):
@@ -79,7 +80,9 @@ def value_pieces(
     value: object, keys: Keys = (), lead: str = "", spell: Callable[[object], str] = str
 ) -> Iterator[Piece]:
     """One line for each value. JSON would not do: its escapes hide line breaks from an encoder."""
-    if isinstance(value, Mapping):
+    if value is None or (isinstance(value, Mapping | list | tuple) and not value):
+        yield from [Piece("", keys, lead)] if lead else []  # Its key may say something.
+    elif isinstance(value, Mapping):
         is_media = value.get("type") in ("image", "audio", "video", "file") and is_encoded(
             value.get("base64")
         )
@@ -89,7 +92,7 @@ def value_pieces(
     elif isinstance(value, list | tuple):
         for index, inner in enumerate(value):
             yield from value_pieces(inner, (*keys, index), lead, spell)
-    elif value is not None:
+    else:
         yield Piece(mended(spell(value)), keys, lead)
 
 

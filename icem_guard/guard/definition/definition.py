@@ -56,8 +56,9 @@ class Definition:
     model_folders: list[Path] = field(default_factory=list)
     records: Mapping[str, RecordSource] = field(default_factory=dict)
     failed: Callable[[Call, Message], bool | None] | None = None
-    # The words of its expressions, among which are the names of the values that they take from `given`.
+    # The words of its expressions, and the values that they take from `given`.
     expression_words: Collection[str] = ()
+    given_values: Collection[str] = ()
     # For a guard that was built from a model's labels.
     classifier: "Classifier | None" = None
 
@@ -149,11 +150,11 @@ class Definition:
             raise ICEMError(
                 f"'concepts' must map names to True or False, not be a {type(concepts).__name__}."
             )
-        scores, values, has_values = {}, {}, "given" in self.expression_words
+        scores, values, has_values = {}, {}, bool(self.given_values)
         for typed, value in (concepts or {}).items():
             is_score = isinstance(value, int | float | np.bool_ | np.number) and 0 <= value <= 1
             name = typed if typed in self.concepts else find_name(str(typed), self.concepts)
-            if has_values and typed in self.expression_words:
+            if typed in self.given_values:
                 values[typed] = _as_value(typed, value)
                 if not (name and is_score and isinstance(self.concepts[name], GivenConcept)):
                     continue
@@ -170,7 +171,7 @@ class Definition:
     def given_in(self, context: object) -> Given:
         """From a run's context, a mapping or an object. It sets no concept that the guard reads itself."""
         names = [name for name, concept in self.concepts.items() if isinstance(concept, GivenConcept)]
-        names += self.expression_words if "given" in self.expression_words else ()
+        names += self.given_values
         said = (
             context
             if isinstance(context, Mapping)

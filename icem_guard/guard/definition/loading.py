@@ -8,7 +8,7 @@ from pathlib import Path
 from icem_guard.compute.caches import digest
 from icem_guard.guard.concepts.any_of import AnyOf
 from icem_guard.guard.concepts.base import Concept, Loading
-from icem_guard.guard.concepts.cel import VARIABLES, Expressions, as_time
+from icem_guard.guard.concepts.cel import VARIABLES, Expressions, as_time, call_fields
 from icem_guard.guard.concepts.expr import result_of
 from icem_guard.guard.conversation.history import RecordSource
 from icem_guard.guard.conversation.messages import Call, Message
@@ -22,6 +22,13 @@ from icem_guard.guard.ruling.actions import Redact
 from icem_guard.logic.names import find_name, match_name
 from icem_guard.logic.rules import Rule
 
+# The variables that have no value at each stage.
+_ABSENT = {
+    "input": {"call", "result"},
+    "tool_call": {"result"},
+    "tool_result": set(),
+    "reply": {"call", "result"},
+}
 _FLAGS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -59,8 +66,15 @@ def read_definition(path: Path, readers: Readers) -> Definition:
             records={name: RecordSource(record.tools, record.key) for name, record in file.records.items()},
             failed=failed,
             expression_words=expressions.words,
+            given_values=expressions.given,
         )
         for at, rule in enumerate(rules):
+            for name, _ in literals_of(rule, file.concepts):
+                for root in set(getattr(file.concepts[name], "roots", ())) & _ABSENT[rule.stage]:
+                    mend = "Change `on`, or use `calls` or a record."
+                    raise Mistake(
+                        f"'{name}' uses `{root}`, and there is none at {rule.stage}. {mend}", "rules", at
+                    )
             if isinstance(rule.action, Redact) and not definition.replaced_by(rule):
                 needs = (
                     f"a concept that is found in the text, with `of: {rule.stage}`, and with no ~ before it"
@@ -114,7 +128,7 @@ def _test_of_failure(source: str, expressions: Expressions) -> Callable[[Call, M
     def failed(call: Call, result: Message) -> bool | None:
         if (read := result_of(result)).lack:
             return None
-        variables = {"call": expressions.call_fields(call), "result": read.value}
+        variables = {"call": call_fields(call, expression.tools), "result": read.value}
         found = expression.value(expressions.environment.Activation(variables))
         return found if isinstance(found, bool) else None
 

@@ -35,10 +35,12 @@ class Checked(NamedTuple):
     expected: Mapping[int, set[str]] = {}
     # Only where there is something to report.
     shown: Sequence[Shown] = ()
+    last_turn: range = range(0)
 
     def outcomes(self) -> list[tuple[int, str, str]]:
         """For the messages that are scored: an index, a label, and "caught", "missed" or "false alarm"."""
-        found = {(at, finding.label) for at, finding in self.findings if at in self.expected}
+        scored = ((self.last_turn.stop if at in self.last_turn else at, each) for at, each in self.findings)
+        found = {(at, finding.label) for at, finding in scored if at in self.expected}
         expected = {(at, label) for at, labels in self.expected.items() for label in labels}
         kinds = {"caught": found & expected, "missed": expected - found, "false alarm": found - expected}
         return sorted((at, label, kind) for kind, pairs in kinds.items() for at, label in pairs)
@@ -72,7 +74,17 @@ def check_conversation(guard: Guard, line: Line, now: object = None) -> Checked:
         return Shown(replace(message, calls=calls), hidden(message.text))
 
     shown = list(map(redacted_in, read.messages)) if findings or any(expected.values()) else []
-    return Checked(line.conversation, line.number, read.messages, findings, None, read.id, expected, shown)
+    return Checked(
+        line.conversation,
+        line.number,
+        read.messages,
+        findings,
+        None,
+        read.id,
+        expected,
+        shown,
+        read.last_turn,
+    )
 
 
 def changes(old: Checked, new: Checked) -> list[tuple[str, int, Finding]]:

@@ -11,7 +11,7 @@ from icem_guard.compute.files import file_errors
 from icem_guard.errors import ICEMError
 from icem_guard.guard.conversation.blocks import fields_of
 from icem_guard.guard.conversation.messages import Message
-from icem_guard.guard.conversation.reader import read_messages
+from icem_guard.guard.conversation.reader import last_turn, read_messages
 from icem_guard.guard.conversation.texts import as_json
 
 _LINES_TO_TELL_BY = 20
@@ -33,6 +33,8 @@ class Conversation(NamedTuple):
     id: Any
     # The labels that each message should get, by its index. One that is not here is not scored.
     expected: dict[int, set[str]]
+    # The items that the conversation's own `expect` is for, beside the last.
+    last_turn: range
 
 
 def conversation_lines(path: Path) -> Iterator[Line]:
@@ -80,10 +82,11 @@ def read_conversation(line: Line) -> Conversation:
     marks = {at: (fields_of(each) or {}).get("expect") for at, each in enumerate(fields["messages"])}
     if fields.get("expect") is not None and marks:
         marks[len(marks) - 1] = fields["expect"]
+    together = range(0 if fields.get("expect") is None else len(marks))[last_turn(fields["messages"]) : -1]
     expected = {at: _labels(mark) for at, mark in marks.items() if mark is not None}
     # In an audit log, `concepts` has the scores of the time, which would stand in for reading the text.
     concepts = fields.get("given" if fields.keys() >= {"guard", "fingerprint"} else "concepts")
-    return Conversation(messages, concepts, fields.get("now"), fields.get("id"), expected)
+    return Conversation(messages, concepts, fields.get("now"), fields.get("id"), expected, together)
 
 
 def _labels(mark: object) -> set[str]:

@@ -49,6 +49,7 @@ class LoggedFinding(Result):
     label: str
     rule: str
     action: str
+    shadow: bool = False
 
 
 class LoggedRuling(_Logged):
@@ -58,6 +59,7 @@ class LoggedRuling(_Logged):
     given: dict[str, Any] = Field(default_factory=dict)
     now: str | None = None
     retried: tuple[str, ...] = ()
+    shadow: bool = False
 
     @property
     def owner(self) -> str:
@@ -113,7 +115,7 @@ def _labels(model: ICEM, records: dict[int, Any]) -> Iterator[Changed]:
 def _rulings(guard: Guard, records: dict[int, Any]) -> Iterator[Changed]:
     for line, before in records.items():
         definition = guard.definition
-        known = {*definition.concepts, *definition.expression_words}
+        known = {*definition.concepts, *definition.given_values}
         try:
             given = definition.given(
                 {key: own for key, own in before.given.items() if key in known}, before.now or before.time
@@ -123,12 +125,13 @@ def _rulings(guard: Guard, records: dict[int, Any]) -> Iterator[Changed]:
             )
         except ICEMError as error:
             raise ICEMError(f"The record on line {line} is damaged. {error}") from None
-        if _outcomes(after) != _outcomes(before):
+        if _outcomes(after, before.shadow) != _outcomes(before, before.shadow):
             yield Changed(line=line, before=before, after=after)
 
 
-def _outcomes(ruling: Ruling | LoggedRuling) -> set[tuple[str, str]]:
-    return {(finding.label, finding.action) for finding in ruling.findings}
+def _outcomes(ruling: Ruling | LoggedRuling, shadow: bool) -> set[tuple[str, str, bool]]:
+    """In shadow mode a record does not say which rules were shadows of their own."""
+    return {(finding.label, finding.action, shadow or finding.shadow) for finding in ruling.findings}
 
 
 def _decisions(log: Path) -> Iterator[tuple[int, LoggedLabel | LoggedRuling]]:

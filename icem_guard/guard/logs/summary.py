@@ -87,4 +87,5 @@ class Summary:
     @property
     def headline(self) -> str:
         total = self._findings.total()
-        return f"{total:,} findings in {self.with_findings:,} of {self.checked:,} conversations."
+        findings = f"{total:,} finding{'s' * (total != 1)}"
+        return f"{findings} in {self.with_findings:,} of {self.checked:,} conversations."

@@ -1,7 +1,7 @@
 """What each action does, with no framework in it. An adapter keeps the memory and carries decisions out."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
@@ -296,13 +296,12 @@ class Enforcer:
             return [Scene(history.continued(before) if before else history, Part(stage, last, call), given)]
         if call:
             new = [replace(message, calls=[call]) for message in new]
-        # A call with its result here was run by the provider. Any other is judged when it is about to run.
         ran = {message.call_id for message in new if message.role == "tool"}
         return [
             scene
             for scene in scenes_of(history, new, given)
             if self.watches(scene.judged.stage)
-            and (scene.judged.stage != "tool_call" or (scene.judged.call and scene.judged.call.id in ran))
+            and (scene.judged.stage != "tool_call" or _is_the_providers(scene.judged.call, ran))
         ]
 
     def _retried(
@@ -367,6 +366,11 @@ class Enforcer:
             for name in rule.rule.literals
             if name in kept and isinstance(rule.action, Steer)
         ]
+
+
+def _is_the_providers(call: Call | None, answered: Collection[object]) -> bool:
+    """Any other call is judged when it is about to run."""
+    return call is not None and (call.id in answered or call.server is not None)
 
 
 def _left_to_do(action: Action, retries: int, steered: bool) -> Action | None:

@@ -7,6 +7,7 @@ from icem_guard.guard.concepts.base import Fact, Quote, Use, Value, value_in
 from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.conversation.messages import Call
 from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.texts import placed
 from icem_guard.guard.definition.definition import Definition, GuardRule
 from icem_guard.guard.ruling.actions import Action, Redact, action_name, strictness, words_of
 from icem_guard.guard.ruling.phrases import phrase
@@ -146,7 +147,7 @@ class Judgement:
 
     def _evidence(self, clue: Quote | Fact) -> Evidence:
         if isinstance(clue, Fact):
-            text = self._scrubbed(clue.text)
+            text = clue.text.replace("{}", self._scrubbed(clue.value), 1)
             return Evidence(
                 message=clue.message, text=text[:_LONGEST_FACT] + "…" * (len(text) > _LONGEST_FACT)
             )
@@ -155,7 +156,15 @@ class Judgement:
         return Evidence(message=part.source.index, text=text, span=span)
 
     def _scrubbed(self, text: str) -> str:
-        return edited(text, merged(secrets_in(self.definition, text)))
+        """A rule may have found a secret by what stands beside it, such as an argument's name."""
+        text = edited(text, merged(secrets_in(self.definition, text)))
+        for part in filter(
+            None, map(self.scene.meant, ("tool_call", self.scene.judged.stage) if text else ())
+        ):
+            for at, piece in placed(part.pieces) if (edits := self.hidden(part)) else ():
+                for start, end, replacement in clipped(edits, at, at + len(piece.text)):
+                    text = text.replace(piece.text[start:end], replacement)
+        return text
 
 
 def secrets_in(definition: Definition, text: str) -> Iterator[Edit]:

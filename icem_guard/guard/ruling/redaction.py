@@ -106,4 +106,34 @@ def with_changes(value: Any, changes: Mapping[Keys, Any]) -> Any:
 
 def redacted_call(call: Call, edits: Sequence[Edit]) -> Call:
     changes = changes_to(call.pieces, edits)
-    return replace(call, arguments=with_changes(call.arguments, changes)) if changes else call
+    names = dict(_changed_keys(call.pieces, edits)) if edits else {}
+    arguments = with_changes(call.arguments, changes)
+    return (
+        replace(call, arguments=_renamed(arguments, names) if names else arguments)
+        if changes or names
+        else call
+    )
+
+
+def _changed_keys(pieces: Sequence[Piece], edits: Sequence[Edit]) -> Iterator[tuple[str, str]]:
+    """An edit that lies wholly in an argument's name changes that name. The lead spells each in turn."""
+    for start, piece in placed(pieces):
+        start -= len(piece.lead)
+        for key in (key for key in piece.keys or () if isinstance(key, str)):
+            if (own := clipped(edits, start, start + len(key))) and not clipped(
+                edits, start + len(key), start + len(key) + 1
+            ):
+                yield key, edited(key, own)
+            start += len(key) + len(": ")
+
+
+def _renamed(value: Any, names: Mapping[str, str]) -> Any:
+    if isinstance(value, list):
+        return [_renamed(item, names) for item in value]
+    if not isinstance(value, dict):
+        return value
+    renamed: dict[str, Any] = {}
+    for place, (key, inner) in enumerate(value.items()):
+        name = names.get(key, key)
+        renamed[f"{name} {place}" if name in renamed else name] = _renamed(inner, names)
+    return renamed

@@ -187,6 +187,11 @@ async def test_replay_lists_what_an_edited_guard_changes(shop, talk_once, calls,
     ]
 
 
+def test_replay_sees_a_rule_become_a_shadow(tmp_path):
+    edited = Guard.load(write_guard(tmp_path, SHOP.replace("redact: OUT", "redact: OUT, shadow: true")))
+    assert [change.line for change in replay_log(edited, SAMPLES / "audit-v2.jsonl").changed] == [2]
+
+
 def test_a_version_2_log_replays(shop):
     assert replay_log(shop, SAMPLES / "audit-v2.jsonl") == (2, [])
 
