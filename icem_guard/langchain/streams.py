@@ -8,9 +8,6 @@ from langchain_core.runnables import RunnableConfig
 from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.pregel.protocol import StreamProtocol
 
-# Under `subgraphs=True`, a graph that runs inside a step finds the caller's stream here.
-_CALLERS_STREAM = "__pregel_stream"
-
 
 @contextmanager
 def unstreamed(
@@ -34,9 +31,10 @@ def unstreamed(
 
 
 def _quiet(config: RunnableConfig, listener: BaseCallbackHandler | None) -> RunnableConfig:
+    # Under `subgraphs=True`, a graph that runs inside a step finds the caller's stream among the settings.
     settings = dict(config.get("configurable", {}))
-    if stream := settings.get(_CALLERS_STREAM):
-        settings[_CALLERS_STREAM] = StreamProtocol(stream, stream.modes & {"custom"})
+    for key in [key for key, each in settings.items() if isinstance(each, StreamProtocol)]:
+        settings[key] = StreamProtocol(settings[key], settings[key].modes & {"custom"})
     return RunnableConfig(
         callbacks=_quiet_callbacks(config.get("callbacks"), listener), configurable=settings
     )

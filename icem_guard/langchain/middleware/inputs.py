@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMessage
-from langchain_core.runnables import ensure_config
 from langgraph.errors import GraphInterrupt
+from langgraph.pregel import NodeBuilder
 
 from icem_guard.guard.ruling.actions import Ask, Block, strictness
 from icem_guard.guard.ruling.enforcer import Decision, Enforcer
@@ -130,5 +130,6 @@ def _shown_if_paused(update: dict[str, Any]) -> Iterator[None]:
     try:
         yield
     except GraphInterrupt:
-        ensure_config()["configurable"]["__pregel_send"](list(update.items()))
+        for writer in NodeBuilder().write_to(**update).build().writers:
+            writer.invoke(None)
         raise

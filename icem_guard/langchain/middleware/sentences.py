@@ -14,7 +14,6 @@ from langchain_core.outputs import ChatGenerationChunk
 from langchain_core.runnables import ensure_config
 from langgraph.constants import TAG_NOSTREAM
 from langgraph.graph.message import push_message
-from langgraph.pregel._messages import StreamMessagesHandler
 
 from icem_guard.reading.sentences import split_sentences
 
@@ -22,9 +21,15 @@ _AFTER_A_STOP = regex.compile(r"[\p{Sentence_Terminal}…\n]\P{L}*+\p{L}")
 
 
 def is_streaming_messages() -> bool:
-    """The handler of `stream_events` is a subclass, which takes no chunks."""
+    """LangGraph then has a handler for tokens. The one for `stream_events` takes events, and no chunks."""
     handlers = getattr(ensure_config().get("callbacks"), "handlers", [])
-    return any(type(handler) is StreamMessagesHandler for handler in handlers)
+    kinds: list[type[BaseCallbackHandler]] = [type(handler) for handler in handlers]
+    return any(
+        kind.__module__.startswith("langgraph.")
+        and kind.on_llm_new_token is not BaseCallbackHandler.on_llm_new_token
+        and kind.on_stream_event is BaseCallbackHandler.on_stream_event
+        for kind in kinds
+    )
 
 
 class SentenceRelease(BaseCallbackHandler):
