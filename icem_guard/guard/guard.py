@@ -13,6 +13,7 @@ from icem_guard.guard.conversation.scenes import Given, scenes_of
 from icem_guard.guard.definition.definition import Definition
 from icem_guard.guard.definition.loading import read_definition
 from icem_guard.guard.definition.sources import Readers, locate_guard
+from icem_guard.guard.logs.tracing import traced_ruling
 from icem_guard.guard.ruling.judgement import Judgement, ruling_of
 from icem_guard.guard.ruling.results import Ruling
 from icem_guard.llms import LLMSource
@@ -60,7 +61,8 @@ class Guard:
             concepts: What only the application knows: concepts, and values for an expression's `given`.
             now: The time that expressions see. By default it is the present.
         """
-        return self.ruling(self.judgements(messages, self.definition.given(concepts, now)), messages)
+        given = self.definition.given(concepts, now)
+        return traced_ruling(self.name, lambda: self.ruling(self.judgements(messages, given), messages))
 
     def ruling(self, judgements: Sequence[Judgement], messages: Sequence[Any]) -> Ruling:
         """For this package's own use."""

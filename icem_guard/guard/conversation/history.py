@@ -101,6 +101,16 @@ class History:
         elif message.role == "tool":
             self._add_result(message)
 
+    def forget(self, *, texts: bool, calls: bool) -> None:
+        """Lets go of earlier texts, or of the calls that have been answered. The latest of each stay."""
+        if texts:
+            self.parts, self.seen = [], {}
+        if calls:
+            self.steps = [step for step in self.steps if step.result is None]
+            self._last_calls, self._by_id = range(len(self.steps)), {}
+            for place, step in enumerate(self.steps):
+                self._by_id[step.call.id] = (*self._by_id.get(step.call.id, ()), place)
+
     def step_behind(self, result: Message) -> int | None:
         """The first unanswered call with the result's id. With no id, results come in their calls' order."""
         places: Iterable[int] = self._by_id.get(result.call_id, ())

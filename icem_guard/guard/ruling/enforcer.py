@@ -16,6 +16,7 @@ from icem_guard.guard.conversation.texts import Keys
 from icem_guard.guard.definition.definition import Definition, GuardRule
 from icem_guard.guard.logs.audit import AuditTarget, Record, open_audit, stamped
 from icem_guard.guard.logs.records import failure_record, record_of
+from icem_guard.guard.logs.tracing import traced
 from icem_guard.guard.ruling.actions import (
     Action,
     Ask,
@@ -67,6 +68,8 @@ class Decision:
     # The one that chose the action is last.
     records: Sequence[Record] = ()
     changes: Mapping[Keys, Any] = field(default_factory=dict)
+    # The rules that chose the action, in words.
+    reason: str = ""
 
     @property
     def stops(self) -> bool:
@@ -154,6 +157,22 @@ class Enforcer:
         At `tool_call`, `call` is the one to judge, and `messages` has the one that makes it. At
         `tool_result`, `call` is the one that ran. `context` has the application's values.
         """
+        with traced(self.definition.name, stage, shadow=self.shadow) as tell:
+            decision = self._decide(stage, earlier, messages, memory, context, call, drafts)
+            found = (each for record in decision.records for each in record.get("findings", [record]))
+            tell(decision.records[-1]["action"] if decision.records else "pass", found)
+        return decision
+
+    def _decide(
+        self,
+        stage: Stage,
+        earlier: Sequence[object] | History,
+        messages: Sequence[object],
+        memory: Memory,
+        context: object,
+        call: Call | None,
+        drafts: Drafts | None,
+    ) -> Decision:
         try:
             given = replace(self.definition.given_in(context), remembered=self._remembered(memory))
             scenes = self._scenes(
@@ -225,6 +244,7 @@ class Enforcer:
             said[0].call if said else None,
             records=records,
             memory=self._lasting(judgements, was_said),
+            reason=reason,
         )
         if self.shadow:
             return decision

@@ -11,9 +11,9 @@ from langchain_core.messages import BaseMessage, HumanMessage
 
 from icem_guard.errors import ICEMError
 from icem_guard.guard.conversation.messages import MARK, Call
-from icem_guard.guard.conversation.outcomes import reports_failure
 from icem_guard.guard.conversation.reader import read_message
 from icem_guard.guard.ruling.enforcer import Enforcer, Memory
+from icem_guard.guard.ruling.thread import as_kept
 from icem_guard.langchain.messages import purpose_of
 from icem_guard.langchain.middleware.memory import State, outer_steps, recall
 
@@ -72,7 +72,7 @@ def remember(enforcer: Enforcer, state: State, *, at_start: bool = False) -> Mem
 
 
 def rows_of(enforcer: Enforcer, message: BaseMessage, tool: str, ran: Call | None = None) -> Memory:
-    """A result's text is kept only if a rule can need it. `ran` is for a call that was changed on its way."""
+    """`ran` is for a call that was changed on its way."""
     if not enforcer.definition.looks_back or purpose_of(message) == "placeholder" or message.type == "system":
         return {}
     try:
@@ -82,8 +82,8 @@ def rows_of(enforcer: Enforcer, message: BaseMessage, tool: str, ran: Call | Non
     for place, each in enumerate(read):
         if each.role == "tool" and ran:
             read[place] = replace(each, calls=[ran])
-        elif each.role == "tool" and tool and not enforcer.definition.rereads_result_of(tool):
-            read[place] = replace(each, pieces=(), failed=each.failed or reports_failure(each.data))
+        elif each.role == "tool" and tool:
+            read[place] = as_kept(enforcer.definition, each, tool)
     return {f"{HISTORY}{enforcer.name}/{message.id}": [each.as_dict() for each in read]}
 
 
