@@ -61,6 +61,11 @@ def make_app(live: Live[Any], limits: Limits, recorder: Recorder, shadow: bool =
     secured: dict[str, Any] | None = {"security": [{"token": []}]} if limits.token else None
     recorder.gauge("reload_failed", "1 while the files on disk cannot be loaded.", lambda: bool(live.problem))
 
+    @app.exception_handler(413)
+    async def too_large(_: Request, error: Exception) -> Response:
+        # Starlette's own error, for a chunked body, does not name the limit.
+        return refusal(413, error.detail if isinstance(error, HTTPException) else limits.too_large)
+
     def post(path: str, handle: Callable[..., Any], answer: type[BaseModel]) -> None:
         app.post(path, response_model=answer, responses=_REFUSALS, openapi_extra=secured)(handle)
 

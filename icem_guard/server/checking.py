@@ -1,8 +1,9 @@
 """A guard's routes."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from contextvars import copy_context
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -16,10 +17,11 @@ from icem_guard.guard.definition.definition import Definition
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.audit import Record, stamped
 from icem_guard.guard.logs.records import record_of
-from icem_guard.guard.ruling.judgement import Judgement
+from icem_guard.guard.logs.tracing import traced_ruling
+from icem_guard.guard.ruling.enforcer import Enforcer
 from icem_guard.server.batching import Batcher
 from icem_guard.server.errors import callers_fault
-from icem_guard.server.litellm import Exchange, GatewayRequest
+from icem_guard.server.litellm import Conversations, Exchange, GatewayRequest
 from icem_guard.server.metrics import Recorder
 from icem_guard.server.reloading import Live
 
@@ -40,75 +42,98 @@ class Conversation(BaseModel):
     now: str | None = Field(default=None, description="The time that expressions see.", examples=[None])
 
 
+class _Decided(NamedTuple):
+    answer: BaseModel
+    records: Sequence[Record]
+    # The label, the rule and the action of each finding, and of each text or call that had none.
+    counts: Sequence[tuple[str | None, object, str]]
+
+
 class _Job(NamedTuple):
-    # A judgement reads nothing until it is asked.
-    judgements: Sequence[Judgement]
-    answer: Callable[[], BaseModel]
-    on_record: Callable[[], Sequence[Judgement]]
+    definition: Definition
+    parts: Sequence[Part]
+    decide: Callable[[], _Decided]
     thread: str | None = None
 
 
 class Checking:
     def __init__(self, live: Live[Guard], recorder: Recorder, shadow: bool) -> None:
         self._live, self._recorder, self._shadow = live, recorder, shadow
-        self._batcher = Batcher(self._decide)
+        self._batcher, self._conversations = Batcher(self._decide), Conversations()
 
     async def check(self, body: Conversation) -> Response:
         """Judge the last message of a conversation."""
-        guard = self._live.current
+        guard, recorder = self._live.current, self._recorder
         with callers_fault():
             given = guard.definition.given(body.concepts, body.now)
             read = partial(guard.judgements, body.messages, given, self._shadow)
             # A long history is read in a thread, so that it holds up no other request.
             judgements = read() if len(body.messages) <= _READ_AT_ONCE else await asyncio.to_thread(read)
+
+        def decide() -> _Decided:
+            rule = partial(guard.ruling, judgements, body.messages)
+            ruling = traced_ruling(guard.name, rule, shadow=self._shadow)
+            recorded = judgements if recorder.keeps_records else ()
+            records = [record_of(each, each.action, recorder.keeps_text) for each in recorded]
+            return _Decided(ruling, records, _counts(map(vars, each.findings) for each in judgements))
+
+        # A rule may read the latest message of any stage.
+        latest = [part for each in judgements[:1] for part in each.scene.history.latest.values()]
         return await self._answered(
-            _Job(judgements, partial(guard.ruling, judgements, body.messages), lambda: judgements)
+            _Job(guard.definition, [each.scene.judged for each in judgements], decide), latest
         )
 
     async def litellm(self, body: GatewayRequest) -> Response:
         """LiteLLM's generic guardrail contract."""
-        with callers_fault():
-            exchange = await asyncio.to_thread(Exchange, self._live.current.definition, body, self._shadow)
-        return await self._answered(
-            _Job(exchange.new, exchange.answer, exchange.on_record, body.litellm_trace_id)
+        definition, keeps_text = self._live.current.definition, self._recorder.keeps_text
+        # The recorder writes a batch's records together.
+        enforcer = Enforcer(
+            definition, "gateway", audit=lambda record: None, audit_text=keeps_text, shadow=self._shadow
         )
+        with callers_fault():
+            exchange = await asyncio.to_thread(Exchange, enforcer, body, self._conversations)
 
-    async def _answered(self, job: _Job) -> Response:
-        # A rule may read the latest message of any stage.
-        parts = [part for each in job.judgements[:1] for part in each.scene.history.latest.values()]
-        parts += [each.scene.judged for each in job.judgements]
-        size = _COST_OF_A_CHECK + sum(len(part.text) for part in parts)
+        def decide() -> _Decided:
+            answer, records = exchange.answer(), exchange.records
+            return _Decided(answer, records, _counts(record["findings"] for record in records))
+
+        return await self._answered(_Job(definition, exchange.new, decide, body.litellm_trace_id))
+
+    async def _answered(self, job: _Job, also_read: Sequence[Part] = ()) -> Response:
+        size = _COST_OF_A_CHECK + sum(len(part.text) for part in (*job.parts, *also_read))
+        # A check's span belongs to its own request's trace, whichever request started the batch.
+        job = job._replace(decide=partial(copy_context().run, job.decide))
         return Response(await self._batcher(job, size), media_type="application/json")
 
     def _decide(self, jobs: list[_Job]) -> list[str | Exception]:
-        if len(jobs) > 1 and (judgements := [each for job in jobs for each in job.judgements]):
-            _read_together(judgements[0].definition, [each.scene.judged for each in judgements])
+        if len(jobs) > 1:
+            _read_together(jobs[0].definition, [part for job in jobs for part in job.parts])
         answers: list[str | Exception] = []
         records: list[Record] = []
-        decided: list[Judgement] = []
+        counts: list[tuple[str | None, object, str]] = []
         for job in jobs:
             try:
                 with callers_fault():
-                    answer, kept = job.answer().model_dump_json(), job.on_record()
-                    for each in kept if self._recorder.keeps_records else ():
-                        records.append(
-                            stamped(record_of(each, each.action, self._recorder.keeps_text), job.thread)
-                        )
+                    decided = job.decide()
+                    answers.append(decided.answer.model_dump_json())
             except Exception as error:  # It is that caller's answer, and no other's.
                 answers.append(error)
             else:
-                answers.append(answer)
-                decided += kept
+                records += [stamped(record, job.thread) for record in decided.records]
+                counts += decided.counts
         self._recorder.write(records)
-        for each in decided:
-            for finding in each.findings:
-                self._recorder.count(
-                    finding.label, finding.rule, "shadow" if finding.shadow else finding.action
-                )
-            if not each.findings:
-                self._recorder.count(None, None, "pass")
+        for count in counts:
+            self._recorder.count(*count)
         self._recorder.batches.observe(len(jobs))
         return answers
+
+
+def _counts(findings: Iterable[Iterable[Record]]) -> list[tuple[str | None, object, str]]:
+    listed = (
+        [(each["label"], each["rule"], "shadow" if each["shadow"] else each["action"]) for each in own]
+        for own in findings
+    )
+    return [count for own in listed for count in own or [(None, None, "pass")]]
 
 
 def _read_together(definition: Definition, parts: Sequence[Part]) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from fastapi import HTTPException, Response
 from starlette.datastructures import Headers
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from icem_guard.server.errors import refusal
@@ -28,6 +29,10 @@ class Limits:
     # A caller who stalls would otherwise keep a place in the queue.
     seconds_for_body: float = 30
 
+    @property
+    def too_large(self) -> str:
+        return f"The body is over {self.body_bytes:,} bytes. Send less, or raise --max-body-mb."
+
     def admits(self, headers: Headers) -> bool:
         if self.token is None:
             return True
@@ -41,7 +46,9 @@ class Admission:
     """ASGI middleware. `routes` are the paths that take work; only they are queued and counted."""
 
     def __init__(self, app: ASGIApp, limits: Limits, recorder: Recorder, routes: Collection[str]) -> None:
-        self._app, self._limits, self._recorder, self._routes = app, limits, recorder, routes
+        # A chunked body does not state its length, so it is counted as it comes.
+        self._app = RequestBodyLimitMiddleware(app, limits.body_bytes)
+        self._limits, self._recorder, self._routes = limits, recorder, routes
         self._inside = self._bytes = 0
         recorder.gauge("queued_requests", "Requests that are not answered yet.", lambda: self._inside)
 
@@ -65,7 +72,7 @@ class Admission:
         stated = int(headers.get("content-length", 0))
         self._inside, self._bytes = self._inside + 1, self._bytes + stated
         try:
-            return await self._app(scope, self._bounded(receive), counted)
+            return await self._app(scope, self._timed(receive), counted)
         finally:
             self._inside, self._bytes = self._inside - 1, self._bytes - stated
 
@@ -77,7 +84,7 @@ class Admission:
 
     def _beyond_limits(self, headers: Headers) -> Response | None:
         if int(headers.get("content-length", 0)) > self._limits.body_bytes:
-            return refusal(413, self._too_large)
+            return refusal(413, self._limits.too_large)
         # A page on another site can post a form to localhost unasked, but it cannot post JSON.
         if headers.get("content-type", "").partition(";")[0].strip().lower() != "application/json":
             return refusal(415, "Send JSON, with the header 'Content-Type: application/json'.")
@@ -89,26 +96,16 @@ class Admission:
             return refusal(429, detail, {"Retry-After": "1"})
         return None
 
-    @property
-    def _too_large(self) -> str:
-        return f"The body is over {self._limits.body_bytes:,} bytes. Send less, or raise --max-body-mb."
-
-    def _bounded(self, receive: Receive) -> Receive:
-        """A chunked body does not state its length."""
-        room, seconds = self._limits.body_bytes, self._limits.seconds_for_body
+    def _timed(self, receive: Receive) -> Receive:
+        seconds = self._limits.seconds_for_body
         deadline = asyncio.get_running_loop().time() + seconds
 
-        async def bounded() -> Message:
-            nonlocal room
+        async def timed() -> Message:
             try:
                 async with asyncio.timeout_at(deadline):
-                    message = await receive()
+                    return await receive()
             except TimeoutError:
                 detail = f"The body did not arrive within {seconds:g} seconds."
                 raise HTTPException(408, detail, {"Connection": "close"}) from None
-            room -= len(message.get("body", b""))
-            if room < 0:
-                raise HTTPException(413, self._too_large)
-            return message
 
-        return bounded
+        return timed

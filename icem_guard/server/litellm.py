@@ -3,32 +3,39 @@
 Before the LLM is called it sends the whole conversation. Afterwards it sends the answer alone.
 """
 
+import json
 from collections.abc import Sequence
+from contextlib import nullcontext
+from hashlib import sha256
+from threading import Lock
 from typing import Any, Literal
 
+from cachetools import TTLCache
 from pydantic import BaseModel, Field
 
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.given import GivenConcept
-from icem_guard.guard.conversation.history import History
-from icem_guard.guard.conversation.messages import Message, Stage
+from icem_guard.guard.conversation.history import Part
+from icem_guard.guard.conversation.messages import Message
 from icem_guard.guard.conversation.reader import read_message, read_messages
-from icem_guard.guard.conversation.scenes import Given, scenes_of
 from icem_guard.guard.definition.definition import Definition
-from icem_guard.guard.ruling.actions import Action, Block, Redact, Steer, final_action, strictness
-from icem_guard.guard.ruling.judgement import Judgement
-from icem_guard.guard.ruling.phrases import phrase, steering_note
-from icem_guard.guard.ruling.redaction import changes_to, with_changes
+from icem_guard.guard.logs.audit import Record
+from icem_guard.guard.logs.tracing import untraced
+from icem_guard.guard.ruling.actions import Block
+from icem_guard.guard.ruling.enforcer import Decision, Enforcer
+from icem_guard.guard.ruling.phrases import phrase
+from icem_guard.guard.ruling.thread import Thread
 
 Row = dict[str, Any]
 
-# What the contract can carry out. The LLM has finished by a response, and a call's arguments cannot change.
-_POSSIBLE: dict[Stage, tuple[type[Action], ...]] = {
-    "input": (Steer, Redact),
-    "tool_result": (Steer, Redact),
-    "reply": (Redact,),
-    "tool_call": (),
-}
+_BYTES_KEPT = 64_000_000
+_BYTES_OF_AN_ENTRY = 500
+# As long as LiteLLM waits for an LLM by default.
+_SECONDS_KEPT = 600
+
+
+class Caller(BaseModel):
+    user_api_key_hash: str | None = None
 
 
 class GatewayRequest(BaseModel):
@@ -36,7 +43,9 @@ class GatewayRequest(BaseModel):
     texts: list[str] | None = Field(default=None, examples=[["Fix this by Friday or I will sue you."]])
     structured_messages: list[Row] | None = Field(default=None, examples=[None])
     tool_calls: list[Row] | None = Field(default=None, examples=[None])
+    litellm_call_id: str | None = None
     litellm_trace_id: str | None = None
+    request_data: Caller | None = None
     additional_provider_specific_params: Row | None = Field(default=None, examples=[None])
 
 
@@ -47,119 +56,149 @@ class GatewayAnswer(BaseModel):
     structured_messages: list[Row] | None = None
 
 
+class Conversations:
+    """Each request's conversation, kept for its response. A stream may be judged more than once."""
+
+    def __init__(self, size: int = _BYTES_KEPT, seconds: float = _SECONDS_KEPT) -> None:
+        self._lock = Lock()
+        self._kept: TTLCache[bytes, str] = TTLCache(
+            size, seconds, getsizeof=lambda text: len(text) + _BYTES_OF_AN_ENTRY
+        )
+
+    def keep(self, request: GatewayRequest, conversation: Row) -> None:
+        if not request.litellm_call_id:
+            return
+        key, text = self._key(request), json.dumps(conversation)
+        with self._lock:
+            # Where a client gives two conversations one id, a response may be to either.
+            is_clear = self._kept.get(key, text) == text
+            fits = len(text) + _BYTES_OF_AN_ENTRY <= self._kept.maxsize
+            self._kept[key] = text if is_clear and fits else "null"
+
+    def of(self, response: GatewayRequest) -> Row | None:
+        with self._lock:
+            text = self._kept.get(self._key(response), "null")
+        conversation: Row | None = json.loads(text)
+        return conversation
+
+    @staticmethod
+    def _key(request: GatewayRequest) -> bytes:
+        """A client may choose its call's id, and must not reach another key's conversation with it."""
+        caller = (request.request_data or Caller()).user_api_key_hash
+        return sha256(json.dumps([caller, request.litellm_call_id]).encode()).digest()
+
+
 class Exchange:
-    """One call from the gateway. `new` has what is judged for the first time."""
+    """One call from the gateway. Once it is answered, `records` has what the audit log should."""
 
-    def __init__(self, definition: Definition, request: GatewayRequest, shadow: bool) -> None:
-        self._definition, self._request, self._shadow = definition, request, shadow
-        self._given = _given(definition, request.additional_provider_specific_params or {})
-        texts, history = request.texts or [], request.structured_messages or []
-        self._judgements: dict[int, list[Judgement]] = {}
-        if request.input_type == "request":
-            # An embedding or a plain completion has texts and no messages.
-            self._rows = history or [{"role": "user", "content": text} for text in texts]
-            # The client never sees a rewrite, so it sends each earlier message again as it was written.
-            self._judge(definition.history(), messages := read_messages(self._rows), ("input", "tool_result"))
-        else:
-            self._rows = [{"role": "assistant", "content": text} for text in texts]
-            if request.tool_calls:
-                last = self._rows.pop() if self._rows else {"role": "assistant"}
-                self._rows.append({**last, "tool_calls": request.tool_calls})
-            earlier = definition.history(is_partial=not history).continued(messages := read_messages(history))
-            for place, row in enumerate(
-                self._rows
-            ):  # Each is another choice, so none is the history of the next.
-                self._judge(earlier, read_message(row, place), ("reply", "tool_call"))
-        self._is_conversation = bool(history) and request.input_type == "request"
-        self._turn, self._first_new = _turn_and_news(messages) if self._is_conversation else (0, 0)
-        self.new = [each for at, own in self._judgements.items() if at >= self._first_new for each in own]
+    def __init__(self, enforcer: Enforcer, request: GatewayRequest, conversations: Conversations) -> None:
+        self._enforcer, self._request, self._conversations = enforcer, request, conversations
+        self._given = _given(enforcer.definition, request.additional_provider_specific_params or {})
+        self._is_conversation = request.input_type == "request" and bool(request.structured_messages)
+        self._rows = _rows_of(request)
+        self._read = [read_message(row, place) for place, row in enumerate(self._rows)]
+        self._first_new = _first_new(self._read) if self._is_conversation else 0
+        self.records: list[Record] = []
 
-    def on_record(self) -> list[Judgement]:
-        """What is new, and each earlier message that is withheld."""
-        withheld = (own for place, own in self._judgements.items() if self._is_withheld(place))
-        return [*(each for own in withheld for each in own), *self.new]
+    @property
+    def new(self) -> list[Part]:
+        """What is judged for the first time."""
+        empty = self._enforcer.definition.history()
+        return [
+            part for own in self._read[self._first_new :] for each in own for part in empty.parts_of(each)
+        ]
 
     def answer(self) -> GatewayAnswer:
-        if stopping := _stopping(self.new):
-            action, stage = max(stopping, key=lambda pair: strictness(pair[0]))
-            ending = final_action(action)
-            own_words = ending.message if isinstance(ending, Block) else None
-            return GatewayAnswer(action="BLOCKED", blocked_reason=own_words or phrase(f"blocked_{stage}"))
-        changes = [self._changes(place) for place in range(len(self._rows))]
-        notes = self._steering()
-        if not any(changes) and not notes:
+        request, self.records = self._request, []
+        rows, decisions, notes = self._before_llm() if request.input_type == "request" else self._after_llm()
+        self.records += [record for decision in decisions for record in decision.records]
+        for decision in decisions:
+            if isinstance(decision.action, Block):
+                words = decision.action.message or phrase(f"blocked_{decision.stage}")
+                return GatewayAnswer(action="BLOCKED", blocked_reason=words)
+        if rows == self._rows and not notes:
             return GatewayAnswer(action="NONE")
-        rows = list(map(with_changes, self._rows, changes))
         # `texts` repeats each piece of each message, and is all that a response's rewrite can use.
         changed = {
-            piece.text: own[piece.keys]
-            for place, own in enumerate(changes)
-            for each in self._judgements.get(place, [])
-            for piece in each.scene.judged.source.pieces
-            if isinstance(own.get(piece.keys or ()), str)
+            old.text: new.text
+            for row, read in zip(rows, self._read, strict=True)
+            for before, after in zip(read, read_message(row), strict=True)
+            for old, new in zip(before.pieces, after.pieces, strict=False)
+            if old.text != new.text
         }
         return GatewayAnswer(
             action="GUARDRAIL_INTERVENED",
-            texts=[changed.get(text, text) for text in self._request.texts or []],
+            texts=[changed.get(text, text) for text in request.texts or []],
             structured_messages=_with_notes(rows, notes) if self._is_conversation else None,
         )
 
-    def _judge(self, history: History, messages: Sequence[Message], stages: Sequence[Stage]) -> None:
-        for scene in scenes_of(history, messages, self._given):
-            if scene.judged.stage in stages:
-                judgement = Judgement(self._definition, scene, self._shadow)
-                self._judgements.setdefault(scene.judged.source.index, []).append(judgement)
+    def _before_llm(self) -> tuple[list[Row], list[Decision], list[str]]:
+        """The client never sees a rewrite, so it sends each earlier message again as it was written."""
+        thread, rows, decisions = Thread(self._enforcer, self._given), [], []
+        for place, (row, read) in enumerate(zip(self._rows, self._read, strict=True)):
+            if read[-1].role not in ("user", "tool"):
+                thread.add(read)
+                rows.append(row)
+                continue
+            with untraced() if place < self._first_new else nullcontext():
+                shown, decision = thread.hear(row)
+            rows.append(shown)
+            if place >= self._first_new:
+                decisions.append(decision)
+            elif decision.stops:  # It is only withheld. To refuse it again would end the conversation.
+                self.records += decision.records
+        if self._enforcer.definition.looks_back and not any(decision.stops for decision in decisions):
+            self._conversations.keep(self._request, {"rows": rows, "memory": thread.memory})
+        return rows, decisions, self._enforcer.notes(thread.memory)
 
-    def _is_withheld(self, place: int) -> bool:
-        """A client may keep a message that was refused. Refusing it again would end the conversation."""
-        return place < self._first_new and bool(_stopping(self._judgements.get(place, [])))
-
-    def _changes(self, place: int) -> dict[Any, Any]:
-        changes: dict[Any, Any] = {}
-        for each in self._judgements.get(place, []):
-            part = each.scene.judged
-            if self._is_withheld(place):
-                notice = phrase("withheld_input" if part.stage == "input" else "blocked_tool_result")
-                changes |= {piece.keys: notice for piece in part.pieces}
-            else:
-                changes |= changes_to(part.pieces, each.edits)
-        return changes
-
-    def _steering(self) -> list[str]:
-        """A note lasts for the turn, through all of its tool calls."""
-        notes = (
-            steering_note(fired.stage, finding.reason, fired.action.instruction)
-            for place, judgements in self._judgements.items()
-            if place >= self._turn
-            for each in judgements
-            for fired, finding in zip(each.fired, each.findings, strict=True)
-            if isinstance(fired.action, Steer) and not finding.shadow
-        )
-        return list(dict.fromkeys(notes))
+    def _after_llm(self) -> tuple[list[Row], list[Decision], list[str]]:
+        """The LLM has finished, and a call's arguments cannot change. What needs either is blocked."""
+        enforcer, sent = self._enforcer, self._request.structured_messages
+        earlier: Row | None = {"rows": sent, "memory": {}} if sent else self._conversations.of(self._request)
+        thread, rows, decisions = Thread(enforcer, self._given, is_partial=not earlier), [], []
+        for message in read_messages(earlier["rows"]) if earlier else ():
+            thread.history.add(message)
+        memory = earlier["memory"] if earlier else {}
+        # Each is another choice, so none is the history of the next.
+        for row, read in zip(self._rows, self._read, strict=True):
+            thread.memory = memory
+            reply = thread.decide("reply", [row])
+            rows += reply.redacted([row])
+            decisions.append(enforcer.blocked(reply) if reply.stops else reply)
+            decisions += [
+                enforcer.blocked(each) if each.action else each for each in thread.decide_calls(read[-1])
+            ]
+        return rows, decisions, []
 
 
-def _turn_and_news(messages: Sequence[Message]) -> tuple[int, int]:
-    """Where the user last spoke, and where the messages begin that the LLM has not answered."""
-    roles = list({message.index: message.role for message in messages}.values())
+def _rows_of(request: GatewayRequest) -> list[Row]:
+    texts = request.texts or []
+    if request.input_type == "request":
+        # An embedding or a plain completion has texts and no messages.
+        return request.structured_messages or [{"role": "user", "content": text} for text in texts]
+    rows: list[Row] = [{"role": "assistant", "content": text} for text in texts]
+    if request.tool_calls:
+        rows.append({**(rows.pop() if rows else {"role": "assistant"}), "tool_calls": request.tool_calls})
+    return rows
+
+
+def _first_new(rows: Sequence[Sequence[Message]]) -> int:
+    """Where the messages begin that the LLM has not answered."""
+    roles = [read[-1].role for read in rows]
     turn = max((place for place, role in enumerate(roles) if role == "user"), default=0)
-    first_new = max((place for place, role in enumerate(roles) if role in ("user", "tool")), default=0)
-    while first_new > turn and roles[first_new - 1] != "assistant":
-        first_new -= 1
-    return turn, first_new
+    first = max((place for place, role in enumerate(roles) if role in ("user", "tool")), default=0)
+    while first > turn and roles[first - 1] != "assistant":
+        first -= 1
+    return first
 
 
-def _stopping(judgements: Sequence[Judgement]) -> list[tuple[Action, Stage]]:
-    fired = (rule for each in judgements if not each.shadow for rule in each.fired if not rule.shadow)
-    return [(rule.action, rule.stage) for rule in fired if not isinstance(rule.action, _POSSIBLE[rule.stage])]
-
-
-def _given(definition: Definition, parameters: Row) -> Given:
+def _given(definition: Definition, parameters: Row) -> Row:
     given = definition.given(parameters.get("concepts"))
     for name in given.scores:
         # The gateway's own clients can add parameters, and must not be able to switch a reading off.
         if not isinstance(definition.concepts[name], GivenConcept):
             raise ICEMError(f"Through the gateway only `given` concepts can be set, and '{name}' is not one.")
-    return given
+    return {**given.scores, **given.values}
 
 
 def _with_notes(rows: list[Row], notes: list[str]) -> list[Row]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from icem_guard.server.litellm import Conversations, GatewayRequest
 from icem_guard.server.metrics import Recorder
 from tests.support.guards import CARD, agent, call, result, user
 from tests.support.service import metric, serving
@@ -103,3 +104,32 @@ def test_the_gateway_may_set_only_given_concepts(shop):
     assert after(shop, "A discount.")["action"] == "BLOCKED"
     assert after(shop, "A discount.", concepts={"gold": True})["action"] == "NONE"
     assert "only `given`" in after(shop, "A discount.", concepts={"discount": False})["detail"]
+
+
+def test_a_response_is_judged_with_the_request_of_the_same_id_and_key(shop):
+    def send(id, key, **fields):
+        body = {"litellm_call_id": id, "request_data": {"user_api_key_hash": key}, **fields}
+        return shop.post(ROUTE, json=body).json()["action"]
+
+    def promise(id, key):
+        return send(id, key, input_type="response", texts=["We will refund it."])
+
+    refunded = [user("Hi"), agent(None, call("issue_refund")), result()]
+    for id in ("one", None):
+        send(id, "ann", input_type="request", structured_messages=refunded)
+    assert [promise("one", "ann"), promise("one", "ann")] == ["NONE"] * 2
+    assert [promise("one", "bob"), promise("two", "ann"), promise(None, "ann")] == ["BLOCKED"] * 3
+    # Another conversation under the same id must not borrow this one's refund.
+    for messages in ([user("Hello")], refunded):
+        send("one", "ann", input_type="request", structured_messages=messages)
+        assert promise("one", "ann") == "BLOCKED"
+
+
+def test_kept_conversations_are_bounded_in_bytes_and_time():
+    requests = [GatewayRequest(input_type="request", litellm_call_id=str(n)) for n in range(4)]
+    small, brief = Conversations(size=4_000), Conversations(seconds=0)
+    for request, size in zip(requests, (1_000, 1_000, 1_000, 9_000), strict=True):
+        for kept in (small, brief):
+            kept.keep(request, {"rows": "x" * size})
+    assert [bool(small.of(request)) for request in requests] == [False, True, True, False]
+    assert not any(map(brief.of, requests))
