@@ -4,13 +4,13 @@ import socket
 import subprocess
 import time
 import urllib.request
-import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import pytest
 from pydantic import BaseModel, Field
 
+from chains.llamacpp_chat import chat_model
 from icem_guard import Rule, Verdict
 from icem_guard.langchain import ICEMChain
 from icem_guard.llms.templates import load_prompt
@@ -50,20 +50,7 @@ def llm(request, small_llm):
 
         address = request.getfixturevalue("llama_server")
         return ChatOpenAI(model="m", base_url=address, api_key="none", temperature=0, max_tokens=120)
-    with warnings.catch_warnings(action="ignore"):  # langchain-community warns that it is being retired.
-        from langchain_community.chat_models import ChatLlamaCpp
-    # Its defaults are a 512-token context, and a rope base that overrides the model's own.
-    return ChatLlamaCpp(
-        model_path=path,
-        n_ctx=2048,
-        n_batch=512,
-        n_threads=1,
-        model_kwargs={"n_threads_batch": 1},
-        rope_freq_base=0,
-        temperature=0,
-        max_tokens=120,
-        verbose=False,
-    )
+    return chat_model(path, n_threads=1, model_kwargs={"n_threads_batch": 1}, max_tokens=120)
 
 
 @pytest.fixture(scope="module")

@@ -1,0 +1,33 @@
+"""The chain with a GGUF file, through langchain-community's ChatLlamaCpp. It needs the llamacpp extra.
+
+python chains/llamacpp_chat.py MODEL.gguf "The soup was cold and we waited an hour for it."
+"""
+
+import warnings
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from icem_guard.langchain import ICEMChain
+
+
+def chat_model(path: Path | str, **options: Any) -> Any:
+    with warnings.catch_warnings(action="ignore"):  # langchain-community warns that it is being retired.
+        from langchain_community.chat_models import ChatLlamaCpp
+    # Its defaults are a 512-token context, batches of 8, and a rope base that overrides the model's own.
+    settings = {"n_ctx": 2048, "n_batch": 512, "rope_freq_base": 0, "temperature": 0, "verbose": False}
+    return ChatLlamaCpp(model_path=str(path), **settings | options)
+
+
+def main(
+    gguf: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="An instruction-tuned LLM.")],
+    review: Annotated[str, typer.Argument()] = "The soup was cold and we waited an hour for it.",
+) -> None:
+    """Decide about a review, and have the LLM explain the rule."""
+    verdict = ICEMChain.load("restaurant", llm=chat_model(gguf)).invoke({"review": review})
+    print(f"{verdict.label}: {verdict.explanation}")
+
+
+if __name__ == "__main__":
+    typer.run(main)
