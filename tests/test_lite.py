@@ -36,6 +36,8 @@ def test_the_light_package_keeps_to_the_full_ones_version_and_bounds():
     assert {*light["dependencies"], *light["optional-dependencies"]["langchain"]} < set(full["dependencies"])
     for key in ("version", "requires-python", "scripts", "license"):
         assert light[key] == full[key]
+    for extra in ("mcp", "openai-agents"):
+        assert light["optional-dependencies"][extra] == full["optional-dependencies"][extra]
 
 
 class Light:
@@ -125,3 +127,10 @@ def test_with_langchain_it_guards_an_agent_and_sends_the_chain_to_the_full_packa
     assert light.run("python", "-c", AGENT).strip() == "A colleague will look."
     chain = "from icem_guard.langchain import ICEMChain; ICEMChain.load('model')"
     assert "needs the full package" in light.run("python", "-c", chain)
+
+
+@pytest.mark.slow
+def test_with_the_mcp_extra_it_guards_a_server(light):
+    assert "./lite[mcp]" in light.run("icem-guard", "mcp", "guard", "--", "server")
+    light.install(f"{ROOT / 'lite'}[mcp]")
+    assert light.run("python", ROOT / "chains/mcp_shop.py").splitlines()[-1].endswith("A1 is cancelled.")

@@ -13,6 +13,7 @@ from icem_guard.cli.check import check
 from icem_guard.cli.evaluate import evaluate
 from icem_guard.cli.explain import explain
 from icem_guard.cli.export import export
+from icem_guard.cli.mcp import mcp
 from icem_guard.cli.predict import predict
 from icem_guard.cli.propose import propose
 from icem_guard.cli.replay import replay
@@ -46,6 +47,7 @@ for command in (
     check,
     replay,
     serve,
+    mcp,
 ):
     app.command()(command)
 

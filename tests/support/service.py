@@ -12,6 +12,7 @@ from icem_guard.server.app import make_app
 from icem_guard.server.limits import Limits
 from icem_guard.server.listening import bound_socket
 from icem_guard.server.metrics import Recorder
+from icem_guard.server.reloading import Live
 
 SHOP = """
 concepts:
@@ -48,11 +49,14 @@ rules:
 """
 
 
-@contextmanager
 def serving(live, recorder=None, shadow=False, **limits):
     """Gives a client that knows the service's address."""
-    app = make_app(live, Limits(**limits), recorder or Recorder(), shadow)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none"))
+    return listening(make_app(live, Limits(**limits), recorder or Recorder(), shadow))
+
+
+@contextmanager
+def listening(app, **options):
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, ws="none", **options))
     with bound_socket("127.0.0.1", 0) as bound:
         address = f"http://127.0.0.1:{bound.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([bound],), daemon=True)
@@ -64,6 +68,21 @@ def serving(live, recorder=None, shadow=False, **limits):
         finally:
             server.should_exit = True
             thread.join()
+
+
+class Switchable:
+    """One address for a service whose guard each test chooses, since a gateway is slow to start."""
+
+    def __init__(self, **limits):
+        self._limits = Limits(**limits)
+
+    def use(self, guard, records=None, shadow=False):
+        recorder = Recorder()
+        recorder.keeps_records, recorder.write = True, ([] if records is None else records).extend
+        self._app = make_app(Live(lambda: guard, []), self._limits, recorder, shadow)
+
+    async def __call__(self, scope, receive, send):
+        await self._app(scope, receive, send)
 
 
 def wait_until(condition, seconds=60):
