@@ -150,8 +150,14 @@ def findings(folder: Path, litellm: str | None = None) -> None:
             compare("LiteLLM", guard, lines, partial(over_http, through_gateway))
 
 
-def _children() -> set[str]:
-    return {pid for each in Path("/proc/self/task").glob("*/children") for pid in each.read_text().split()}
+def _children(pid: str = "self") -> set[str]:
+    return {own for each in Path(f"/proc/{pid}/task").glob("*/children") for own in each.read_text().split()}
+
+
+def _cpu_seconds(pid: str) -> float:
+    """Of a process and all below it."""
+    ticks = sum(map(int, Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]))
+    return ticks / os.sysconf("SC_CLK_TCK") + sum(map(_cpu_seconds, _children(pid)))
 
 
 def _megabytes(pid: str) -> float:
@@ -182,13 +188,18 @@ async def _race(rounds: int, size: int, calls: int) -> None:
             (pids[name],) = _children() - {*pids.values()}
             await work(clients[name], 100)
         times: dict[str, list[float]] = {name: [] for name in clients}
+        cpu = {name: -_cpu_seconds(pid) for name, pid in pids.items()}
         for turn in range(rounds):
             for name in [*clients][turn % 3 :] + [*clients][: turn % 3]:
+                start = time.process_time()
                 times[name].append(await work(clients[name], size))
-        ours = times.pop("guarded")
-        show("ms for a guarded call", [1000 * each / size for each in ours])
+                cpu[name] += time.process_time() - start
+        cpu = {name: cpu[name] + _cpu_seconds(pid) for name, pid in pids.items()}
+        ours, each_call = times.pop("guarded"), 1000 * cpu["guarded"] / rounds / size
+        show("ms for a guarded call", [1000 * each / size for each in ours], f"; in CPU time {each_call:.2f}")
         for name, theirs in times.items():
-            show(f"times the time of {name}", [a / b for a, b in zip(ours, theirs, strict=True)])
+            ratios = [own / other for own, other in zip(ours, theirs, strict=True)]
+            show(f"times the time of {name}", ratios, f"; in CPU time {cpu['guarded'] / cpu[name]:.2f}")
         before = _megabytes(pids["guarded"])
         await work(clients["guarded"], calls)
         print(

@@ -40,9 +40,8 @@ class Thread:
 
     def decide_calls(self, message: Message) -> list[Decision]:
         """Parallel calls are judged on the same memory, so together they use up one try."""
-        written = [message.as_dict()] if message.calls else []
-        calls = read_message(written[0])[0].calls if written else ()
-        return list(map(self._noted, [self._judged("tool_call", written, call) for call in calls]))
+        written = [message.as_dict()]
+        return list(map(self._noted, [self._judged("tool_call", written, call) for call in message.calls]))
 
     def hear(self, message: object) -> tuple[Any, Decision]:
         """Takes in an input or a result that nobody can be asked about, and gives what the model reads."""
