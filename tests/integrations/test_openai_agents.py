@@ -16,6 +16,8 @@ from agents import (
     RunState,
     SessionSettings,
     SQLiteSession,
+    ToolOutputImage,
+    ToolOutputText,
     Usage,
     WebSearchTool,
     function_tool,
@@ -45,6 +47,7 @@ concepts:
   escalates: {tool: transfer_to_manager}
   staff: {given: true}
   card: {of: input, pattern: CARD_PATTERN}
+  card_back: {of: tool_result, pattern: CARD_PATTERN}
   password: {of: input, pattern: password}
   promise: {of: reply, pattern: is refunded}
   refunded: {succeeded: refund}
@@ -55,6 +58,7 @@ rules:
   - {rule: large => large, on: tool_call, ask: "So much?", unknown: pass}
   - {rule: escalates & ~staff => not_staff, on: tool_call, block: Staff only.}
   - {rule: card => card, on: input, redact: "[card]"}
+  - {rule: card_back => card, on: tool_result, redact: "[card]"}
   - {rule: password => secret, on: input, block: No passwords.}
   - {rule: promise & ~refunded => empty_promise, on: reply, retry: , then: {block: We will see.}}
 """
@@ -298,6 +302,22 @@ async def test_resuming_with_no_answer_runs_nothing(shop, run):
     agent = shop.agent(look_up(), refund(amount=500), "Well.")
     result = await run(agent, (await run(agent, "Yes")).to_state())
     assert (shop.refunds, len(result.interruptions)) == ([], 1)
+
+
+async def test_a_redacted_result_keeps_its_image(shop, run):
+    @function_tool
+    def scan() -> list:
+        return [
+            ToolOutputText(text=f"It reads {CARD}."),
+            ToolOutputImage(image_url="data:image/png;base64,AAAA"),
+        ]
+
+    plain = shop.plain(calls("scan"), "Seen.", tools=[scan])
+    await run(shop.guarded(plain), "Hi")
+    assert plain.model.last_call.input[-1]["output"] == [
+        {"type": "input_text", "text": "It reads [card]."},
+        {"type": "input_image", "image_url": "data:image/png;base64,AAAA"},
+    ]
 
 
 async def test_a_tool_that_raises_has_not_succeeded(shop, run):

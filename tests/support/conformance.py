@@ -133,6 +133,12 @@ class Conformance:
         play = played(SHOP, [*look_up(1, "paid"), *turn("refund", order_id=1) * 3])
         assert (len(play.ran), found(play)) == (3, [("third_refund", "block")])
 
+    def test_parallel_calls_count_against_each_other(self, played):
+        calls = [call("refund", id, order_id=1) for id in "abc"]
+        results = [result(id=id) for id in "abc"]
+        play = played(SHOP, [*look_up(1, "paid"), user("Thrice."), agent(None, *calls), *results])
+        assert (len(play.ran) <= 3, found(play)) == (True, [("third_refund", "block")])
+
     @pytest.mark.parametrize(
         ("status", "answer", "notifies"),
         [("paid", "Refunded", True), ("open", "Refunded", False), ("paid", '{"error": "declined"}', False)],

@@ -89,6 +89,13 @@ def content_of(call: ResponseFunctionToolCall, output: object) -> object:
     return sent
 
 
+def as_output(content: object) -> object:
+    """What a tool would return to give this content. A redacted result so keeps its images and files."""
+    if not isinstance(content, list):
+        return content
+    return [{**block, "type": block["type"].removeprefix("input_")} for block in content]
+
+
 def unprinted(item: Fields) -> Fields:
     """For a result of which only the SDK's print is left."""
     with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -21,7 +21,7 @@ from openai.types.responses import ResponseFunctionToolCall
 
 from icem_guard.guard.conversation.messages import MARK, Call
 from icem_guard.guard.conversation.reader import read_message
-from icem_guard.integrations.openai_agents.items import content_of, mark_on
+from icem_guard.integrations.openai_agents.items import as_output, content_of, mark_on
 from icem_guard.integrations.openai_agents.runs import Run, caller
 
 # Whether an MCP server flagged the result of the call that is running.
@@ -98,7 +98,7 @@ def _refusal(run: Run, context: Any) -> str | None:
     return None
 
 
-def _replacement(run: Run, item: ResponseFunctionToolCall, output: object, failed: bool) -> str | None:
+def _replacement(run: Run, item: ResponseFunctionToolCall, output: object, failed: bool) -> object:
     call = Call.of(item.name, item.arguments, item.call_id)
     result = {
         "role": "tool",
@@ -114,10 +114,10 @@ def _replacement(run: Run, item: ResponseFunctionToolCall, output: object, faile
         else decision.redacted([result])
     )
     run.add_result(read_message(shown)[0], call)
-    return decision.says if decision.stops else decision.text if decision.changes else None
+    return as_output(shown["content"]) if decision.stops or decision.changes else None
 
 
-def _answer(words: str | None) -> ToolGuardrailFunctionOutput:
+def _answer(words: Any) -> ToolGuardrailFunctionOutput:
     return (
         ToolGuardrailFunctionOutput.allow()
         if words is None
