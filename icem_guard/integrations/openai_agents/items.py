@@ -22,7 +22,8 @@ from pydantic_core import to_json
 
 from icem_guard.guard.conversation.blocks import fields_of
 from icem_guard.guard.conversation.messages import Message
-from icem_guard.guard.conversation.reader import is_output_item, read_messages
+from icem_guard.guard.conversation.openai import is_output_item
+from icem_guard.guard.conversation.reader import read_messages
 
 Fields: TypeAlias = dict[str, Any]
 

@@ -38,9 +38,10 @@ class Draft:
         changed: dict[int, BaseMessage] = {}
         arguments: dict[str | None, Any] = {}
         for message, fields in zip(self._written, decision.redacted(self.messages), strict=True):
-            changed[id(message)] = message.model_copy(
-                update={key: fields[key] for key in ("content", "additional_kwargs")}
-            )
+            # Log probabilities spell the reply out again, token by token.
+            metadata = {key: value for key, value in message.response_metadata.items() if key != "logprobs"}
+            update = {key: fields[key] for key in ("content", "additional_kwargs")}
+            changed[id(message)] = message.model_copy(update=update | {"response_metadata": metadata})
             answers = zip(message.tool_calls, fields["structured_response"], strict=True)
             arguments |= {call["id"]: args for call, args in answers if args is not None}
         result = [changed.get(id(message), message) for message in self.response.result]

@@ -8,6 +8,7 @@ from langchain_core.messages import AIMessage, BaseMessage, ChatMessage, HumanMe
 from langgraph.errors import GraphInterrupt
 from langgraph.pregel import NodeBuilder
 
+from icem_guard.guard.conversation.reader import read_messages
 from icem_guard.guard.ruling.actions import Ask, Block, strictness
 from icem_guard.guard.ruling.enforcer import Decision, Enforcer
 from icem_guard.guard.ruling.phrases import phrase
@@ -99,8 +100,9 @@ def latest_input(messages: Sequence[BaseMessage]) -> list[int]:
 
 
 def _is_input(message: BaseMessage) -> bool:
-    is_chat = isinstance(message, ChatMessage) and message.role.strip().lower() in ("user", "human")
-    return is_chat or isinstance(message, HumanMessage)
+    if isinstance(message, ChatMessage):
+        return any(each.role == "user" for each in read_messages([message]))
+    return isinstance(message, HumanMessage)
 
 
 def _screen_history(enforcer: Enforcer, turn: _Turn, seen: str | None, end: int) -> None:

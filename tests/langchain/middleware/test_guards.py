@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
-from langchain_core.messages import AIMessage, convert_to_openai_messages
+from langchain_core.messages import AIMessage, ChatMessage, convert_to_openai_messages
 from langchain_core.tools import tool
 from pydantic import BaseModel, Field
 
@@ -146,6 +146,19 @@ async def test_a_structured_response_is_redacted_too(shop, talk_once, calls, str
     chat = talk_once([turn], ICEMMiddleware(shop), response_format=strategy(Answer))
     assert (await chat.say("Hello."))["structured_response"] == Answer(text="OUT")
     assert "4111" not in chat.everything_saved()
+
+
+async def test_a_redacted_reply_loses_its_log_probabilities(shop, talk_once):
+    tokens = {"logprobs": {"content": [{"token": CARD}]}}
+    chat = talk_once([AIMessage(CARD, response_metadata=tokens)], ICEMMiddleware(shop))
+    await chat.say("Hello.")
+    assert chat.history()[-1] == "OUT" and "4111" not in chat.everything_saved()
+
+
+async def test_a_message_in_a_role_of_the_applications_own_is_an_input(shop, talk_once):
+    chat = talk_once(["Hello."], ICEMMiddleware(shop))
+    await chat.send({"messages": [ChatMessage(CARD, role="customer")]})
+    assert CARD not in chat.history()[0]
 
 
 async def test_a_structured_response_that_cannot_be_redacted_is_blocked(shop, talk_once, calls):
