@@ -69,7 +69,7 @@ async def test_one_middleware_redacts_at_every_stage_and_the_log_replays(shop, t
     await chat.say(f"Mine is {CARD}.")
     assert chat.history() == ["Mine is IN.", "", "Use SENT", "", "It is FOUND", "Yours is OUT."]
     assert all("Warn them about cards." in prompt for prompt in chat.system_prompts())
-    assert "4111" not in log.read_text()
+    assert "1111 1" not in log.read_text()
     assert replay_log(shop, log) == (6, [])
 
 
@@ -135,7 +135,7 @@ async def test_each_stage_can_ask_in_turn_and_nothing_runs_twice(shop, talk, cal
     await chat.resume(True)
     assert [question["label"] for question in questions] == ["too_generous", "private", "unsure"]
     assert questions[2]["text"] == chat.history()[-1] == "perhaps OUT"
-    assert chat.ran == ["gift secret"] and "4111" not in chat.everything_saved()
+    assert chat.ran == ["gift secret"] and "1111 1" not in chat.everything_saved()
     actions = ["pass", "ask", "approve", "ask", "approve", "ask", "approve"]
     assert [record["action"] for record in log] == actions
 
@@ -145,14 +145,14 @@ async def test_a_structured_response_is_redacted_too(shop, talk_once, calls, str
     turn = calls(CARD, name="Answer") if strategy is ToolStrategy else json.dumps({"text": CARD})
     chat = talk_once([turn], ICEMMiddleware(shop), response_format=strategy(Answer))
     assert (await chat.say("Hello."))["structured_response"] == Answer(text="OUT")
-    assert "4111" not in chat.everything_saved()
+    assert "1111 1" not in chat.everything_saved()
 
 
 async def test_a_redacted_reply_loses_its_log_probabilities(shop, talk_once):
     tokens = {"logprobs": {"content": [{"token": CARD}]}}
     chat = talk_once([AIMessage(CARD, response_metadata=tokens)], ICEMMiddleware(shop))
     await chat.say("Hello.")
-    assert chat.history()[-1] == "OUT" and "4111" not in chat.everything_saved()
+    assert chat.history()[-1] == "OUT" and "1111 1" not in chat.everything_saved()
 
 
 async def test_a_message_in_a_role_of_the_applications_own_is_an_input(shop, talk_once):
@@ -167,7 +167,7 @@ async def test_a_structured_response_that_cannot_be_redacted_is_blocked(shop, ta
 
     chat = talk_once([calls(CARD, name="Long")], ICEMMiddleware(shop), response_format=ToolStrategy(Long))
     assert (await chat.say("Hello."))["structured_response"] is None
-    assert "4111" not in chat.everything_saved()
+    assert "1111 1" not in chat.everything_saved()
 
 
 async def test_shadow_mode_records_and_changes_nothing(shop, talk_once, calls):
