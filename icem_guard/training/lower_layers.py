@@ -29,6 +29,10 @@ class KeptLowerLayers:
     """Gives what the encoder would, from the kept token states of its first `depth` layers."""
 
     def __init__(self, encoder: SentenceModule, depth: int) -> None:
+        # transformers hooks the layers that it finds on the first pass, so that one must have them all.
+        ones = torch.ones(1, 2, dtype=torch.long, device=next(encoder.parameters()).device)
+        with torch.no_grad():
+            encoder(ones, ones)
         stack: Any = encoder.backbone.encoder
         self._encoder, self._stack, encoder.whole_depth = encoder, stack, len(stack.layer)
         self._lower: nn.ModuleList = stack.layer[:depth]

@@ -1,3 +1,5 @@
+from copy import deepcopy
+
 import pytest
 import torch
 from transformers import AutoConfig, AutoModel, AutoTokenizer
@@ -30,9 +32,10 @@ def test_kept_layers_give_the_whole_encoders_outputs(architecture, room, passes,
     monkeypatch.setattr(lower_layers, "_BYTES_KEPT", room)
     encoder, lower_passes = encoder_of(architecture, tmp_path), []
     batches = [tuple(map(torch.from_numpy, pad(some))) for some in (WINDOWS[:2], WINDOWS[1:], WINDOWS)]
-    whole = [encoder(*batch) for batch in batches]
-    encoder.backbone.encoder.layer[0].register_forward_hook(lambda *_: lower_passes.append(1))
+    # From a copy, since tuning a list begins with an encoder that has never run.
+    whole = [deepcopy(encoder)(*batch) for batch in batches]
     kept = lower_layers.KeptLowerLayers(encoder, lower_layers.frozen_depth(encoder))
+    encoder.backbone.encoder.layer[0].register_forward_hook(lambda *_: lower_passes.append(1))
     for (tokens, mask), (vectors, states) in zip(batches, whole, strict=True):
         found_vectors, found_states = kept(tokens, mask)
         assert torch.allclose(found_vectors, vectors, atol=0.05)
