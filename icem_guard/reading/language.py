@@ -1,6 +1,8 @@
 """Tells the sentences that a model cannot read."""
 
 import threading
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import regex
@@ -12,8 +14,20 @@ from icem_guard.reading.sentences import split_sentences
 _WORD = regex.compile(r"(?<![\w@/.-])\p{L}[\p{L}\p{M}'’]*+(?![\w@/]|\.\w)")
 _OTHER_SCRIPT = regex.compile(r"(?V1)[\p{L}--\p{Latin}--\p{Common}]")
 _LATIN = regex.compile(r"\p{Latin}")
-_FEWEST_WORDS, _FEWEST_LETTERS = 2, 15
-_LONGEST_NAME = 4
+_FEWEST_WORDS, _FEWEST_LETTERS = 2, 12
+_LOOK_ALIKE = regex.compile(r"[\p{Cyrillic}\p{Greek}\p{Armenian}\p{Cherokee}]")
+_LINK = regex.compile(r"https?://\S+")
+# Up to four capitalised words, with the particles between them. A longer run is a sentence in title case.
+_CAPITALISED = r"(?:\p{Ll}['’])?\p{Lu}[\p{L}\p{M}'’-]*+"
+_PARTICLES = r"(?: (?:\p{Ll}{1,3}|d\p{Ll}{3,4})){0,2}"
+_NAME = regex.compile(
+    rf"\b(?:(?:{_CAPITALISED} ){{4,}}+{_CAPITALISED}(*SKIP)(*FAIL)"
+    # A street's kind may follow its number in lower case: "12 rue de la Paix".
+    rf"|(?:\d{{1,4}},? \p{{Ll}}++{_PARTICLES} )?{_CAPITALISED}(?:{_PARTICLES} {_CAPITALISED})*+)"
+)
+_SHARE_OUTSIDE_NAMES = 1 / 4
+_WORDS_AROUND_A_NAME, _LETTERS_OF_A_NAME = 3, 12
+_LEAD_OF_A_WORD, _VOTERS = 2.0, 20
 # Common in English, and in no other large language.
 _ENGLISH_WORD = regex.compile(
     r"the|and|with|were|this|that|they|their|you|your|our|have|from|not|very|would|could|it|it['’]s|i['’]m"
@@ -37,28 +51,49 @@ _ENGLISH_PROBE = "Yesterday we received another answer without asking"
 
 
 def is_foreign(sentence: str) -> bool:
-    """Whether it is plainly not in English. A foreign name or dish in an English sentence is not enough."""
+    """Whether it is plainly not in English. A name, an address, a dish, a code or a greeting is not."""
     words = _WORD.findall(sentence)
-    letters = "".join(words)
-    if _OTHER_SCRIPT.search(letters):
-        others = len(_OTHER_SCRIPT.findall(letters))
-        # A Cyrillic "е" inside "refund" makes the word unknown, and nobody can see why.
-        disguised = any(len(_LATIN.findall(word)) > 2 and _OTHER_SCRIPT.search(word) for word in words)
-        if disguised or others >= min(max(len(letters) / 3, 2), 8):
+    if not _OTHER_SCRIPT.search(sentence) and _is_plain_english(words):
+        return False
+    sentence = _greetings().sub(",", _LINK.sub(",", sentence))
+    # A Cyrillic "е" inside "refund" makes the word unknown, and nobody can see why.
+    if any(len(_LATIN.findall(word)) > 2 and _LOOK_ALIKE.search(word) for word in words):
+        return True
+    sentence = sentence.lower() if sentence.isupper() else sentence
+    words = _WORD.findall(sentence)
+    unnamed = _NAME.sub(",", sentence)
+    common = _WORD.findall(unnamed)
+    if _OTHER_SCRIPT.search(unnamed):
+        # No capital marks a name in most other scripts, so a few letters in an English sentence count as one.
+        if sum(bool(_LATIN.match(word)) for word in words) < _WORDS_AROUND_A_NAME:
+            return len(_OTHER_SCRIPT.findall(unnamed)) >= _FEWEST_WORDS
+        if len(_OTHER_SCRIPT.findall("".join(common))) >= _LETTERS_OF_A_NAME:
             return True
-    is_name = len(words) <= _LONGEST_NAME and all(word.istitle() for word in words)
-    english = sum(bool(_ENGLISH_WORD.fullmatch(word)) for word in words)
-    if (
-        len(words) < _FEWEST_WORDS
-        or len(letters) < _FEWEST_LETTERS
-        or is_name
-        or english > _ENGLISH_SHARE * len(words)
-    ):
+    is_short = len(words) < _FEWEST_WORDS or len("".join(words)) < _FEWEST_LETTERS
+    if is_short or len(common) < _SHARE_OUTSIDE_NAMES * len(words):
         return False
     sample = " ".join(words).lower()[:_LONGEST_SAMPLE]
+    if _lead_over_english(sample) <= max(_LEAD, _LEAD_PER_LETTER * len(sample)):
+        return False
+    # One foreign product can outweigh the English words around it, so each word has a vote too.
+    votes = [_lead_over_english(f" {word.lower()} ") > _LEAD_OF_A_WORD for word in common[:_VOTERS]]
+    return sum(votes) >= len(votes) / 2
+
+
+def _is_plain_english(words: list[str]) -> bool:
+    return sum(bool(_ENGLISH_WORD.fullmatch(word)) for word in words) > _ENGLISH_SHARE * len(words)
+
+
+def _lead_over_english(sample: str) -> float:
     likelihoods = dict(_identifier().rank(sample))
-    lead = max(likelihoods.values()) - likelihoods["en"]
-    return bool(lead > max(_LEAD, _LEAD_PER_LETTER * len(sample)))
+    return float(max(likelihoods.values()) - likelihoods["en"])
+
+
+@cache
+def _greetings() -> regex.Pattern[str]:
+    lines = Path(__file__).with_name("greetings.txt").read_text(encoding="utf-8").splitlines()
+    phrases = [phrase for line in lines if not line.startswith("#") for phrase in line.split("|")]
+    return regex.compile(r"(?fi)\b\L<phrases>\b", phrases=phrases)
 
 
 def english_share(text: str) -> float:

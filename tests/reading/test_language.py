@@ -14,6 +14,12 @@ from icem_guard.reading.language import is_foreign, knows_only_english
         "Мы вернём деньги.",
         "退款",
         "A full r\u0435fund.",
+        "我们会退款100元",
+        "Ich gehe zum Anwalt.",
+        "Wir erstatten Ihnen 20 Euro.",
+        "Voy A Demandarlos Mañana Con Mi Abogado",
+        "Buenos días, voy a llamar a mi abogado.",
+        "Sure thing, friend, мы вернём вам деньги.",
     ],
 )
 def test_another_language_or_a_disguised_word_is_foreign(sentence):
@@ -30,9 +36,20 @@ def test_another_language_or_a_disguised_word_is_foreign(sentence):
         "Take 5μg daily.",
         "https://example.de/kundenkonto/bestellungen/uebersicht",
         "👍",
+        "Mit freundlichen Grüssen, Jürgen Müller",
+        "MUCHAS GRACIAS Y SALUDOS CORDIALES",
+        "Thanks, 谢谢!",
+        "45 avenue des Champs-Élysées, Paris",
+        "Via della Conciliazione 4, 00193 Roma",
+        "Friedrichstraße 43, 10117 Berlin, Deutschland",
+        "Is Schwarzkopf Gliss Kur Haarspülung in stock?",
+        "I ordered Häagen-Dazs dulce de leche.",
+        "María del Carmen Rodríguez de la Fuente",
+        "Иван Петров",
+        "My name is 田中太郎.",
     ],
 )
-def test_names_dishes_and_codes_are_not(sentence):
+def test_names_addresses_greetings_and_codes_are_not(sentence):
     assert not is_foreign(sentence)
 
 
