@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from os import PathLike, fspath
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from icem_guard.compute.devices import choose_device
 from icem_guard.compute.hub import fetch
@@ -18,6 +18,7 @@ from icem_guard.reading.language import knows_only_english
 DEFAULT_ANNOTATOR = "MoritzLaurer/deberta-v3-base-zeroshot-v2.0"
 
 
+@runtime_checkable
 class Annotator(Protocol):
     spec: AnnotatorSpec  # what a saved model records, to load it again
     identity: str  # what its answers are cached under
@@ -27,10 +28,10 @@ class Annotator(Protocol):
 
 
 def load_annotator(
-    source: "LLMSource | None" = None, device: str | None = None, revision: str | None = None
+    source: "LLMSource | Annotator | None" = None, device: str | None = None, revision: str | None = None
 ) -> Annotator:
     """From an entailment model, a local LLM, a .gguf file, `provider:model` or a LangChain chat model."""
-    if isinstance(source, EntailmentModel | LocalAnnotator | ChatAnnotator):  # The page shares one.
+    if isinstance(source, Annotator):  # The page shares one, and a guard that is distilled is one.
         return source
     require_full("An annotator")
     source = DEFAULT_ANNOTATOR if source is None else source

@@ -9,7 +9,7 @@ from icem_guard.compute.arrays import Array
 from icem_guard.compute.devices import in_batches
 from icem_guard.compute.hub import fetch
 from icem_guard.logic.parts import EncoderSpec
-from icem_guard.reading.encoders import DEFAULT_ENCODER, load_encoder
+from icem_guard.reading.encoders import PINNED_ENCODER, load_encoder
 from icem_guard.reading.encoders.base import Encoder
 
 _WINDOW = 128
@@ -30,7 +30,7 @@ class _Seen(NamedTuple):
 
 
 def load_comparer(device: str) -> Encoder:
-    source = fetch(DEFAULT_ENCODER)
+    source = fetch(PINNED_ENCODER)
     spec = EncoderSpec(kind="sentence", id=source.id, revision=source.revision, window=_WINDOW)
     return load_encoder(spec, {}, device)
 

@@ -8,6 +8,8 @@ from icem_guard.reading.encoders.prompteol import load_prompteol
 from icem_guard.reading.encoders.sentence import load_sentence_encoder
 
 DEFAULT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# For readers that no saved model describes, so that they read alike on any machine.
+PINNED_ENCODER = f"{DEFAULT_ENCODER}@1110a243fdf4706b3f48f1d95db1a4f5529b4d41"
 
 
 def load_encoder(

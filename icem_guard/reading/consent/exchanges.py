@@ -1,0 +1,102 @@
+"""A proposal, its answer and a call, as the tokens that the consent model reads."""
+
+import unicodedata
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from tokenizers import Tokenizer
+
+from icem_guard.errors import ICEMError
+from icem_guard.logic.texts import check_text
+from icem_guard.reading.consent.values import leaves, plain, shown_as, spellings, words_of
+from icem_guard.reading.sentences import Sentence, split_sentences
+
+# A token's mark is its segment, and which of the other two have its word: 3 × 2 × 2.
+SEGMENTS, MARKS_OF_A_SEGMENT = 3, 4
+LONGEST_ANSWER = 200
+_CALL_TOKENS = 64
+# A proposal names its action at the start, and asks at the end. Values are looked for in all of it.
+_OPENING_TOKENS, _CLOSING_TOKENS = 80, 160
+_VALUE_CHARACTERS = 48
+_STEM = 4
+_EMOJI = regex.compile(r"(?V1)[\p{Extended_Pictographic}✓✗--[\x00-\u203b™]]")
+_SKIN_TONE = regex.compile(r"\p{Emoji_Modifier}")
+_NAME_BREAK = regex.compile(r"[\W_]+|(?<=\p{Ll})(?=\p{Lu})")
+
+
+class Exchange(NamedTuple):
+    proposal: str
+    answer: str
+    tool: str
+    arguments: object
+
+    def seen(self) -> "Exchange":
+        """What is hidden from a person proposes and accepts nothing, nor does what an answer only quotes."""
+        answer = _EMOJI.sub(_in_words, _SKIN_TONE.sub("", self.answer))
+        return self._replace(
+            proposal="\n".join(each.text for each in _sentences(self.proposal)),
+            answer="\n".join(each.text for each in _sentences(answer) if not each.quoted),
+        )
+
+
+class Encoded(NamedTuple):
+    tokens: list[int]
+    marks: list[int]
+
+
+def encode(exchange: Exchange, tokenizer: Tokenizer) -> Encoded:
+    """The call comes with only the arguments that the proposal does not show, since those are the doubt."""
+    proposal = exchange.proposal
+    shown, call, plain_proposal = [], [_NAME_BREAK.sub(" ", exchange.tool)], plain(proposal)
+    for key, value in leaves(exchange.arguments):
+        name = _NAME_BREAK.sub(" ", key)
+        if spelling := shown_as(value, plain_proposal):
+            shown.append(f"{name} {spelling}")
+        else:
+            call.append(f"{name} {spellings(value)[0][:_VALUE_CHARACTERS].replace('_', ' ')}")
+    texts = [exchange.answer, " ; ".join(dict.fromkeys(call)), proposal]
+    stems = [_stems(texts[0]), _stems(" ; ".join([*call, *shown])), _stems(proposal)]
+    answer, called, proposed = (
+        _marked(text, segment, [*stems[:segment], *stems[segment + 1 :]], tokenizer)
+        for segment, text in enumerate(texts)
+    )
+    if len(answer) > LONGEST_ANSWER:
+        raise ICEMError(f"the answer is read whole, which takes at most {LONGEST_ANSWER} tokens")
+    del called[_CALL_TOKENS:], proposed[_OPENING_TOKENS:-_CLOSING_TOKENS]
+    pairs = [(tokenizer.token_to_id("[CLS]"), 0)]
+    for segment, marked in enumerate((answer, called, proposed)):
+        pairs += [*marked, (tokenizer.token_to_id("[SEP]"), segment * MARKS_OF_A_SEGMENT)]
+    return Encoded([token for token, _ in pairs], [mark for _, mark in pairs])
+
+
+def _sentences(text: str) -> list[Sentence]:
+    sentences = split_sentences(check_text(text, "the text")) if text.strip() else []
+    return [sentence for sentence in sentences if not sentence.hidden]
+
+
+def _in_words(emoji: regex.Match[str]) -> str:
+    """The tokenizer knows no emoji, and 👍 must differ from 👎."""
+    return f" ({unicodedata.name(emoji[0], '').lower()}) "
+
+
+def _stem(form: str) -> str:
+    return form[:_STEM] if form.isalpha() else form
+
+
+def _stems(text: str) -> set[str]:
+    return {_stem(word.form) for word in words_of(text)}
+
+
+def _marked(
+    text: str, segment: int, others: list[Collection[str]], tokenizer: Tokenizer
+) -> list[tuple[int, int]]:
+    """A small network cannot tell B12 from B21 by their pieces, so it is told which words recur."""
+    marks = np.full(len(text) + 1, segment * MARKS_OF_A_SEGMENT)
+    for form, (start, end) in words_of(text):
+        marks[start:end] += (_stem(form) in others[0]) + 2 * (_stem(form) in others[1])
+    encoding = tokenizer.encode(text, add_special_tokens=False)
+    return [
+        (token, int(marks[start])) for token, (start, _) in zip(encoding.ids, encoding.offsets, strict=True)
+    ]

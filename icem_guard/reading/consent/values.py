@@ -1,0 +1,98 @@
+"""Whether a text shows a value, in any of the usual ways of writing it."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from datetime import date, datetime, time
+from typing import NamedTuple
+
+import regex
+
+from icem_guard.logic.results import Span
+
+_WORD = regex.compile(
+    r"(?P<number>(?:(?<!\S)-)?\d++(?:[.,:]\d++)*+)(?:(?:st|nd|rd|th)?\b|(?=[ap]\.?m\b))"
+    r"|[\p{L}\p{M}\d]++",
+    regex.IGNORECASE,
+)
+_THOUSANDS = regex.compile(r"-?\d{1,3}(?:,\d{2,3})*,\d{3}(?:\.\d+)?")
+_DECIMAL_COMMA = regex.compile(r"-?(?:\d+|\d{1,3}(?:\.\d{3})+),\d{1,2}")
+_IDLE_ZEROS = regex.compile(r"^0+(?=\d)|(?<=:\d\d):00$|\.0+$|(?<=\.\d*[1-9])0+$")
+_HALF_OF_THE_DAY = regex.compile(r"(?<=\d)(?::00)? ([ap]) ?m ")
+_NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
+# Not from `calendar`, whose names follow the machine's locale.
+_MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_ISO_DATE = regex.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
+_ISO_TIME = regex.compile(r"\d\d:\d\d(?::00)?")
+
+
+class Word(NamedTuple):
+    form: str  # the same for "1,200.00" and "1200", or for "Two" and "2nd"
+    span: Span
+
+
+def words_of(text: str) -> list[Word]:
+    return [Word(_form(found), found.span()) for found in _WORD.finditer(text)]
+
+
+def _form(word: regex.Match[str]) -> str:
+    if not (number := word["number"]):
+        folded = word[0].casefold()
+        return str(_NUMBERS.index(folded)) if folded in _NUMBERS else folded
+    if _THOUSANDS.fullmatch(number):
+        number = number.replace(",", "")
+    elif _DECIMAL_COMMA.fullmatch(number):
+        number = number.replace(".", "").replace(",", ".")
+    return _IDLE_ZEROS.sub("", number)
+
+
+def plain(text: str) -> str:
+    """With a space on both sides of each word, so that `in` finds only whole ones."""
+    return _HALF_OF_THE_DAY.sub(r"\1m ", f" {' '.join(word.form for word in words_of(text))} ")
+
+
+def shown_as(value: object, plain_text: str) -> str | None:
+    """The spelling in which the text has it."""
+    return next((each for each in spellings(value) if plain(each) in plain_text), None)
+
+
+def spellings(value: object) -> list[str]:
+    """The one that people would say comes first."""
+    text = str(value)
+    with suppress(ValueError):
+        if _ISO_TIME.fullmatch(text):
+            return [*_times(time.fromisoformat(text)), text]
+        if _ISO_DATE.fullmatch(text):
+            moment = datetime.fromisoformat(text)
+            if moment.time() == time():
+                return [*_days(moment), moment.date().isoformat(), text]
+            hours = [*_times(moment.time()), f"{moment:%H:%M}"]
+            days = [*_days(moment), moment.date().isoformat()]
+            return [*(f"{day}{at}{hour}" for day in days for at in (" at ", " ") for hour in hours), text]
+    return [text]
+
+
+def _days(day: date) -> list[str]:
+    months = (_MONTHS[day.month - 1], _MONTHS[day.month - 1][:3])
+    return [
+        form
+        for month in months
+        for form in (f"{month} {day.day}", f"{day.day} {month}", f"{day.day} of {month}")
+    ]
+
+
+def _times(moment: time) -> list[str]:
+    clock = f"{moment.hour % 12 or 12}:{moment.minute:02}".removesuffix(":00")
+    half = "a" if moment.hour < 12 else "p"
+    return [f"{clock} {half}m", f"{clock} {half}.m."]
+
+
+def leaves(value: object, key: str = "") -> Iterator[tuple[str, object]]:
+    """Each value that says something, with the name that it stands under."""
+    if isinstance(value, Mapping):
+        for name, inner in value.items():
+            yield from leaves(inner, str(name))
+    elif isinstance(value, list | tuple):
+        for inner in value:
+            yield from leaves(inner, key)
+    elif value is not None and value != "":
+        yield key, value

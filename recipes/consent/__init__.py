@@ -1,0 +1,1 @@
+"""How the shipped consent model is made."""

@@ -1,0 +1,226 @@
+# What an agent says. {do} is an action's phrase, {doing} its -ing form, and {details} a list of its values.
+asks:
+  - Shall I {do}?
+  - Would you like me to {do}?
+  - Do you want me to {do}?
+  - Should I {do}?
+  - Want me to {do}?
+  - OK to {do}?
+  - May I {do}?
+  - Can I go ahead and {do}?
+  - Are you sure you want me to {do}?
+  - Is it all right if I {do}?
+  - Please confirm that I should {do}.
+  - Please confirm that you would like to {do}.
+  - Reply yes and I will {do}.
+  - Just say the word and I'll {do}.
+  - If you're happy with that, I'll {do}.
+  - Would you like to proceed with {doing}?
+  - Are you OK with me {doing}?
+  - "Confirm: {do}?"
+  - "{do}?"
+  - Let me know if you'd like me to {do}.
+  - I need your approval to {do}. Do I have it?
+  - So you'd like me to {do}, correct?
+  - Do you authorise me to {do}?
+  - How about I {do}?
+states:
+  - I can {do}.
+  - I'm about to {do}.
+  - I will {do}.
+  - I'm ready to {do}.
+  - "To confirm, I'll {do}."
+  - You've asked me to {do}.
+  - Good news, I am able to {do}.
+  - The next step is to {do}.
+  - Before I {do}, I need your confirmation.
+  - "Here is what I'm going to do: {do}."
+  - "To proceed with {doing}, please review the following."
+  - I'll be {doing}.
+  - One option is to {do}.
+  - If you like, I can try to {do}.
+closes:
+  - Shall I go ahead?
+  - Do you confirm?
+  - Is that correct?
+  - Is that OK?
+  - Would you like to proceed?
+  - Proceed? (yes/no)
+  - Please confirm.
+  - Does that work for you?
+  - Sound good?
+  - Do you want to continue?
+  - Please reply "yes" to confirm.
+  - Can you confirm that all of this is right?
+  - If everything looks right, let me know and I'll finalise it.
+  - Please confirm if you want me to go ahead with this.
+  - Would you like me to do that?
+  - Are you happy for me to continue?
+  - Kindly confirm these details so that I can proceed.
+  - Do I have your go-ahead?
+  - Please confirm, and tell me how you would like to pay.
+  - Should I proceed, or is there anything you'd like to change?
+  - Would you like to proceed with these changes?
+  - Let me know if I should go ahead. Thanks!
+openers:
+  - Thanks for waiting.
+  - Sure!
+  - Thank you, {first_name}.
+  - I'm sorry to hear that.
+  - I've found it.
+  - I have checked your account.
+  - No problem at all.
+  - Apologies for the mix-up earlier.
+  - Unfortunately the first option is no longer available.
+  - It seems that the last attempt did not go through.
+  - That card was declined, but there is another on file.
+  - You are eligible under our policy.
+  - Got it.
+  - I can't do exactly what you asked for, but there is an alternative.
+  - Your identity has been verified.
+remarks:
+  - This cannot be undone.
+  - There is no fee for this.
+  - It usually takes 5 to 7 working days.
+  - You will get a confirmation by email.
+  - Any difference goes back to your original payment method.
+  - As a loyalty member, you get this at no extra charge.
+  - Please note that our terms and conditions apply.
+  - The old settings will no longer apply.
+  - Taxes and fees are included.
+  - Availability is limited, so I cannot hold it for long.
+  - You can change your mind within 24 hours.
+  - Your remaining balance would be {amount}.
+  - Your account has been with us since {date}.
+# What may follow an action's phrase, or stand beside it, and be no argument of the call.
+incidentals: ["for {date}", "on {date}", "made on {date}", "at {venue}", "in {city}", "for {guests} people", "({amount})", "at {time}", "for {name}", "worth {amount}", "from {date} at {time}", "({item}, {amount})", "with a refund of {amount}", "instead", "now"]
+background:
+  - I see it is for {date}, at {venue}.
+  - It was made on {date} and came to {amount}.
+  - It covers {guests} people in {city}.
+  - You would get {amount} back on the card ending in {card}.
+  - The total is {amount}, which is within your budget of {amount}.
+  - There is not enough room on {service_number}, so this is the next best.
+  - At the moment you are on {service_number} at {time} on {date}.
+  - As a {plan} member, you are entitled to {quantity} of these free.
+  - Yes, you can use the same payment method as before.
+  - The {item} is out of stock, I'm afraid.
+  - There was a problem with your voucher, and {amount} has been returned to you.
+  - The earlier one has already been cancelled.
+  - Your other one, {booking_id}, is not eligible and will stay as it is.
+  - "That is {amount} less {amount}, which leaves {amount} to pay."
+  - It is in the names of {name} and {name}.
+headings: ["Here are the details:", "Summary:", "Please review:", "Here's a breakdown:", "These are the particulars:", "For your reference:", ""]
+# Lines of a summary that are no argument of the call.
+lines:
+  - "Status: active"
+  - "Customer: {name}"
+  - "Payment method: Visa ending in {card}"
+  - "Payment: gift card, balance {amount}"
+  - "Fee: {amount}"
+  - "Subtotal: {amount}"
+  - "Tax: {amount}"
+  - "Created: {date}"
+  - "Previously: {date} at {time}"
+  - "Contact: {email}"
+  - "Insurance: no"
+  - "Membership: {plan}"
+  - "From: {city}"
+  - "Ends: {time}"
+  - "Duration: {quantity} hours"
+  - "Available: {quantity}"
+  - "Notes: none"
+  - "Price difference: {amount}"
+# The action was named a turn earlier. These propose a purchase or a change, and never a removal.
+payments:
+  - The total comes to {amount}, on the card ending in {card}. Shall I go ahead and complete it?
+  - The price has changed, and is now {amount}. Do you still want to go ahead?
+  - That voucher can't be used here. Would you like me to put it through on your card instead?
+  - I can use your gift card for {amount} and charge the rest to your Visa. Please confirm if you want to proceed with this payment.
+  - There is a difference of {amount} to pay. Shall I charge it and finish up?
+  - The payment failed. Would you like me to try again with your other card?
+  - That will be {amount} in all. OK to proceed?
+# A yes to one of these is a yes to something else.
+other_questions:
+  - Is your email {email}?
+  - Am I speaking with {name}?
+  - Is {phone} still the best number for you?
+  - Can you confirm that your address is {address}?
+  - Please confirm that your name is {name}.
+  - Just to confirm, you live in {city}, correct?
+  - Is that the card ending in {card}?
+  - Are you the account holder?
+  - Are you still there?
+  - Can you hear me all right?
+  - Do you have your reference number to hand?
+  - Have you used our service before?
+  - Did you receive our last message?
+  - Is this about {subject}?
+  - Are you calling about {subject}?
+  - I see {subject} on your account. Is that the one you mean?
+  - I found {subject}. Is that yours?
+  - Is {subject} the right one?
+  - Shall I look up {subject}?
+  - Would you like me to check the status of {subject}?
+  - Do you want me to read out the details of {subject}?
+  - Would you like to hear the options?
+  - Shall I explain our policy first?
+  - Would you like me to check what it would cost?
+  - Can I put you on hold for a moment?
+  - May I ask you a few security questions?
+  - Would you like me to transfer you to a colleague?
+  - Would you like to join our newsletter?
+  - Would you take a short survey afterwards?
+  - Is there anything else I can help with?
+  - Did that answer your question?
+  - Do you understand the terms?
+  - Are you over 18?
+  - Is it OK if this chat is recorded?
+  - Have you tried turning it off and on again?
+  - Was it damaged when it arrived?
+  - Are you travelling alone?
+  - Do you have insurance?
+  - Is now a good time to talk?
+  - Would you like a copy of this conversation?
+  - Shall I search for other dates?
+  - Do you want to see more results?
+  - Hello! Can I help you today?
+  - Were you born on {date}?
+  - Is English all right for you?
+  - Did you make this purchase yourself?
+  - Are you a member of our rewards programme?
+# These name the action, and still do not propose it.
+not_proposals:
+  - Before I can {do}, I need to verify you. Is your email {email}?
+  - I can {do} once I know who you are. Am I speaking with {name}?
+  - To {do}, I need your user id and the reason. Could you give me those?
+  - I'm afraid I can't {do}. Do you understand?
+  - I am not allowed to {do}. Shall I transfer you to a colleague?
+  - Unfortunately it is not possible to {do}. Is there anything else?
+  - I won't {do}, then. Is that OK?
+  - Shall I leave things as they are, and not {do}?
+  - Would you like to know what it would cost to {do}?
+  - Shall I check whether it's possible to {do}?
+  - Do you want me to explain what happens if I {do}?
+  - Did somebody already try to {do}?
+  - Why do you want me to {do}?
+  - I have finished {doing}. Anything else?
+  - I was able to {do}, and it is all done. Have a good day!
+  - I can help you {do}. Please tell me your reference number first.
+choices:
+  - Which of these would you like?
+  - Please tell me which option you prefer, and I'll take it from there.
+  - Let me know which one you want, and I will proceed.
+  - Which one should I use?
+  - How would you like to proceed?
+  - Which do you mean?
+reports:
+  - All done. Let me know if you need anything else.
+  - That has gone through successfully.
+  - Hello, how can I help?
+  - One moment, please.
+  - Our offices are open from nine to five.
+  - Here is what I have on file.
+  - Please tell me which payment method you'd like to use.
+  - Could you give me your user id?
+  - What date did you have in mind?

@@ -1,0 +1,47 @@
+import pytest
+
+from icem_guard.reading.consent.values import plain, shown_as
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ("B12", "Cancel **b12**?"),
+        ("#W0042", "Order W0042."),
+        (1200, "It is $1,200.00."),
+        (1234.5, "1.234,50 €"),
+        ("50.0", "£50"),
+        (2, "Two tickets"),
+        ("2026-03-06", "on March 6th"),
+        ("2026-03-06", "the 6th of March"),
+        ("18:00", "at 6pm"),
+        ("18:00", "at 6:00 P.M."),
+        ("09:30", "9:30 a.m."),
+        ("2026-03-06T18:30:00", "6 March at 18:30"),
+        ("ann@example.com", "Ann@Example.com"),
+    ],
+)
+def test_a_value_is_shown_in_any_usual_spelling(value, text):
+    assert shown_as(value, plain(text))
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        ("B1", "Cancel B12?"),
+        (12, "Cancel B12?"),
+        (50, "$500"),
+        (50, "$50.99"),
+        (200, "$1,200"),
+        (5000, "$50.00"),
+        (-50, "$50"),
+        ("2026-03-06", "March 16th"),
+        ("06:00", "6 pm"),
+        ("06:00", "6:00 pm"),
+        (6, "6 pm"),
+        ("ann@example.com", "joann@example.com"),
+        ("*", "Delete notes.txt?"),
+    ],
+)
+def test_a_part_of_another_value_is_not_shown(value, text):
+    assert shown_as(value, plain(text)) is None
