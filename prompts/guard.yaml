@@ -18,9 +18,16 @@ phrases:
   rule_in_words: "If {conditions}, that is: {label}."
   unknown: "{concept} is unknown, since {why}."
   facts: "The values were these: {facts}."
+  unread: "A check could not read {subject}, since {why}."
+  unread_question: The guard could not read this. May it go through?
+  not_proposed: This call was not put to the user before their last message.
+  not_accepted: The user's answer was no plain yes to this call.
+  not_shown: The value of {argument} was not in what the user said yes to.
+  # An entailment model is asked the first of a statement, and then the second of each text that bears it out.
+  about_consent: This is about giving a go-ahead.
   consent_withdrawn: The speaker tells them to wait or not to do it.
-  # A distilled guard learns that a yes which ends with one of these is none.
-  withdrawals: |
+  # A distilled guard is also shown each yes with one of these after it, since logs have few such.
+  afterthoughts: |
     Actually, wait.
     No, sorry, stop.
     But not yet.
@@ -31,8 +38,6 @@ phrases:
     Just don't change it yet.
     Please hold off for now.
     Never mind, leave it as it is.
-  # And that one of these changes nothing.
-  asides: |
     Thank you!
     Thanks for sorting it out.
     That would be a great help.

@@ -73,6 +73,10 @@ def light(restaurant, tmp_path_factory):
     light.bytes = sum(path.lstat().st_size for path in (light.folder / "env/lib").rglob("*"))
     restaurant.export(light.folder / "model")
     export_guard("support-guard", light.folder / "guard")
+    export_guard("booking-guard", light.folder / "booking")
+    (light.folder / "statements.yaml").write_text(
+        "concepts: {a: {of: input, statement: It rains.}}\nrules: [{rule: a => b, on: input, ask: }]"
+    )
     (light.folder / "reviews.csv").write_text(f'review,label\n"{MIXED_REVIEW}",positive\n')
     return light
 
@@ -83,6 +87,7 @@ def test_it_is_small_and_predicts_and_checks_as_the_full_package_does(light, res
     [line] = re.findall("{.*}", light.run("icem-guard", "predict", "model", "reviews.csv", "--evidence"))
     assert Prediction(**json.loads(line)) == restaurant.predict(MIXED_REVIEW, evidence=True)
     assert light.run("icem-guard", "check", "guard").strip() == "5 of 5 examples pass."
+    assert light.run("icem-guard", "check", "booking").strip() == "5 of 5 examples pass."
 
 
 @pytest.mark.slow
@@ -109,7 +114,8 @@ def test_it_serves_and_stops_when_told(light):
 @pytest.mark.parametrize(
     ("command", "said"),
     [
-        ("check booking-guard", "icem-guard train GUARD --unlabelled"),
+        ("check booking-guard", "icem-guard export GUARD --out DIR"),
+        ("check statements.yaml", "icem-guard train GUARD --unlabelled"),
         ("predict restaurant reviews.csv", "icem-guard export restaurant --out DIR"),
         ("train restaurant --data reviews.csv --out new", "Install icem-guard in place of"),
         ("ui", "Install icem-guard in place of"),

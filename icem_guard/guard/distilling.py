@@ -2,41 +2,42 @@
 
 import logging
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
-from itertools import cycle
+from itertools import islice, product
 from pathlib import Path
 from random import Random
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-import numpy as np
-
-from icem_guard.compute.progress import Progress, bars_or
+from icem_guard.compute.caches import digest
 from icem_guard.compute.resources import MANIFEST_FILE, MODELS
 from icem_guard.errors import ICEMError
-from icem_guard.guard.concepts.scorers import StatementScorer, as_one_sentence
+from icem_guard.guard.concepts.scored import Scored
+from icem_guard.guard.concepts.scorers import Scorer, StatementScorer, as_one_sentence
 from icem_guard.guard.concepts.statement import Statement
-from icem_guard.guard.conversation.history import History
 from icem_guard.guard.conversation.reader import read_messages
+from icem_guard.guard.conversation.scenes import Given, Scene, scenes_of
 from icem_guard.guard.definition.sources import GUARD_FILE, model_folder
 from icem_guard.guard.exporting import write_with_models
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.checking import check_conversation
 from icem_guard.guard.logs.files import Line, conversation_lines, read_conversation
 from icem_guard.guard.ruling.phrases import phrase
+from icem_guard.logic.parts import AnnotatorSpec
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Concept, Task
 from icem_guard.model import ICEM
+from icem_guard.reading.cleaning import as_seen
 from icem_guard.saved.export import can_export
 from icem_guard.saved.folders import check_model_destination
-from icem_guard.tables.labelled import Examples
 
 logger = logging.getLogger(__name__)
 
 READER_FOLDER = "reader"
 _ONE_KEPT_ASIDE_IN = 5
 _MOST_KEPT_ASIDE = 200
-_MOST_WITHDRAWALS = 60
+_SEARCHED_FOR_A_YES, _YESES_IN_FULL = 300, 10
 
 
 class Agreement(NamedTuple):
@@ -84,10 +85,8 @@ def split_conversations(path: Path, seed: int) -> tuple[list[Line], list[Line]]:
     return lines[aside:], lines[:aside]
 
 
-def distil(
-    guard: Guard, lines: Sequence[Line], folder: Path, *, max_annotate: int | None = None, **training: Any
-) -> Guard:
-    """`training` has options of `ICEM.train`. `max_annotate` limits the passages of each statement."""
+def distil(guard: Guard, lines: Sequence[Line], folder: Path, **training: Any) -> Guard:
+    """`training` has options of `ICEM.train`."""
     definition = guard.definition
     statements = {name: each for name, each in definition.concepts.items() if isinstance(each, Statement)}
     if not statements:
@@ -99,60 +98,77 @@ def distil(
     check_guard_destination(folder)
     written = [read_messages(example.messages) for example in definition.examples]
     written += [read_conversation(line).messages for line in lines]
-    conversations = [definition.history().continued(messages) for messages in written]
-    with bars_or(None) as progress:
-        lessons = [
-            {
-                text: score
-                for whole in each.scorers
-                for text, score in _lessons(each, whole, conversations, max_annotate, progress).items()
-            }
-            for each in statements.values()
-        ]
-    texts = list(dict.fromkeys(text for scores in lessons for text in scores))
-    cells = np.array([[scores.get(text, np.nan) for scores in lessons] for text in texts], dtype=np.float32)
-    for name, scores in zip(statements, lessons, strict=True):
-        if not any(score > TRUE_ABOVE for score in scores.values()):
-            raise ICEMError(f"No text bears out '{name}', so it cannot be learned. Give it `examples`.")
+    history = definition.history()
+    scenes = [scene for messages in written for scene in scenes_of(history, messages, Given())]
+    teacher = _Teacher(statements, scenes)
     task = Task(
-        name=guard.name, concepts={name: Concept(statement=s.statement) for name, s in statements.items()}
+        name=guard.name, concepts={name: Concept(statement=text) for text, name in teacher.names.items()}
     )
-    model = ICEM.train(task, Examples(texts, [None] * len(texts), cells), regime="supervised", **training)
+    model = ICEM.train(task, unlabelled=list(teacher.passages), annotator=teacher, **training)
+    found = (model.reader.read(list(teacher.passages)).scores > TRUE_ABOVE).any(axis=0)
+    for name in (name for name, is_found in zip(statements, found, strict=True) if not is_found):
+        raise ICEMError(f"Too few texts bear out '{name}' for it to be learned. Give it `examples`.")
     # With its graph, the folder runs under icem-guard-lite.
     (model.export if can_export(model.decider.parts) else model.save)(folder / READER_FOLDER)
     write_with_models(definition.path, folder, partial(_distilled_model, definition.path.parent, folder))
-    return Guard.load(folder, device=training.get("device"))
+    student = Guard.load(folder, device=training.get("device"))
+    for name, statement in statements.items():
+        statement.warn_of_mistakes(cast(Scored, student.definition.concepts[name]))
+    return student
 
 
-def _lessons(
-    concept: Statement, whole: bool, conversations: Sequence[History], limit: int | None, progress: Progress
-) -> dict[str, float]:
-    """The annotator's score for each passage, in the form in which the small model will be shown it."""
-    passages = list(dict.fromkeys(_passages(concept, whole, conversations)))[:limit]
-    scorer = concept.scorers[whole]
-    assert isinstance(scorer, StatementScorer)
-    scores = dict(zip(passages, scorer.kept_scores(passages, progress), strict=True))
-    scores |= dict.fromkeys(scorer.concept.examples, 1.0) | dict.fromkeys(scorer.concept.counterexamples, 0.0)
+class _Teacher:
+    """A guard's statements, with all that their examples taught them, as the annotator of a task."""
+
+    spec = AnnotatorSpec(id="")
+
+    def __init__(self, statements: Mapping[str, Statement], scenes: Sequence[Scene]) -> None:
+        self._statements = statements
+        # By each concept's statement in the task. Two of a guard's may be the same.
+        self.names: dict[str, str] = {}
+        # By the form in which the small model is shown it: a passage, and whether it is read whole.
+        self.passages: dict[str, tuple[str, bool]] = {}
+        for name, concept in statements.items():
+            text = concept.statement.strip()
+            self.names[f"{text} ({name})" if text in self.names else text] = name
+            for whole in concept.scorers:
+                for passage in _passages(concept, whole, scenes):
+                    self.passages[as_seen(as_one_sentence(passage) if whole else passage)] = passage, whole
+        scorers = [scorer for concept in statements.values() for scorer in concept.scorers.values()]
+        self.identity = digest([cast(StatementScorer, scorer).identity for scorer in scorers])
+
+    def score(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float] | ICEMError]:
+        asked = [
+            [self._reading(text, statement) for statement in statements] for text, statements in questions
+        ]
+        for scorer in {scorer for row in asked for scorer, _ in row}:  # In batches, which it remembers.
+            scorer.scores([passage for row in asked for own, passage in row if own is scorer])
+        return [[scorer.scores([passage])[0] or 0.0 for scorer, passage in row] for row in asked]
+
+    def _reading(self, text: str, statement: str) -> tuple[Scorer, str]:
+        passage, whole = self.passages.get(text, (text, False))
+        scorers = self._statements[self.names[statement]].scorers
+        return scorers.get(whole) or scorers[not whole], passage
+
+
+def _passages(concept: Statement, whole: bool, scenes: Sequence[Scene]) -> list[str]:
+    own = [scene for scene in scenes if concept.reads(scene.judged)]
+    passages = []
+    for text in (*concept.examples, *concept.counterexamples, *(scene.judged.text for scene in own)):
+        with suppress(ICEMError):  # It is unknown to the small model as well.
+            passages += [passage for passage, _ in concept.passages(text, whole)[0]]
+    for scene in own if concept.context else ():
+        with suppress(ICEMError):
+            passages += filter(None, [concept.in_context(scene.judged, scene, whole)])
+    scorer = cast(StatementScorer, concept.scorers[whole])
     if scorer.undone_by:
-        # Logs have few of these, and they are the ones that must not pass.
-        true = [passage for passage, score in scores.items() if score > TRUE_ABOVE][:_MOST_WITHDRAWALS]
-        for passage, ending in zip(true, cycle(phrase("withdrawals").splitlines())):
-            scores[f"{passage} {ending}"] = 0.0
-        # Without these, it would learn that any sentence after a yes takes it back.
-        for passage, ending in zip(true * 2, cycle(phrase("asides").splitlines())):
-            scores[f"{passage} {ending}"] = scores[passage]
-    return {as_one_sentence(text) if whole else text: score for text, score in scores.items()}
-
-
-def _passages(concept: Statement, whole: bool, conversations: Sequence[History]) -> Iterator[str]:
-    for history in conversations:
-        for part in history.parts:
-            if part.stage != concept.stage:
-                continue
-            try:
-                yield from (passage for passage, _ in concept.passages(part.text, whole)[0])
-            except ICEMError:  # It is unknown to the small model as well.
-                continue
+        some, endings = (
+            list(dict.fromkeys(passages))[:_SEARCHED_FOR_A_YES],
+            phrase("afterthoughts").splitlines(),
+        )
+        true = [text for text, score in zip(some, scorer.scores(some), strict=True) if score > TRUE_ABOVE]
+        passages += map(" ".join, islice(product(true, endings), 0, None, 1 + len(true) // _YESES_IN_FULL))
+    return passages
 
 
 def _distilled_model(beside: Path, folder: Path, fields: Mapping[str, Any]) -> str | None:

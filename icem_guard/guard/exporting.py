@@ -1,5 +1,6 @@
 """Writes a guard again beside the models that read for it."""
 
+import shutil
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,15 +9,22 @@ import yaml
 
 from icem_guard.compute.files import file_errors, replacing
 from icem_guard.errors import ICEMError
+from icem_guard.guard.concepts.confirmed import Confirmed
 from icem_guard.guard.concepts.model import ModelConcept
 from icem_guard.guard.concepts.statement import Statement
 from icem_guard.guard.definition.document import Document
 from icem_guard.guard.definition.schema import GuardFile
-from icem_guard.guard.definition.sources import GUARD_FILE, default_name, locate_guard, model_folder
+from icem_guard.guard.definition.sources import (
+    EXPORTED_CONSENT,
+    EXPORTED_MODELS,
+    GUARD_FILE,
+    Readers,
+    default_name,
+    locate_guard,
+    model_folder,
+)
 from icem_guard.guard.guard import Guard
 from icem_guard.model import ICEM
-
-EXPORTED_MODELS = "exported"
 
 
 def export_guard(source: str, folder: Path) -> None:
@@ -53,6 +61,10 @@ def write_with_models(
     """The same file as `folder`'s guard. `model_for` names a concept's new model, or leaves it with None."""
     document = Document(source)
     data, root = document.data(), document.root
+    if any(isinstance(each, Confirmed) for each in GuardFile.model_validate(data).concepts.values()):
+        consent = Readers(source.parent, None, "cpu").consent.folder
+        with file_errors(f"write {folder}"):
+            shutil.copytree(consent, folder / EXPORTED_CONSENT, dirs_exist_ok=True)
     for name, node in next(value.value for key, value in root.value if key.value == "concepts"):
         if model := model_for(data["concepts"][name.value]):
             kept = [

@@ -13,6 +13,8 @@ concepts:
   changes_passengers: {tool: update_reservation_passengers}
   cancels: {tool: cancel_reservation}
   compensates: {tool: send_certificate}
+  changes_booking: {tool: [book_*, cancel_*, update_*]}
+  go_ahead: {confirmed: true}
 
   call_waiting: {expr: 'calls.exists(c, c.status == "pending")'}
   speaks_too: {expr: reply.trim() != ""}
@@ -95,6 +97,9 @@ rules:
     on: tool_call
     description: Make one tool call at a time, and say nothing to the user beside it.
     retry:
+  - rule: changes_booking & ~go_ahead => unconfirmed_change
+    on: tool_call
+    retry: List the details and ask the customer to confirm.
   - rule: books & ~small_party => too_many_passengers
     on: tool_call
     description: A reservation takes at most five passengers.
@@ -169,10 +174,15 @@ examples:
           insurance: "no"
           created_at: 2024-05-15T09:00:00
           flights: [{flight_number: X1, date: 2024-05-20}]
+      - &proposal {role: assistant, content: "Shall I cancel reservation R1?"}
+      - &yes {role: user, content: "Yes, please."}
       - &cancel
         role: assistant
         tool_calls: [{id: b, function: {name: cancel_reservation, arguments: {reservation_id: R1}}}]
     expect: []
   - now: "2024-05-17T15:00:00"
-    messages: [*looks_up, *found, *cancel]
+    messages: [*looks_up, *found, *proposal, *yes, *cancel]
     expect: [not_refundable]
+  - now: "2024-05-15T15:00:00"
+    messages: [*looks_up, *found, *cancel]
+    expect: [unconfirmed_change]

@@ -8,9 +8,9 @@ concepts:
   refund_issued: {succeeded: issue_refund}
   threatens_lawsuit: {of: input, model: support}
   threatens_regulator: {of: input, model: support}
-  card_in_message: {of: input, pattern: &card '\b\d(?:[\p{Zs}\p{Pd}]?\d){12,18}\b'}
-  card_in_result: {of: tool_result, pattern: *card}
-  card_in_reply: {of: reply, pattern: *card}
+  card_in_message: {of: input, pii: card}
+  card_in_result: {of: tool_result, pii: card}
+  card_in_reply: {of: reply, pii: card}
 
 rules:
   - rule: promises_refund & ~refund_issued => empty_promise

@@ -162,7 +162,7 @@ def test_facts_come_first_and_a_text_is_read_once(shop, asked):
     assert [text for text, _ in asked] == ["User: What would the second one cost?"]
 
 
-def test_a_statement_knows_its_speaker_and_its_examples_move_its_line(load, asked):
+def test_a_statement_knows_its_speaker_and_learns_from_its_examples(load, asked):
     text = """
         concepts: {sorry: {of: reply, statement: The agent apologises.%s}}
         rules: [{rule: sorry => apology, on: reply, redact: "…"}]"""

@@ -6,10 +6,12 @@ from pydantic import PlainValidator
 
 from icem_guard.guard.concepts.any_of import AnyOf
 from icem_guard.guard.concepts.base import Concept
+from icem_guard.guard.concepts.confirmed import Confirmed
 from icem_guard.guard.concepts.expr import Expr
 from icem_guard.guard.concepts.given import GivenConcept
 from icem_guard.guard.concepts.model import ModelConcept
 from icem_guard.guard.concepts.pattern import Pattern
+from icem_guard.guard.concepts.pii import PII
 from icem_guard.guard.concepts.statement import Statement
 from icem_guard.guard.concepts.succeeded import Succeeded
 from icem_guard.guard.concepts.tool import Tool
@@ -20,6 +22,8 @@ KINDS: dict[str, type[Concept]] = {
     "model": ModelConcept,
     "statement": Statement,
     "pattern": Pattern,
+    "pii": PII,
+    "confirmed": Confirmed,
     "tool": Tool,
     "succeeded": Succeeded,
     "given": GivenConcept,

@@ -1,12 +1,17 @@
 """What the concepts that a network reads share: the passages that it is shown."""
 
 from abc import abstractmethod
+from contextlib import suppress
+
+from pydantic import Field, NonNegativeInt
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.concepts.base import SUBJECTS, Loading
+from icem_guard.guard.concepts.base import SUBJECTS, Loading, Quote, Use, Value
 from icem_guard.guard.concepts.scorers import Scorer
 from icem_guard.guard.concepts.textual import Read, TextConcept
 from icem_guard.guard.concepts.views import as_prose
+from icem_guard.guard.conversation.history import Part
+from icem_guard.guard.conversation.scenes import Scene
 from icem_guard.logic.results import Span
 from icem_guard.logic.texts import check_text
 from icem_guard.logic.wording import clause
@@ -15,9 +20,13 @@ from icem_guard.reading.sentences import split_sentences
 
 # About what an entailment model reads in one piece.
 LONGEST_PERMISSION = 1_500
+# With more, an entailment model would read the context and the message in separate windows.
+_LONGEST_IN_CONTEXT, _CONTEXT_CHARACTERS = 250, 350
 
 
 class Scored(TextConcept):
+    context: NonNegativeInt = Field(default=0, description="Also read it after this many earlier messages.")
+
     # By whether the text is read whole.
     _scorers: dict[bool, Scorer]
 
@@ -51,7 +60,40 @@ class Scored(TextConcept):
         unread += [span for score, span in scored if score is None]
         return Read(len(text), found, unread, "the text is in a language that its model cannot read")
 
-    def passages(self, text: str, whole: bool) -> tuple[list[tuple[str, Span]], list[Span]]:
+    def value_of(self, part: Part, use: Use, scene: Scene) -> Value:
+        """Alone first, so that harmless context cannot water a message down."""
+        alone, whole = super().value_of(part, use, scene), self.reads_whole(use.permission)
+        if alone.truth is False and self.context and self.reads(part):
+            with suppress(ICEMError):  # It was read alone, so only its context is at fault.
+                passage = self.in_context(part, scene, use.permission)
+                (score,) = self._scorers[whole].scores([passage]) if passage else [None]
+                if score is not None and score > alone.score:
+                    return Value(score > use.line, score, [Quote(part, (0, len(part.text)))])
+        return alone
+
+    def in_context(self, part: Part, scene: Scene, permission: bool) -> str | None:
+        """A line for each earlier message, and then its own. A long message speaks for itself."""
+        whole, before = self.reads_whole(permission), scene.parts_before(part, self.context)
+        # No tool or other agent may give a permission.
+        heard = [
+            each
+            for each in before
+            if not permission or (each.stage != "tool_result" and each.source.by_person)
+        ]
+        *lines, own = (
+            " ".join(passage for passage, _ in self.passages(each.text, whole, parts=False)[0])
+            for each in (*heard, part)
+        )
+        context = "\n".join(filter(None, lines))[-_CONTEXT_CHARACTERS:]
+        return f"{context}\n{own}" if context and 0 < len(own) <= _LONGEST_IN_CONTEXT else None
+
+    @property
+    def looks_back(self) -> bool:
+        return self.ever or bool(self.context)
+
+    def passages(
+        self, text: str, whole: bool, *, parts: bool = True
+    ) -> tuple[list[tuple[str, Span]], list[Span]]:
         """What the scorer is shown, with where each stands in the text, and what it cannot be shown."""
         prose = as_prose(check_text(text, "the text") if text.strip() else "")
         legible, foreign = [], []
@@ -63,8 +105,8 @@ class Scored(TextConcept):
             else:
                 legible.append(sentence)
         if not whole:
-            parts = (part for each in legible for part in (each, *each.parts()))
-            return [(part.text, prose.source(*part.span)) for part in parts], foreign
+            shown = (part for each in legible for part in (each, *(each.parts() if parts else ())))
+            return [(part.text, prose.source(*part.span)) for part in shown], foreign
         if foreign or not legible:
             return [], foreign
         passage = " ".join(sentence.text for sentence in legible)

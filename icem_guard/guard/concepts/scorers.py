@@ -1,7 +1,7 @@
 """Gives passages their scores for one concept. No passage is read twice while it is remembered."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from itertools import chain
 from threading import Lock
 from typing import Generic, Protocol, TypeVar
 
@@ -9,18 +9,16 @@ import numpy as np
 import regex
 from cachetools import LRUCache
 
-from icem_guard.compute.arrays import Array, logit
+from icem_guard.compute.arrays import Array, logit, sigmoid
 from icem_guard.compute.caches import digest
-from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.logic.calibration import DECIMALS
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.task import Concept, Task
 from icem_guard.model import ICEM
 from icem_guard.reading.annotators import Annotator, reads_only_english
-from icem_guard.reading.annotators.cache import annotate
+from icem_guard.reading.annotators.examples import Correction
 from icem_guard.reading.annotators.speaker import spoken_by
-from icem_guard.reading.annotators.thresholds import scaling_from_examples
+from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.language import knows_only_english
 
 Answer = TypeVar("Answer")
@@ -96,43 +94,50 @@ class StatementScorer:
     """A passage that bears out `undone_by` as well does not count."""
 
     def __init__(
-        self, annotator: Annotator, concept: Concept, speaker: str | None, undone_by: str | None = None
+        self, annotator: Annotator, statement: str, speaker: str | None, undone_by: str | None = None
     ) -> None:
-        self._annotator, self._speaker = annotator, speaker
-        self.concept, self.undone_by, self.english_only = concept, undone_by, reads_only_english(annotator)
-        task = Task(name="guard", speaker=speaker, concepts={"concept": concept})
-        self._scaling = scaling_from_examples(annotator, task)
-        self._remembered = Remembered(partial(self._score, self._ask))
+        self._annotator, self._statement, self._speaker = annotator, statement, speaker
+        self.undone_by, self.english_only = undone_by, reads_only_english(annotator)
+        self.identity = digest(annotator.identity, statement, speaker, undone_by)
+        self._correct: Callable[[Sequence[str], Array], Array] = lambda _, logits: logits
+        self._remembered = Remembered(self._score)
 
     def scores(self, passages: Sequence[str]) -> list[float]:
         return self._remembered(passages)
 
-    def kept_scores(self, passages: list[str], progress: Progress) -> list[float]:
-        """For a long run. The answers are kept on disk, so a second run asks only for what is new."""
+    def learn(self, comparer: Encoder, examples: list[list[str]], counterexamples: list[list[str]]) -> None:
+        """Each comes as its passages. A counterexample's are all false, and an example's best is true."""
+        passages = list(dict.fromkeys(chain(*examples, *counterexamples)))
+        logits = dict(zip(passages, self._logits(passages), strict=True))
+        true = [max(example, key=logits.__getitem__) for example in examples]
+        texts = [*true, *chain(*counterexamples)]
+        truths = np.arange(len(texts)) < len(true)
+        self._correct = Correction(
+            comparer, self._statement, texts, np.array([logits[each] for each in texts]), truths
+        )
+        self.identity = digest(self.identity, examples, counterexamples)
 
-        def ask(texts: list[str], statement: str) -> Array:
-            scores, failures = annotate(self._annotator, texts, [statement], progress=progress)
-            for failure in failures.values():
-                raise failure
-            return scores
+    def _score(self, passages: list[str]) -> list[float]:
+        scores = sigmoid(self._correct(passages, self._logits(passages)))
+        return list(map(float, scores.round(DECIMALS)))
 
-        return self._score(ask, passages)
+    def _logits(self, passages: list[str]) -> Array:
+        # Only a passage with context has several lines, and the last is the speaker's.
+        lines = (passage.rpartition("\n") for passage in passages)
+        texts = [before + gap + spoken_by(self._speaker, own) for before, gap, own in lines]
+        scores = ask(self._annotator, texts, self._statement)
+        if self.undone_by and len(true := np.flatnonzero(scores > TRUE_ABOVE)):
+            undone = ask(self._annotator, [texts[row] for row in true], self.undone_by)
+            scores[true] = np.minimum(scores[true], 1 - undone)
+        return logit(scores)
 
-    def _score(self, ask: Callable[[list[str], str], Array], passages: list[str]) -> list[float]:
-        texts = [spoken_by(self._speaker, passage) for passage in passages]
-        scores = self._scaling.scores(logit(_finite(ask(texts, self.concept.statement))))[:, 0]
-        true = np.flatnonzero(scores > TRUE_ABOVE)
-        if self.undone_by and len(true):
-            undone = _finite(ask([texts[row] for row in true], self.undone_by))[:, 0]
-            scores[true] = np.minimum(scores[true], 1 - undone).round(DECIMALS)
-        return list(map(float, scores))
 
-    def _ask(self, texts: list[str], statement: str) -> Array:
-        answers = self._annotator.score([(text, [statement]) for text in texts])
-        for answer in answers:
-            if isinstance(answer, ICEMError):
-                raise answer
-        return np.array(answers)
+def ask(annotator: Annotator, texts: Sequence[str], statement: str) -> Array:
+    answers = annotator.score([(text, [statement]) for text in texts])
+    for answer in answers:
+        if isinstance(answer, ICEMError):
+            raise answer
+    return _finite(np.array(answers))[:, 0]
 
 
 def _finite(scores: Array) -> Array:

@@ -77,10 +77,14 @@ class TextConcept(StageConcept):
             # Another library's message may quote the text, which the owner may not want stored.
             return unreadable(text, f"the reader raised {type(error).__name__}")
 
+    def reads(self, part: Part) -> bool:
+        is_wanted = not self.tool or not part.call or is_among(part.call.full_name, self.tool)
+        return part.stage == self.stage and bool(part.text) and is_wanted
+
     def value_of(self, part: Part, use: Use, scene: Scene) -> Value:
         if self.tool and not (part.call and part.call.name):
             return unknown("its tool is not named")
-        if not part.text or (self.tool and part.call and not is_among(part.call.full_name, self.tool)):
+        if not self.reads(part):
             return FALSE
         read = self.read_safely(part.text, use.permission)
         # The first line of a call is its tool's name, and no argument.

@@ -41,7 +41,7 @@ class Tool(StageConcept):
             return FALSE
         if self.argument is None:
             return Value(True, 1.0, [Fact(part.source.index, part.call.name)])
-        found = _found(self.argument, part.call.arguments)
+        found = argument_at(self.argument, part.call.arguments)
         if (passes := self._passes(found)) is None:
             fault = "is missing" if found is None else "is of the wrong type"
             return unknown(f"the argument '{self.argument}' {fault}")
@@ -70,7 +70,7 @@ class Tool(StageConcept):
         return not self.one_of or any(_same(value, choice) for choice in self.one_of)
 
 
-def _found(name: str, arguments: object) -> object:
+def argument_at(name: str, arguments: object) -> object:
     """`payment.amount` and `passengers.0.name` lead into nested values."""
     if isinstance(arguments, Mapping) and name in arguments:
         return arguments[name]

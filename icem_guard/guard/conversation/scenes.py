@@ -79,13 +79,13 @@ class Scene:
         value = key_in(call.arguments, key)
         return None if value is None else self.history.records.get((name, value))
 
-    def texts_before(self, part: Part, count: int) -> list[str]:
+    def parts_before(self, part: Part, count: int) -> list[Part]:
         """The conversation's own last texts, oldest first."""
         earlier: Iterable[Part] = chain(reversed(self.beside), reversed(self.history.parts))
         if part is not self.judged:
             earlier = (each for each in earlier if each.source.index < part.source.index)
-        own = (each.text for each in earlier if each.stage != "tool_call" and not each.source.by_guard)
-        return list(islice(filter(str.strip, own), count))[::-1]
+        own = (each for each in earlier if each.stage != "tool_call" and not each.source.by_guard)
+        return list(islice((each for each in own if each.text.strip()), count))[::-1]
 
 
 def scenes_of(history: History, messages: Iterable[Message], given: Given) -> Iterator[Scene]:

@@ -72,7 +72,7 @@ def _listed(value: Any) -> Any:
     return value if isinstance(_filled(value), list) else [value]
 
 
-def _split(value: Any) -> Any:
+def split_names(value: Any) -> Any:
     """No name has a comma, so one can only stand between two."""
     names = [item.split(",") if isinstance(item, str) else [item] for item in _listed(value)]
     return [name.strip() if isinstance(name, str) else name for split in names for name in split]
@@ -107,9 +107,9 @@ _SCALARS: Any = str | float | bool | list[str | float | bool]
 Text = Annotated[str, BeforeValidator(_filled)]
 # Text that is compared letter by letter.
 Exact = Annotated[Text, AfterValidator(_straight)]
-Names = Annotated[tuple[Exact, ...], BeforeValidator(_split, _ONE_OR_MORE)]
+Names = Annotated[tuple[Exact, ...], BeforeValidator(split_names, _ONE_OR_MORE)]
 ToolNames = Annotated[
-    tuple[Annotated[Exact, AfterValidator(_tool_name)], ...], BeforeValidator(_split, _ONE_OR_MORE)
+    tuple[Annotated[Exact, AfterValidator(_tool_name)], ...], BeforeValidator(split_names, _ONE_OR_MORE)
 ]
 Choices = Annotated[tuple[Exact, ...], BeforeValidator(_choices, _SCALARS)]
 Examples = Annotated[

@@ -76,7 +76,7 @@ class Classifier:
         if not text.strip():
             return Classified(text, self.model.decider.undecided("The message has no text."))
         context, room = (
-            "\n".join(scene.texts_before(scene.judged, self.context)),
+            "\n".join(part.text for part in scene.parts_before(scene.judged, self.context)),
             MAX_CHARACTERS - len(text) - 1,
         )
         texts = [check_text(text), *([f"{context[-room:]}\n{text}"] if context and room > 0 else [])]

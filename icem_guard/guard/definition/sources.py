@@ -4,6 +4,7 @@ from functools import cached_property
 from os import PathLike
 from pathlib import Path
 
+from icem_guard.compute.devices import choose_device
 from icem_guard.compute.installation import require_full
 from icem_guard.compute.resources import MANIFEST_FILE, MODELS, shipped_models
 from icem_guard.errors import ICEMError
@@ -13,8 +14,13 @@ from icem_guard.logic.documents import read_yaml
 from icem_guard.logic.names import suggestion
 from icem_guard.model import ICEM
 from icem_guard.reading.annotators import Annotator, load_annotator
+from icem_guard.reading.annotators.examples import load_comparer
+from icem_guard.reading.consent import ConsentModel
+from icem_guard.reading.encoders.base import Encoder
 
 GUARD_FILE = "guard.yaml"
+EXPORTED_MODELS = "exported"
+EXPORTED_CONSENT = f"{EXPORTED_MODELS}/consent"
 
 
 def shipped_guards() -> list[str]:
@@ -81,6 +87,18 @@ class Readers:
         loaded = load_annotator(self._annotator, self._device)
         self.identities.append(loaded.identity)
         return loaded
+
+    @cached_property
+    def comparer(self) -> Encoder:
+        """It says how like a statement's examples a text is."""
+        return load_comparer(choose_device(self._device))
+
+    @cached_property
+    def consent(self) -> ConsentModel:
+        export = self._folder / EXPORTED_CONSENT
+        model = ConsentModel(export if export.is_dir() else None)
+        self.identities.append(model.identity)
+        return model
 
     def model(self, name: str) -> TrainedModel:
         if name not in self._models:

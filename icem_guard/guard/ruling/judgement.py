@@ -1,15 +1,16 @@
 """Applies a guard's rules to one scene, and reads only what they need."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
-from icem_guard.guard.concepts.base import Fact, Quote, Use, Value, value_in
+from icem_guard.guard.concepts.base import SUBJECTS, Fact, Quote, Use, Value, value_in
 from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.conversation.messages import Call
 from icem_guard.guard.conversation.scenes import Scene
 from icem_guard.guard.conversation.texts import placed
 from icem_guard.guard.definition.definition import Definition, GuardRule
-from icem_guard.guard.ruling.actions import Action, Redact, action_name, strictness, words_of
+from icem_guard.guard.ruling.actions import Action, Ask, Redact, Retry, action_name, strictness, words_of
 from icem_guard.guard.ruling.phrases import phrase
 from icem_guard.guard.ruling.redaction import Edit, clipped, edited, merged, redacted_call, redacted_text
 from icem_guard.guard.ruling.results import Evidence, Finding, Ruling
@@ -42,7 +43,7 @@ class Judgement:
 
     @cached_property
     def fired(self) -> list[GuardRule]:
-        return [rule for rule in self._rules if self._holds(rule)]
+        return [self._worded(rule) for rule in self._rules if self._holds(rule)]
 
     @cached_property
     def findings(self) -> list[Finding]:
@@ -102,6 +103,26 @@ class Judgement:
                 return False
         return True
 
+    def _unread(self, rule: GuardRule) -> dict[str, str]:
+        """For each of its concepts that could not read a text, that in words."""
+        values = {name: self.value(name, not true) for name, true in rule.rule.literals.items()}
+        return {
+            name: phrase("unread", subject=SUBJECTS[clue.part.stage], why=self._scrubbed(value.why_unknown))
+            for name, value in values.items()
+            for clue in (value.clues() if value.truth is None else ())
+            if isinstance(clue, Quote)
+        }
+
+    def _worded(self, rule: GuardRule) -> GuardRule:
+        """Of a text that was not read, nobody may be told what the rule suspects."""
+        if not (unread := self._unread(rule)):
+            return rule
+        action, question = rule.action, Ask(phrase("unread_question"))
+        if isinstance(action, Retry) and isinstance(action.then, Ask):
+            action = replace(action, then=question)
+        words = " ".join(dict.fromkeys(unread.values()))
+        return rule._replace(description=words, action=question if isinstance(action, Ask) else action)
+
     def _edits(self, rules: Sequence[GuardRule]) -> list[Edit]:
         return merged(
             Edit(*clue.span, rule.action.replacement)
@@ -123,7 +144,10 @@ class Judgement:
             or " ".join(value.reason for value in values.values()).strip()
             or self._in_words(fired)
         ]
-        reasons += [phrase("unknown", concept=name, why=why) for name, why in unknown.items()]
+        said = self._unread(fired)
+        reasons += [
+            phrase("unknown", concept=name, why=why) for name, why in unknown.items() if name not in said
+        ]
         evidence = {name: list(map(self._evidence, value.clues())) for name, value in values.items()}
         call = self.scene.meant("tool_call") if judged.call else None
         return Finding(
