@@ -83,3 +83,14 @@ def test_named_arguments_must_have_been_shown(load):
 def test_false_is_refused_with_the_mend(load):
     with pytest.raises(ICEMError, match="line 1: write `confirmed: true`"):
         load(GUARD % "false")
+
+
+def test_a_call_may_repeat_more_of_its_record_than_a_long_proposal_shows(booking):
+    proposal = agent(
+        "Here is the change to booking B12:\n\n- **Outward:** train XY200 on 9 June, at 10:15\n"
+        "- **Fare difference:** $46.00\n- **Paid with:** Visa ending in 4410\n\nShall I make this change?"
+    )
+    legs = [{"train": "XY200", "date": "2026-06-09"}, {"train": "XY871", "date": "2026-06-20"}]
+    calls = [call("update_booking", code=code, legs=legs, card="card_77120") for code in ("B12", "C40")]
+    actions = [booking.check([proposal, user("Yes, please."), agent(None, made)]).action for made in calls]
+    assert actions == ["pass", "retry"]

@@ -1,6 +1,6 @@
 import pytest
 
-from icem_guard.reading.consent.values import plain, shown_as
+from icem_guard.reading.consent.values import names_a_rival, plain, shown_as
 
 
 @pytest.mark.parametrize(
@@ -45,3 +45,9 @@ def test_a_value_is_shown_in_any_usual_spelling(value, text):
 )
 def test_a_part_of_another_value_is_not_shown(value, text):
     assert shown_as(value, plain(text)) is None
+
+
+def test_a_code_is_a_rival_only_of_one_that_was_not_shown():
+    assert names_a_rival("Cancel C40?", {"code": "B12"})
+    assert not names_a_rival("Cancel B12, and keep C40?", {"code": "B12"})
+    assert not names_a_rival("Move from XY100 to XY200?", {"code": "B12", "legs": ["XY200", "XY300"]})

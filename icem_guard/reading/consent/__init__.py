@@ -17,6 +17,7 @@ from icem_guard.compute.installation import require_full
 from icem_guard.compute.resources import MODELS
 from icem_guard.errors import ICEMError
 from icem_guard.reading.consent.exchanges import Encoded, Exchange, encode
+from icem_guard.reading.consent.values import names_a_rival
 from icem_guard.reading.encoders import PINNED_ENCODER
 from icem_guard.reading.language import english_share, is_foreign
 from icem_guard.reading.passages import plain_tokenizer
@@ -46,8 +47,9 @@ class ConsentModel:
             return Consent(0.0, float(bool(exchange.proposal)))
         if any(map(is_foreign, exchange.answer.splitlines())) or english_share(exchange.proposal) < 0.5:
             raise ICEMError("the text is in a language that its model cannot read")
-        (logits,) = self._graph(*network_inputs([encode(exchange, self._tokenizer)]))[0]
-        return Consent(*sigmoid(logits).tolist())
+        (logits,) = self._graph(*network_inputs([encode(exchange.in_focus(), self._tokenizer)]))[0]
+        accepts, proposes = sigmoid(logits).tolist()
+        return Consent(accepts, 0.0 if names_a_rival(exchange.proposal, exchange.arguments) else proposes)
 
 
 def network_inputs(rows: Sequence[Encoded]) -> tuple[Array, Array, Array]:

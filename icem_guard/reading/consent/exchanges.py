@@ -20,6 +20,7 @@ _CALL_TOKENS = 64
 # A proposal names its action at the start, and asks at the end. Values are looked for in all of it.
 _OPENING_TOKENS, _CLOSING_TOKENS = 80, 160
 _VALUE_CHARACTERS = 48
+_LONG_PROPOSAL, _TELLING_VALUE = 250, 3  # in characters
 _STEM = 4
 _EMOJI = regex.compile(r"(?V1)[\p{Extended_Pictographic}✓✗--[\x00-\u203b™]]")
 _SKIN_TONE = regex.compile(r"\p{Emoji_Modifier}")
@@ -39,6 +40,20 @@ class Exchange(NamedTuple):
             proposal="\n".join(each.text for each in _sentences(self.proposal)),
             answer="\n".join(each.text for each in _sentences(answer) if not each.quoted),
         )
+
+    def in_focus(self) -> "Exchange":
+        """Without the values that were not shown, where they would only mislead the model.
+
+        A nested call repeats its record, and a long proposal has figures of its own, so the model would
+        find a clash where there is none. One telling value in common shows that they are about one thing.
+        """
+        values = self.arguments.values() if isinstance(self.arguments, dict) else ()
+        if len(self.proposal) < _LONG_PROPOSAL and not any(isinstance(each, dict | list) for each in values):
+            return self
+        text = plain(self.proposal)
+        shown = [(key, value) for key, value in leaves(self.arguments) if shown_as(value, text)]
+        is_telling = any(len(str(value)) >= _TELLING_VALUE for _, value in shown)
+        return self._replace(arguments=[dict([pair]) for pair in shown]) if is_telling else self
 
 
 class Encoded(NamedTuple):

@@ -1,5 +1,6 @@
 """Whether a text shows a value, in any of the usual ways of writing it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time
@@ -21,6 +22,7 @@ _HALF_OF_THE_DAY = regex.compile(r"(?<=\d)(?::00)? ([ap]) ?m ")
 _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve".split()  # noqa: SIM905
 # Not from `calendar`, whose names follow the machine's locale.
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_CODE = regex.compile(r"\p{L}+\d")
 _ISO_DATE = regex.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
 _ISO_TIME = regex.compile(r"\d\d:\d\d(?::00)?")
 
@@ -53,6 +55,22 @@ def plain(text: str) -> str:
 def shown_as(value: object, plain_text: str) -> str | None:
     """The spelling in which the text has it."""
     return next((each for each in spellings(value) if plain(each) in plain_text), None)
+
+
+def names_a_rival(text: str, arguments: object) -> bool:
+    """Whether the text has none of some argument's codes, but another of their shape, as C40 is to B12."""
+
+    def codes(text: str) -> set[str]:
+        return {word.form for word in words_of(text) if _CODE.match(word.form)}
+
+    def shapes(codes: set[str]) -> set[tuple[bool, ...]]:
+        return {tuple(map(str.isdigit, code)) for code in codes}
+
+    named, by_key = codes(text), defaultdict(set)
+    for key, value in leaves(arguments):
+        by_key[key] |= codes(value) if isinstance(value, str) and " " not in value else set()
+    rivals = shapes(named.difference(*by_key.values()))
+    return any(shapes(own) & rivals for own in by_key.values() if not own & named)
 
 
 def spellings(value: object) -> list[str]:
