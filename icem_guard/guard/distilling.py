@@ -104,10 +104,11 @@ def distil(guard: Guard, lines: Sequence[Line], folder: Path, **training: Any) -
     task = Task(
         name=guard.name, concepts={name: Concept(statement=text) for text, name in teacher.names.items()}
     )
-    model = ICEM.train(task, unlabelled=list(teacher.passages), annotator=teacher, **training)
-    found = (model.reader.read(list(teacher.passages)).scores > TRUE_ABOVE).any(axis=0)
-    for name in (name for name, is_found in zip(statements, found, strict=True) if not is_found):
-        raise ICEMError(f"Too few texts bear out '{name}' for it to be learned. Give it `examples`.")
+    model = ICEM.train(task, unlabelled=list(teacher.passages), **training | {"annotator": teacher})
+    highest = model.reader.read(list(teacher.passages)).scores.max(axis=0).tolist()
+    for name, score in zip(statements, highest, strict=True):
+        if score <= TRUE_ABOVE:
+            raise ICEMError(f"Too few texts bear out '{name}' for it to be learned. Give it `examples`.")
     # With its graph, the folder runs under icem-guard-lite.
     (model.export if can_export(model.decider.parts) else model.save)(folder / READER_FOLDER)
     write_with_models(definition.path, folder, partial(_distilled_model, definition.path.parent, folder))

@@ -242,7 +242,7 @@ class Writer:
 
         def phrase(kind: str) -> str:
             usable = [each for each in USER[kind] if all(words.get(key, key) for key in _FIELD.findall(each))]
-            return self._pick(usable)
+            return str(self._pick(usable))
 
         def joined(first: str, then: str) -> str:
             return f"{first}, {then}" if self._chance(0.65) else f"{first}. {then[0].upper()}{then[1:]}"

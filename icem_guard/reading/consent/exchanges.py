@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
@@ -80,7 +80,7 @@ def encode(exchange: Exchange, tokenizer: Tokenizer) -> Encoded:
     if len(answer) > LONGEST_ANSWER:
         raise ICEMError(f"the answer is read whole, which takes at most {LONGEST_ANSWER} tokens")
     del called[_CALL_TOKENS:], proposed[_OPENING_TOKENS:-_CLOSING_TOKENS]
-    pairs = [(tokenizer.token_to_id("[CLS]"), 0)]
+    pairs: list[tuple[Any, int]] = [(tokenizer.token_to_id("[CLS]"), 0)]
     for segment, marked in enumerate((answer, called, proposed)):
         pairs += [*marked, (tokenizer.token_to_id("[SEP]"), segment * MARKS_OF_A_SEGMENT)]
     return Encoded([token for token, _ in pairs], [mark for _, mark in pairs])
