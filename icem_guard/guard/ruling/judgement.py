@@ -107,7 +107,7 @@ class Judgement:
         """For each of its concepts that could not read a text, that in words."""
         values = {name: self.value(name, not true) for name, true in rule.rule.literals.items()}
         return {
-            name: phrase("unread", subject=SUBJECTS[clue.part.stage], why=self._scrubbed(value.why_unknown))
+            name: phrase("unread", subject=SUBJECTS[clue.part.stage], why=value.why_unknown)
             for name, value in values.items()
             for clue in (value.clues() if value.truth is None else ())
             if isinstance(clue, Quote)
@@ -121,6 +121,7 @@ class Judgement:
         if isinstance(action, Retry) and isinstance(action.then, Ask):
             action = replace(action, then=question)
         words = " ".join(dict.fromkeys(unread.values()))
+        words = edited(words, merged(secrets_in(self.definition, words)))
         return rule._replace(description=words, action=question if isinstance(action, Ask) else action)
 
     def _edits(self, rules: Sequence[GuardRule]) -> list[Edit]:
