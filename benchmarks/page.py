@@ -1,4 +1,7 @@
-"""How quickly the workbench opens, follows typing and filters, in Chromium: python -m benchmarks.page"""
+"""How quickly the workbench opens, follows typing and filters, in Chromium: python -m benchmarks.page
+
+Any options go to the page, such as `--llm`.
+"""
 
 import csv
 import itertools
@@ -10,9 +13,10 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
-from playwright.sync_api import Locator, Page, sync_playwright
+from playwright.sync_api import Browser, Page, sync_playwright
 
 from icem_guard.ui.state.sheets import MAX_ROWS
 
@@ -25,6 +29,7 @@ _TIMED = """async (control, [value]) => {
     if (value === null) control.click();
     else Object.assign(control, {value}).dispatchEvent(new Event('input', {bubbles: true}));
     do await new Promise(requestAnimationFrame); while (page.ariaBusy === 'true');
+    await new Promise(requestAnimationFrame);
     return performance.now() - began;
 }"""
 
@@ -32,6 +37,7 @@ _TIMED = """async (control, [value]) => {
 @contextmanager
 def _served(folder: Path) -> Iterator[str]:
     command = [sys.executable, str(_ROOT / "app.py"), "--no-browser", "--workspaces", str(folder)]
+    command += sys.argv[1:]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout is not None
@@ -59,34 +65,46 @@ def _time_filters(page: Page, rows: list[dict[str, str]], path: Path) -> None:
     chooser.value.set_files(path)
     page.get_by_text(f"accuracy on {MAX_ROWS:,} labelled rows").wait_for()
     _idle(page)
-    flags = page.get_by_role("group", name="Show").get_by_role("button")
-    menu = page.get_by_role("combobox", name="With concept")
-    choices: list[tuple[Locator, str | None]] = [
-        (flags.nth(1), None),
-        (menu, "bad_food"),
-        (flags.first, None),
-        (menu, ""),
-    ]
+    flags = [page.get_by_role("radio", name=name) for name in ("wrong", "unsure", "all")]
+    _report(f"Filtering {MAX_ROWS:,} rows", lambda number: flags[number % 3].evaluate(_TIMED, [None]))
 
-    def filtered(number: int) -> float:
-        control, value = choices[number % len(choices)]
-        return float(control.evaluate(_TIMED, [value]))
 
-    _report(f"Filtering {MAX_ROWS:,} rows", filtered)
+def _ends_alike(browser: Browser, address: str, texts: list[str]) -> bool:
+    """Twenty actions as fast as a script can make them, against the same with a wait after each."""
+    ends = []
+    for patient in (True, False):
+        page = browser.new_page()
+        page.goto(address)
+        _idle(page)
+        for text in texts[: _TRIES // 4]:
+            for step in (
+                partial(page.locator("#text textarea").fill, text),
+                page.get_by_role("button", name="Reset").click,
+                partial(page.locator("#rule textarea").fill, "bad_noise => negative"),
+                page.locator("#concepts [name=bad_price]").click,
+            ):
+                step()
+                if patient:
+                    _idle(page)
+        _idle(page)
+        ends.append(page.locator("#compare").inner_text())
+        page.close()
+    return ends[0] == ends[1]
 
 
 def main() -> None:
     with _REVIEWS.open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page()
         page.set_default_timeout(1_200_000)
         began = time.monotonic()
         with _served(Path(scratch, "workspaces")) as address:
             page.goto(address)
-            page.get_by_role("switch").first.wait_for()
+            page.locator("#concepts :checked").first.wait_for()
             print(f"From the command to the example's concepts: {time.monotonic() - began:.1f} s", flush=True)
-            box = page.locator("#text")
+            box = page.locator("#text textarea")
 
             def typed(number: int) -> float:
                 return float(
@@ -96,6 +114,8 @@ def main() -> None:
             _report("Typing, while the LLM loads", typed)
             _idle(page)
             _report("Typing", lambda number: typed(number + _TRIES))
+            alike = _ends_alike(browser, address, [row["text"] for row in rows])
+            print(f"Twenty quick actions end as they would one at a time: {alike}", flush=True)
             _time_filters(page, rows, Path(scratch, "reviews.csv"))
 
 

@@ -14,7 +14,7 @@ from icem_guard.compute.installation import require_full
 from icem_guard.compute.progress import Progress, bars_or
 from icem_guard.engines import Ray
 from icem_guard.errors import ICEMError
-from icem_guard.llms import LLMSource
+from icem_guard.llms import LLMSource, names_chat_model
 from icem_guard.logic.counterfactuals import find_counterfactual
 from icem_guard.logic.decider import Decider
 from icem_guard.logic.parts import AnnotatorSpec, Manifest, Parts, Regime
@@ -24,7 +24,7 @@ from icem_guard.logic.results import BookEntry, Counterfactual, Prediction
 from icem_guard.logic.task import Task
 from icem_guard.logic.texts import check_text
 from icem_guard.nn.heads import DEFAULT_HEAD, HeadName
-from icem_guard.reading.added import Overlay
+from icem_guard.reading.added import Overlay, policy_annotator
 from icem_guard.reading.annotators import Annotator, load_annotator, reads_only_english
 from icem_guard.reading.annotators.thresholds import scaling_from_examples
 from icem_guard.reading.encoders import DEFAULT_ENCODER
@@ -56,7 +56,7 @@ class ICEM:
     ) -> None:
         self._parts, self._device, self._export = parts, device, export
         if annotator is None and decider.policy.concepts:
-            annotator = load_annotator(None, device)
+            annotator = policy_annotator(decider.policy, device)
         # For this package's own use: none of the three is part of the public interface.
         self.reader, self.decider = reader, decider
         self.overlay = Overlay(reader, decider.task, decider.policy, annotator)
@@ -93,6 +93,10 @@ class ICEM:
         elif spec is not None:
             if not spec.id:
                 raise ICEMError(f"'{source}' was made with a chat model object. Pass it again as annotator=.")
+            if names_chat_model(spec.source):
+                raise ICEMError(
+                    f"'{source}' would send your texts to {spec.source}. Pass it as annotator= to agree."
+                )
             if spec.local and not Path(spec.source).exists():
                 raise ICEMError(f"This model's annotator is not at {spec.source}. Pass it as annotator=.")
             loaded = load_annotator(spec.source, device, spec.revision)
@@ -169,7 +173,7 @@ class ICEM:
                 "With no training there are no learned rules, so give a policy that pins at least one."
             )
         device = choose_device(device)
-        loaded = load_annotator(annotator, device)
+        loaded = policy_annotator(checked, device) if annotator is None else load_annotator(annotator, device)
         manifest = Manifest(
             annotator=loaded.spec,
             concepts=scaling_from_examples(loaded, task),
@@ -222,7 +226,7 @@ class ICEM:
     def with_policy(self, policy: PolicySource | None, *, annotator: "LLMSource | None" = None) -> "ICEM":
         """The same weights under another policy. Nothing is loaded again.
 
-        `annotator` reads the concepts that the policy adds, in place of the default one.
+        `annotator` reads the concepts that the policy adds, in place of the policy's or the default one.
         """
         checked = None if policy is None else Policy.load(policy, self._parts.task)
         decider, loaded = Decider(self._parts, self.decider.head, checked), self.overlay.annotator
@@ -230,6 +234,8 @@ class ICEM:
             if self.reader.annotator:
                 raise ICEMError("This model's own annotator reads added concepts too. Leave out annotator=.")
             loaded = load_annotator(annotator, self._device)
+        elif decider.policy.annotator != self.policy.annotator and not self.reader.annotator:
+            loaded = None
         return type(self)(self._parts, self.reader, decider, self._device, self._export, loaded)
 
     @overload

@@ -1,10 +1,10 @@
 """`icem-guard ui`."""
 
 import os
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
-from platformdirs import user_data_path
 from typer import Argument, Option
 
 from icem_guard.cli import options
@@ -42,13 +42,11 @@ def ui(
     """Open the workbench: compare, edit rules, mend errors, test guards and train, in a browser."""
     # Typer would split the variable at its spaces, which a password may have.
     passwords = _passwords(login or list(filter(None, [os.environ.get("ICEM_LOGIN")])))
+    from icem_guard.ui import build
     from icem_guard.ui.server import serve
-    from icem_guard.ui.state.workspace import Workspaces
-    from icem_guard.ui.workshop import Workshop
 
-    workshop = Workshop(models or [], llm=llm, annotator=annotator, device=device)
-    kept = Workspaces((workspaces or user_data_path("icem-guard") / "workspaces").expanduser(), workshop)
-    serve(kept, host=host, port=port, passwords=passwords, root_path=root_path, browser=browser)
+    page = partial(build, models or [], llm=llm, annotator=annotator, device=device, workspaces=workspaces)
+    serve(page, host=host, port=port, passwords=passwords, root_path=root_path, browser=browser)
 
 
 def _passwords(logins: list[str]) -> dict[str, str]:

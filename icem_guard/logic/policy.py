@@ -29,6 +29,8 @@ class Policy(Value):
     min_confidence: float | None = None
     # Added to the task's own, and read by an annotator.
     concepts: dict[Name, Concept] = Field(default_factory=dict)
+    # The local model that reads them, unless the caller gives another or the model has its own.
+    annotator: str | None = Field(default=None, min_length=1)
 
     @classmethod
     def load(cls, source: "PolicySource", task: Task) -> "Policy":
@@ -130,6 +132,7 @@ class Policy(Value):
             thresholds={name: thresholds[name] for name in task.concepts if name in thresholds},
             min_confidence=self.min_confidence,
             concepts=self.concepts,
+            annotator=self.annotator,
         )
 
 

@@ -7,18 +7,29 @@ import numpy as np
 
 from icem_guard.compute.arrays import Array, logit
 from icem_guard.errors import ICEMError
+from icem_guard.llms import names_chat_model
 from icem_guard.logic.calibration import Scaling, shifted_scores
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
-from icem_guard.reading.annotators import Annotator
+from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.reading.annotators.speaker import spoken_by
 from icem_guard.reading.annotators.thresholds import scaling_from_examples
 from icem_guard.reading.cleaning import as_seen, visible
 from icem_guard.reading.evidence import find_evidence
 from icem_guard.reading.reader import Reader
+
+
+def policy_annotator(policy: Policy, device: str) -> Annotator:
+    """A file that is passed around must not be able to send its user's texts anywhere."""
+    if policy.annotator and names_chat_model(policy.annotator):
+        raise ICEMError(
+            f"A policy may name only a local model as its annotator, and '{policy.annotator}' would send "
+            "texts to a provider. Delete that line, and pass it as annotator= or --annotator."
+        )
+    return load_annotator(policy.annotator, device)
 
 
 class Overlay:

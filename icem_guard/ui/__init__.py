@@ -1,1 +1,5 @@
-"""The workbench. `state` holds what each visitor has done, `tabs` the controls, and `templates` the look."""
+"""The workbench, as a Gradio app. `state` holds what each visitor has done, and `tabs` the controls."""
+
+from icem_guard.ui.app import build
+
+__all__ = ["build"]

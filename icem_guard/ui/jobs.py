@@ -1,4 +1,4 @@
-"""Slow work runs in the background, in lanes that all visitors share, while the page watches."""
+"""Slow work runs in the background, in queues that all visitors share, while the page watches."""
 
 import logging
 import threading
@@ -35,7 +35,7 @@ class Job(Generic[Outcome]):
         self.stage, self.done, self.total = "", 0, 0
         self.moved_at, self._changing = time.monotonic(), threading.Lock()
         self._stage_began = self._last_report = time.monotonic()
-        self._done_at_first = 0
+        self._done_at_first, self._ended = 0, threading.Event()
 
     @property
     def active(self) -> bool:
@@ -57,6 +57,12 @@ class Job(Generic[Outcome]):
         """It counts as over at once, though the work stops only at its next report of progress."""
         self._move("cancelled")
 
+    def wait(self) -> Outcome:
+        self._ended.wait()
+        if self.result is None:
+            raise ICEMError(self.error or "It was cancelled.")
+        return self.result
+
     def run(self) -> None:
         self._move("running")
         try:
@@ -76,6 +82,8 @@ class Job(Generic[Outcome]):
             if self.active:
                 self.moved_at = time.monotonic()
                 self.result, self.error, self.status = result, error, status
+            if not self.active:
+                self._ended.set()
 
     def _report(self, stage: str, done: int, total: int) -> None:
         if self.status == "cancelled":
@@ -109,7 +117,7 @@ class _Listener(logging.Handler):
             self._notices.append(record.getMessage())
 
 
-class Lane:
+class JobQueue:
     def __init__(self, purpose: str, workers: int = 1) -> None:
         self._purpose, self._free_workers = purpose, workers
         self._waiting: deque[Job[Any]] = deque()

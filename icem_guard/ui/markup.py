@@ -8,21 +8,24 @@ from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from icem_guard.guard.logs.report import turns_of
 from icem_guard.logic.decider import OFF_TOPIC, PARTLY_UNREAD, UNREAD, UNSURE
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.scores import score_figures, score_heading
 from icem_guard.logic.wording import percent, rule_in_words, spoken
-from icem_guard.reading.evidence import evidence_pieces
 from icem_guard.ui.wording import for_the_page
 
 # Below this likeness two explanations are simply different, and marks would cover them.
 _WORTH_MARKING = 0.5
 
 
-def render(template: str, part: str, **values: Any) -> str:
+def render(template: str, part: str, *given: Any, **values: Any) -> str:
     """One macro of one template."""
-    return str(getattr(_environment.get_template(f"{template}.html").module, part)(**values)).strip()
+    return str(getattr(_environment.get_template(f"{template}.html").module, part)(*given, **values)).strip()
+
+
+def message(text: str, kind: str = "quiet") -> str:
+    """`kind` is "error", "warning" or "done" for a coloured box. No text gives nothing."""
+    return render("parts", "message", text, kind) if text else ""
 
 
 def changed_pieces(text: str, other: str) -> list[tuple[str, bool]]:
@@ -39,7 +42,7 @@ def _duration(seconds: float) -> str:
     return f"{max(1, round(seconds))} s" if seconds < 90 else f"{round(seconds / 60)} min"
 
 
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
@@ -55,7 +58,7 @@ _environment.filters |= {
     "percent": partial(percent, decimals=0),
     "duration": _duration,
     "spoken": spoken,
-    "counted": _counted,
+    "counted": counted,
     "commas": "{:,}".format,
     "for_the_page": for_the_page,
 }
@@ -66,7 +69,5 @@ _environment.globals |= {
     "rule_in_words": rule_in_words,
     "score_heading": score_heading,
     "score_figures": score_figures,
-    "evidence_pieces": evidence_pieces,
-    "turns_of": turns_of,
     "changed_pieces": changed_pieces,
 }

@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from typing import Any
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
@@ -13,14 +14,15 @@ _SECRET = re.compile(r"[0-9a-f]{64}")
 _COOKIE_SECONDS = 400 * 24 * 60 * 60
 
 
-def owner_of(request: HTTPConnection, login: str | None) -> str | None:
-    if login is not None:
-        return f"login {login}"
-    return (secret := _secret_in(request)) and f"browser {secret}"
+def owner_of(request: Any, stored: str = "") -> str | None:
+    """Inside another app there is no cookie, so a secret `stored` by the page's script marks the browser."""
+    if request.username is not None:
+        return f"login {request.username}"
+    secret = _valid(dict(request.cookies).get(_COOKIE, "")) or _valid(stored)
+    return secret and f"browser {secret}"
 
 
-def _secret_in(request: HTTPConnection) -> str | None:
-    secret = request.cookies.get(_COOKIE, "")
+def _valid(secret: str) -> str | None:
     return secret if _SECRET.fullmatch(secret) else None
 
 
@@ -39,7 +41,7 @@ class BrowserCookie:
                     and is_own_page
                     and headers.get("content-type", "").startswith("text/html")
                 ):
-                    secret = _secret_in(request) or secrets.token_hex(32)
+                    secret = _valid(request.cookies.get(_COOKIE, "")) or secrets.token_hex(32)
                     flags = f"Max-Age={_COOKIE_SECONDS}; Path=/; HttpOnly; SameSite=Lax"
                     headers.append("set-cookie", f"{_COOKIE}={secret}; {flags}")
                     headers["cache-control"] = "no-store"

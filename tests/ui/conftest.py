@@ -5,12 +5,12 @@ import threading
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from icem_guard.ui.services import Services
 from icem_guard.ui.state.workspace import Workspaces
-from icem_guard.ui.workshop import Workshop
 from tests.support import SAMPLES, SMALL_NLI
 from tests.support.chat_server import scripted_chat
 from tests.ui.driving import Server, Visit
-from tests.ui.sitting import PATIENCE_SECONDS, Sitting, write_reviews
+from tests.ui.headless import PATIENCE_SECONDS, HeadlessPage, write_reviews
 
 
 class RemoteLLM:
@@ -42,16 +42,16 @@ def remote(remote_llm):
 
 
 @pytest.fixture(scope="session")
-def workshop(remote_llm):
-    workshop = Workshop(llm="openai:m", annotator=SMALL_NLI, device="cpu")
-    workshop.llm = remote_llm.chat
-    return workshop
+def services(remote_llm):
+    services = Services(llm="openai:m", annotator=SMALL_NLI, device="cpu")
+    services.llm = remote_llm.chat
+    return services
 
 
 @pytest.fixture
-def restart(workshop, tmp_path):
+def restart(services, tmp_path):
     """Gives the workspaces as a server that has just started would find them."""
-    return lambda: Workspaces(tmp_path / "workspaces", workshop)
+    return lambda: Workspaces(tmp_path / "workspaces", services)
 
 
 @pytest.fixture
@@ -61,9 +61,8 @@ def workspaces(restart):
 
 @pytest.fixture
 def page(workspaces):
-    page = Sitting(workspaces)
+    page = HeadlessPage(workspaces)
     yield page
-    page.send()
     page.finish()
 
 

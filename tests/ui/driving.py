@@ -8,7 +8,7 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.ui.sitting import PATIENCE_SECONDS, wait_until
+from tests.ui.headless import PATIENCE_SECONDS, wait_until
 
 APP = Path(__file__).parents[2] / "app.py"
 
@@ -16,14 +16,14 @@ APP = Path(__file__).parents[2] / "app.py"
 class Server:
     """`python app.py`, with its workspaces in `folder`. It keeps its port over a restart."""
 
-    def __init__(self, folder, *options, environment=None):
+    def __init__(self, folder, *options, environment=None, app=APP):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = probe.getsockname()[1]
         self.address, self._folder, self._options = f"http://127.0.0.1:{self.port}", folder, options
         settings = {"GRADIO_SERVER_PORT": str(self.port), "ICEM_WORKSPACES": str(folder / "workspaces")}
         self._environment = {**os.environ, **settings, **(environment or {})}
-        self._log = folder / "log.txt"
+        self._app, self._log = app, folder / "log.txt"
 
     def __enter__(self):
         self.start()
@@ -35,16 +35,14 @@ class Server:
     def start(self):
         with self._log.open("w") as output:
             self._process = subprocess.Popen(
-                [sys.executable, APP, "--no-browser", "--device", "cpu", *self._options],
+                [sys.executable, self._app, "--no-browser", "--device", "cpu", *self._options],
                 env=self._environment,
                 cwd=self._folder,
                 stdout=output,
                 stderr=output,
             )
         try:
-            wait_until(
-                lambda: "The workbench is at" in self._log.read_text() or self._process.poll() is not None
-            )
+            wait_until(lambda: self.address in self._log.read_text() or self._process.poll() is not None)
             assert self.address in self._log.read_text(), self._log.read_text()
         except BaseException:
             self._process.kill()
@@ -74,18 +72,19 @@ class Visit:
         )
         self.controlled = page.get_by_role("region", name="Controlled")
         self.intervened = page.get_by_role("region", name="Intervened")
-        self.text, self.rule = page.locator("#text"), page.locator("#rule")
+        self.text, self.rule = page.locator("#text textarea"), self.field("Rule")
+        self.notice = page.locator("#notice").first
         page.goto(address)
         if not signing_in:
             self.settle()
 
     def settle(self):
-        """Until every action so far has been answered and drawn."""
-        expect(self.page.locator("[aria-busy=false] [role=tablist]")).to_be_attached()
+        """Until every action so far has been done and drawn."""
+        expect(self.page.locator("#icem[aria-busy=false]")).to_be_attached()
 
     def finish(self):
         """Until every job has ended too."""
-        expect(self.page.locator("[aria-busy=false][data-jobs=false]")).to_be_attached()
+        expect(self.page.locator("#icem[aria-busy=false][data-jobs=false]")).to_be_attached()
 
     def reload(self):
         self.page.reload()
@@ -112,32 +111,48 @@ class Visit:
         return self.page.get_by_role("combobox", name=label, exact=True)
 
     def choose(self, label, option):
-        self.menu(label).select_option(option)
-        self.settle()
+        self.menu(label).click()
+        self.page.get_by_role("option", name=option, exact=True).click()
 
-    def group(self, name):
-        return self.page.get_by_role("group", name=name, exact=True)
+    def options(self, label):
+        self.menu(label).click()
+        expect(self.page.get_by_role("option").first).to_be_visible()
+        names = [option.get_attribute("aria-label") for option in self.page.get_by_role("option").all()]
+        self.menu(label).blur()
+        return names
 
-    def row(self, name):
-        return self.page.get_by_role("row", name=name, exact=True)
+    def radio(self, name):
+        return self.page.get_by_role("radio", name=name)
+
+    def row(self, words):
+        """Of the table on show."""
+        return self.page.locator(".virtual-row", has_text=words).filter(visible=True).first
+
+    def select(self, words):
+        self.click(self.row(words).locator(".body-cell").nth(1))
 
     def switch(self, name):
-        return self.page.get_by_role("switch", name=name, exact=True)
+        return self.page.locator(".switches").get_by_role("checkbox", name=name, exact=True)
 
     def sees(self, words):
         expect(self.page.get_by_text(words).filter(visible=True).first).to_be_visible()
 
-    def upload(self, button, path):
+    def choose_file(self, button, path):
         self.settle()
-        with self.page.expect_response(lambda answer: '"file"' in (answer.request.post_data or "")):
-            with self.page.expect_file_chooser() as chooser:
-                self.button(button).click()
-            chooser.value.set_files(path)
+        with self.page.expect_file_chooser() as chooser:
+            self.button(button).click()
+        chooser.value.set_files(path)
+
+    def upload(self, button, path):
+        with self.page.expect_response(
+            lambda sent: "/run/" in sent.url and "orig_name" in sent.request.post_data
+        ):
+            self.choose_file(button, path)
         self.settle()
 
-    def download(self, button, folder, within=None):
+    def download(self, button, folder):
         with self.page.expect_download() as download:
-            self.press(button, within)
+            self.press(button)
         path = folder / download.value.suggested_filename
         download.value.save_as(path)
         return path

@@ -10,7 +10,7 @@ import typer
 from playwright.sync_api import expect, sync_playwright
 
 from tests.ui.driving import APP, Server, Visit
-from tests.ui.sitting import CONCEPTS, PATIENCE_SECONDS, write_reviews
+from tests.ui.headless import CONCEPTS, PATIENCE_SECONDS, write_reviews
 
 REVIEWS = APP.parent / "recipes" / "restaurant" / "validation.csv"
 CONVERSATIONS = """\
@@ -37,9 +37,9 @@ def tour(visit, scratch):
     visit.tab("Batch")
     visit.upload("Upload a file", scratch / "reviews.csv")
     visit.finish()
-    visit.click(visit.group("Show").get_by_role("button", name="wrong"))
-    visit.click(visit.button("Correct").first)
-    visit.click(visit.page.get_by_role("switch").first)
+    visit.click(visit.radio("wrong"))
+    visit.select("wrong")
+    visit.click(visit.switch("good_food"))
     yield "batch"
     visit.press("Review the most useful rows")
     yield "review"
@@ -48,7 +48,8 @@ def tour(visit, scratch):
     visit.tab("Rules")
     visit.field("New rule").fill("bad_service => negative")
     visit.press("Add")
-    visit.press("bad_service", visit.group("The concept to look at"))
+    visit.click(visit.radio("bad_service"))
+    visit.select("pinned")
     yield "rules"
     visit.press("Discard")
     visit.tab("Guard")
@@ -58,8 +59,8 @@ def tour(visit, scratch):
     yield "guard"
     visit.tab("Train")
     visit.upload("Upload a labelled file", write_reviews(scratch / "meals.csv", 60))
-    visit.page.locator("#concepts").fill(CONCEPTS)
-    visit.press("Quick")
+    visit.page.locator("#concept-lines textarea").fill(CONCEPTS)
+    visit.click(visit.radio("Quick"))
     visit.press("Start training")
     yield "train"
 
@@ -68,9 +69,10 @@ def photograph(visit, path, width, theme, tallest=None):
     visit.page.set_viewport_size({"width": width, "height": 900})
     visit.page.evaluate("dark => document.body.classList.toggle('dark', dark)", theme == "dark")
     visit.page.mouse.move(0, 0)
-    height = int(visit.page.locator(".frame").bounding_box()["height"]) + 36
+    height = int(visit.page.locator("#icem").bounding_box()["height"]) + 36
     visit.page.set_viewport_size({"width": width, "height": min(height, tallest or height)})
     visit.page.evaluate("window.scrollTo(0, 0)")
+    visit.page.wait_for_timeout(1000)  # Tables lay themselves out again.
     visit.page.screenshot(path=path, animations="disabled")
     visit.page.set_viewport_size({"width": 1280, "height": 900})
 
@@ -95,7 +97,6 @@ def main(folder: Path, every_look: bool = False, address: str | None = None):
             if step == "compare":
                 visit.page.set_viewport_size({"width": 400, "height": 900})
                 visit.page.evaluate("document.body.classList.add('dark')")
-                visit.controlled.evaluate("column => column.scrollIntoView()")
                 visit.page.screenshot(path=folder / "narrow.png")
                 visit.page.set_viewport_size({"width": 1280, "height": 900})
 

@@ -5,19 +5,19 @@ import pytest
 
 from icem_guard import ICEMError
 from icem_guard.ui import jobs
-from icem_guard.ui.jobs import MAX_WAITING, Job, Lane
-from tests.ui.sitting import finished, wait_until
+from icem_guard.ui.jobs import MAX_WAITING, Job, JobQueue
+from tests.ui.headless import finished, wait_until
 
 
 def test_a_full_lane_says_so_and_a_cancelled_job_gives_up_its_place():
-    lane, gate, ran = Lane("the test"), threading.Event(), []
-    running = lane.submit(lambda _: gate.wait())
+    queue, gate, ran = JobQueue("the test"), threading.Event(), []
+    running = queue.submit(lambda _: gate.wait())
     wait_until(lambda: running.status == "running")
-    waiting = [lane.submit(lambda _, n=n: ran.append(n)) for n in range(MAX_WAITING)]
+    waiting = [queue.submit(lambda _, n=n: ran.append(n)) for n in range(MAX_WAITING)]
     with pytest.raises(ICEMError, match="The server is busy"):
-        lane.submit(print)
+        queue.submit(print)
     waiting[0].cancel()
-    last = lane.submit(lambda _: ran.append(MAX_WAITING))
+    last = queue.submit(lambda _: ran.append(MAX_WAITING))
     gate.set()
     finished(last)
     assert ran == list(range(1, MAX_WAITING + 1))

@@ -5,20 +5,24 @@ import itertools
 import re
 import shutil
 from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
 
 import pytest
+from gradio_client import Client
 from playwright.sync_api import expect
 
 from icem_guard import ICEM
 from tests.support import MIXED_REVIEW, SAMPLES, ticket_rows
 from tests.ui.driving import Server, Visit
+from tests.ui.headless import CONCEPTS, PATIENCE_SECONDS, PINS, read_rows, write_reviews
 from tests.ui.proxy import proxied
-from tests.ui.sitting import CONCEPTS, PATIENCE_SECONDS, PINS, read_rows, write_reviews
 
 pytestmark = pytest.mark.slow
 
+LOST = "Connection to the server was lost"
 COLD_SOUP = "The soup was cold and bland."
-EXCHANGE = re.compile("/component_server")
+EVENTS = re.compile("/gradio_api/run/")
 
 
 def label_of(column):
@@ -34,14 +38,16 @@ def pin(visit, folder, policy=PINS):
 
 @contextmanager
 def held_up(visit):
-    """No action reaches the server until the block ends, as on a slow line."""
+    """No action reaches the server until the block ends, and then they come out of order."""
     visit.finish()
     waiting = []
-    visit.page.route(EXCHANGE, lambda route: route.continue_() if waiting is None else waiting.append(route))
+    visit.page.route(EVENTS, lambda route: route.continue_() if waiting is None else waiting.append(route))
     yield
     held, waiting = waiting, None
-    for route in held:
-        route.continue_()
+    # A browser has only six connections, so no request can overtake more than that.
+    for start in range(0, len(held), 4):
+        for route in reversed(held[start : start + 4]):
+            route.continue_()
     visit.settle()
 
 
@@ -50,6 +56,10 @@ def test_compare_follows_the_text_and_acts_on_what_is_shown(arrive, restaurant):
     page = visit.page
     expect(visit.text).to_have_value(MIXED_REVIEW)
     expect(visit.controlled.get_by_role("group", name="Reply")).to_be_visible()
+
+    page.context.grant_permissions(["clipboard-read"])
+    visit.press("Copy")
+    assert page.evaluate("navigator.clipboard.readText()").strip() == page.locator(".reply p").inner_text()
 
     visit.text.fill(COLD_SOUP)
     expect(visit.switch("bad_food")).to_be_checked()
@@ -66,7 +76,7 @@ def test_compare_follows_the_text_and_acts_on_what_is_shown(arrive, restaurant):
     visit.sees(f'"{shown}" is pinned')
 
     visit.rule.fill("bad_servce => negative")
-    expect(page.locator("#builder").get_by_role("alert")).to_contain_text("Did you mean 'bad_service'?")
+    expect(page.locator("#rule-fault").get_by_role("alert")).to_contain_text("Did you mean 'bad_service'?")
     visit.rule.fill("")
     visit.rule.press_sequentially("good_food => negative")
     visit.rule.press("Enter")
@@ -82,15 +92,57 @@ def test_compare_follows_the_text_and_acts_on_what_is_shown(arrive, restaurant):
         expect(page.locator(".verdict")).to_have_count(0)
 
     visit.text.fill("We parked behind the bank and walked over.\n" * 30 + COLD_SOUP)
-    expect(page.locator(".evidence mark", has_text="cold and bland")).to_be_in_viewport()
+    expect(page.locator("#evidence .highlighted", has_text="cold and bland")).to_be_in_viewport()
+
+
+@pytest.mark.parametrize(("width", "height"), [(1280, 720), (380, 800)])
+def test_both_labels_are_on_the_first_screen_and_explain_is_the_next_control(arrive, width, height):
+    visit = arrive(width)
+    visit.page.set_viewport_size({"width": width, "height": height})
+    visit.text.fill("The pasta was superb.")
+    visit.text.press("Tab")
+    expect(visit.button("Explain")).to_be_focused()
+    visit.press("Flip the label")
+    visit.page.evaluate("scrollTo(0, 0)")
+    expect(label_of(visit.controlled)).to_be_in_viewport()
+    expect(visit.intervened.get_by_text("was positive") if width > 1000 else visit.text).to_be_in_viewport()
+
+
+def test_twenty_actions_that_arrive_out_of_order_end_as_they_would_one_at_a_time(arrive):
+    def act(visit, wait):
+        for text in (COLD_SOUP, "The pasta was superb.", MIXED_REVIEW, "The staff were lovely."):
+            for step in (
+                partial(visit.text.fill, text),
+                visit.button("Reset").click,
+                partial(
+                    visit.rule.fill, "bad_noise => negative" if "superb" in text else "bad_food => negative"
+                ),
+                partial(visit.field("Instruction for a reply").fill, text),
+                visit.button("Pin this rule").click,
+            ):
+                step()
+                wait()
+
+    patient, hasty = arrive(), arrive()
+    act(patient, patient.settle)
+    with held_up(hasty):
+        act(hasty, lambda: hasty.page.wait_for_timeout(30))
+    for visit in (patient, hasty):
+        visit.reload()
+        expect(visit.text).to_have_value("The staff were lovely.")
+        visit.tab("Rules")
+    assert hasty.page.locator("#policy").inner_text() == patient.page.locator("#policy").inner_text()
+    expect(hasty.page.locator("#policy")).to_contain_text("bad_noise => negative")
 
 
 def test_the_last_model_chosen_wins_and_a_rule_that_does_not_hold_says_so(arrive):
     visit = arrive()
     with held_up(visit):
         for name in ("support", "restaurant", "rule-v1"):
-            visit.menu("Model").select_option(name)
+            visit.choose("Model", name)
+        visit.sees("Loading the model")
     expect(visit.menu("Model")).to_have_value("rule-v1")
+    expect(visit.page.get_by_text("Loading the model")).to_be_hidden()
 
     model = ICEM.load(SAMPLES / "rule-v1")
     tries = itertools.product({row["ticket"]: 0 for row in ticket_rows()}, model.task.concepts, (True, False))
@@ -126,11 +178,11 @@ def test_a_remote_llm_that_fails_or_stalls_holds_nothing_else_up(arrive, remote,
     visit.press("Propose concepts")
     assert remote.stalled.wait(PATIENCE_SECONDS)
     visit.press("Cancel", visit.page.locator("#proposal"))
-    expect(visit.page.locator("#proposal")).to_have_text("Cancelled.")
+    expect(visit.page.locator("#proposal")).to_have_text("Cancelled.", use_inner_text=True)
 
     remote.released.set()
     visit.finish()
-    expect(visit.page.locator("#proposal")).to_have_text("Cancelled.")
+    expect(visit.page.locator("#proposal")).to_have_text("Cancelled.", use_inner_text=True)
     visit.tab("Compare")
     expect(visit.controlled).not_to_contain_text("superb")
 
@@ -145,8 +197,13 @@ def test_rules_shows_an_edits_changes_and_only_a_kept_edit_applies(arrive, resta
         made.rule for made in restaurant.predict([row["review"] for row in read_rows(reviews.read_bytes())])
     }
     idle = next(str(entry.rule) for entry in restaurant.rules() if entry.rule not in used)
-    visit.press("Ban", visit.row(idle))
+    visit.select(idle)
+    visit.button("Ban").dblclick()
     visit.sees("decides no row of reviews.csv")
+    visit.sees("1 edit not kept yet")
+    assert page.evaluate("document.activeElement.contains(document.getElementById('rule-buttons'))")
+    visit.button("Download the policy").scroll_into_view_if_needed()
+    page.mouse.wheel(0, 2000)
     expect(visit.button("Keep")).to_be_in_viewport()
     visit.press("Discard")
 
@@ -156,20 +213,23 @@ def test_rules_shows_an_edits_changes_and_only_a_kept_edit_applies(arrive, resta
     expect(visit.field("New rule")).to_have_value("")
     visit.tab("Batch")
     visit.sees("has not been kept, so it does not apply here")
-    expect(visit.row("Row 3")).not_to_contain_text("wrong")
+    expect(visit.row("table 1.")).not_to_contain_text("wrong")
     visit.tab("Rules")
     visit.press("Keep")
 
     page.get_by_role("slider").fill("0.01")
     expect(page.locator("#impact")).to_contain_text("good_food is true above 0.01")
     page.get_by_role("slider").press("ArrowRight")
-    expect(page.locator("#tuning output")).to_have_text("0.02")
+    expect(page.locator("#impact")).to_contain_text("good_food is true above 0.02")
     expect(page.locator("#measure")).to_contain_text("100.0% recall")
     visit.press("Keep")
     policy = ICEM.load("restaurant", visit.download("Download the policy", tmp_path)).policy
     assert (policy.pin, policy.thresholds) == (("good_food & good_service => negative",), {"good_food": 0.02})
     visit.tab("Batch")
-    expect(visit.row("Row 3")).to_contain_text("wrong")
+    expect(visit.row("table 1.")).to_contain_text("wrong")
+    visit.tab("Rules")
+    visit.button("Undo").dblclick()
+    visit.sees("Last kept: Pin good_food & good_service => negative")
 
 
 def test_what_batch_downloads_is_what_it_shows(arrive, tmp_path):
@@ -185,7 +245,7 @@ def test_what_batch_downloads_is_what_it_shows(arrive, tmp_path):
     visit.upload("Upload a file", write_reviews(tmp_path / "notes.csv", 6, "remark", columns=()))
     visit.choose("Text column", "remark")
     visit.finish()
-    visit.press("Correct", visit.row("Row 3"))
+    visit.select("table 1.")
     for _ in range(2):
         visit.click(visit.switch("bad_noise"))
     expect(visit.button("Download corrections")).to_have_count(0)
@@ -203,43 +263,56 @@ def test_what_batch_downloads_is_what_it_shows(arrive, tmp_path):
 
     visit.upload("Upload a file", tmp_path / "results.csv")
     visit.sees("results.csv has a column 'icem_label', so it holds results already")
-    expect(visit.menu("File").locator("option")).to_have_text(["(none)", "notes.csv"])
+    assert visit.options("File") == ["(none)", "notes.csv"]
 
     (tmp_path / "excel.csv").write_text(
         "review\nThe crème brûlée was superb.\nThe café was dirty.\n", "cp1252"
     )
     visit.upload("Upload a file", tmp_path / "excel.csv")
-    expect(page.locator("#data-file")).not_to_contain_text("--")
-    visit.press("Western European, as Excel saves it")
+    visit.click(visit.radio("Western European, as Excel saves it"))
     visit.finish()
     visit.press("Review the most useful rows")
     first = page.locator(".reviewed").inner_text()
     for key in ("2", "b", "1", "s", "Escape"):
         page.keyboard.press(key)
-        visit.settle()
+    visit.settle()
     assert [(row["text"], row["label"]) for row in downloaded("corrections")] == [(first, "negative")]
     assert "é" in first
 
-    visit.press("Open", visit.row("Row 2"))
+    visit.select("brûlée")
+    visit.press("Open in Compare")
     expect(visit.text).to_have_value("The crème brûlée was superb.")
 
 
-def test_a_wrong_finding_becomes_an_example(arrive, tmp_path):
+def test_a_wrong_finding_becomes_an_example_and_undo_stays_within_one_guard(arrive, tmp_path):
     visit = arrive()
+    editor = visit.page.locator(".cm-content[contenteditable=true]").filter(visible=True)
+
+    def downloaded():
+        return visit.download("Download the guard", tmp_path).read_text()
+
     visit.tab("Guard")
+    shipped = downloaded()
+    editor.press("Control+z")
     visit.field("Conversations").fill(
-        "user: Where is parcel 8812345678901?\nassistant: It left this morning."
+        "user: Where is card 4111111111111111?\nassistant: It left this morning."
     )
     visit.press("Check")
-    expect(visit.page.locator(".conversation mark")).to_have_text("8812345678901")
-    visit.press("This is wrong", visit.group("card_number"))
-    visit.sees("5 of 6 examples pass")
-    editor = visit.field("The guard's file")
-    editor.fill(editor.input_value().replace("{12,18}", "{14,18}"))
-    visit.sees("The guard has changed")
-    visit.press("Run the examples")
-    visit.sees("6 of 6 examples pass")
-    assert "parcel 8812345678901" in visit.download("Download the guard", tmp_path).read_text()
+    expect(visit.page.locator(".conversation mark")).to_have_text("4111111111111111")
+    visit.press("This is wrong: card_number")
+    visit.sees("false alarm")
+    visit.sees("Line ")
+    assert "card 4111111111111111" in downloaded()
+    editor.press("Control+z")
+    expect(visit.button("This is wrong: card_number")).to_be_visible()
+    assert downloaded() == shipped
+
+    visit.choose("Guard", "booking-guard")
+    other = downloaded()
+    editor.press("Control+z")
+    editor.press("Control+Home")
+    editor.press_sequentially("# mine\n")
+    assert downloaded() == f"# mine\n{other}"
 
 
 def test_markup_is_shown_as_text_and_every_tab_fits_a_phone(arrive, tmp_path):
@@ -251,22 +324,22 @@ def test_markup_is_shown_as_text_and_every_tab_fits_a_phone(arrive, tmp_path):
     page = visit.page
 
     def is_plain_and_fits():
-        assert page.locator(".frame :is(img, script, u, s, em)").count() == 0
+        assert page.locator("#icem :is(img, script, u, s, em)").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 380
 
     visit.text.fill(text)
     visit.rule.fill(markup)
-    expect(page.locator(".evidence")).to_contain_text(markup[-40:])
-    expect(page.locator("#builder").get_by_role("alert")).to_contain_text(markup)
+    expect(page.locator("#evidence")).to_contain_text(markup[-40:])
+    expect(page.locator("#rule-fault").get_by_role("alert")).to_contain_text(markup)
     is_plain_and_fits()
     visit.tab("Train")
     visit.upload("Upload a labelled file", tmp_path / "<em>marked.csv")
     visit.press("Add these as concepts")
-    expect(page.locator("#concepts")).to_have_value(f"{concept}: ")
+    expect(page.locator("#concept-lines textarea")).to_have_value(f"{concept}: ")
     is_plain_and_fits()
     visit.tab("Batch")
-    visit.choose("File", "<em>marked.csv")
-    expect(visit.row("Row 2")).to_contain_text(markup)
+    visit.choose("File", visit.options("File")[1])
+    expect(visit.row("pasta")).to_contain_text(markup)
     is_plain_and_fits()
     visit.tab("Rules")
     expect(page.locator("#measure")).to_contain_text(markup)
@@ -280,8 +353,11 @@ def test_markup_is_shown_as_text_and_every_tab_fits_a_phone(arrive, tmp_path):
 
 def test_an_upload_past_a_limit_is_refused_with_a_message(arrive, tmp_path):
     visit = arrive()
+    (tmp_path / "huge.csv").write_text("Fine.\n" * 3_600_000)
+    visit.tab("Batch")
+    visit.choose_file("Upload a file", tmp_path / "huge.csv")
+    visit.sees(re.compile("maximum allowed size.*huge.csv"))
     for tab, button, content, words in [
-        ("Batch", "Upload a file", "Fine.\n" * 3_600_000, "limit of 20 MB"),
         ("Batch", "Upload a file", "review\n" + "a\n" * 20_001, "limit of 20,000 rows"),
         ("Rules", "Upload a policy", "#" * 100_001, "limit is 100,000 bytes"),
         ("Guard", "Upload a guard", "#" * 300_001, "may have 300,000 characters"),
@@ -297,65 +373,76 @@ def test_an_action_whose_answer_is_lost_is_done_once(arrive):
     visit = arrive()
     visit.tab("Guard")
     visit.finish()
-    visit.page.route(EXCHANGE, lambda route: (route.fetch(), route.abort()), times=1)
-    visit.press("New")
-    expect(visit.menu("Guard").locator("option", has_text="my-guard")).to_have_text(["my-guard"])
+    visit.page.route(EVENTS, lambda route: (route.fetch(), route.abort()), times=1)
+    with visit.page.expect_event("load"):
+        visit.button("New").click()
+    visit.settle()
+    assert [name for name in visit.options("Guard") if "my-guard" in name] == ["my-guard"]
 
 
 def test_work_outlasts_a_lost_connection_a_reload_and_a_restart_and_nobody_else_sees_it(
     arrive, server, tmp_path
 ):
     visit, other = arrive(), arrive()
-    page, training = visit.page, visit.page.locator("#training")
+    page, training = visit.page, visit.page.locator("#train-training")
     visit.tab("Train")
     visit.upload("Upload a labelled file", write_reviews(tmp_path / "meals.csv", 48))
     visit.press("Add these as concepts")
     visit.press("Start training")
-    expect(training.get_by_role("alert")).to_contain_text("Line 1 needs")
-    page.locator("#concepts").fill(CONCEPTS)
-    expect(training.get_by_role("alert")).to_have_count(0)
+    expect(visit.notice.get_by_role("alert")).to_contain_text("Line 1 needs")
+    page.locator("#concept-lines textarea").fill(CONCEPTS)
+    expect(visit.notice.get_by_role("alert")).to_have_count(0)
 
     visit.press("Start training")
     visit.press("Cancel", training)
     visit.sees("Cancelled.")
 
-    visit.press("Quick")
+    visit.click(visit.radio("Quick"))
     visit.press("Start training")
+    visit.field("Name").fill("saved")
+    visit.settle()
     page.context.set_offline(True)
     visit.field("Name").fill("typed offline")
-    visit.sees("The server cannot be reached")
+    visit.sees(LOST)
     page.context.set_offline(False)
-    visit.settle()
-    visit.reload()
-    expect(visit.field("Name")).to_have_value("typed offline")
+    expect(visit.field("Name")).to_have_value("saved")
     visit.press("Use this model")
     visit.rule.fill("bad_service => positive")
     visit.press("Pin this rule")
     visit.tab("Batch")
     visit.choose("File", "meals.csv")
     visit.finish()
-    visit.press("Correct", visit.row("Row 3"))
-    visit.press("negative", visit.row("Correct row 3"))
+    visit.select("table 1.")
+    visit.radio("negative").dblclick()
+    visit.finish()
 
     other.tab("Batch")
     expect(other.menu("File")).to_have_count(0)
-    expect(other.menu("Model")).not_to_contain_text("meals")
+    assert "meals (yours)" not in other.options("Model")
 
     server.stop()
     page.get_by_role("tab", name="Train").click()
-    visit.sees("The server cannot be reached")
-    server.start()
+    visit.sees(LOST)
+    with page.expect_event("load"):
+        server.start()
+    visit.settle()
+    visit.tab("Train")
     shutil.unpack_archive(visit.download("Download the model", tmp_path), tmp_path)
     assert ICEM.load(tmp_path / "meals").policy.pin == ("bad_service => positive",)
     visit.reload()
     visit.tab("Batch")
-    expect(visit.menu("Model")).to_have_value("meals")
-    expect(visit.row("Row 3")).to_contain_text("labelled by you")
+    expect(visit.menu("Model")).to_have_value("meals (yours)")
+    expect(visit.row("table 1.")).to_contain_text("labelled by you")
+
+    # A page that was idle all through the restart goes on too.
+    other.tab("Compare")
+    other.text.fill(COLD_SOUP)
+    expect(other.switch("bad_food")).to_be_checked()
 
     visit.press("Delete everything")
-    visit.press("Yes, delete everything")
+    visit.press("Yes, delete all my work")
     visit.reload()
-    expect(visit.menu("Model")).not_to_contain_text("meals")
+    assert "meals (yours)" not in visit.options("Model")
 
 
 def test_a_login_behind_a_proxy_with_a_prefix_owns_its_work_in_any_browser(browser, reviews, tmp_path):
@@ -386,6 +473,8 @@ def test_a_login_behind_a_proxy_with_a_prefix_owns_its_work_in_any_browser(brows
         visit.tab("Batch")
         visit.upload("Upload a file", reviews)
         visit.sees("accuracy on 12 labelled rows")
+        with pytest.raises(ValueError, match="credentials"):
+            Client(server.address, verbose=False, analytics_enabled=False)
         visit.button("Sign out").click()
         sign_in("bo", "b")
         visit.tab("Batch")
@@ -397,4 +486,17 @@ def test_a_login_behind_a_proxy_with_a_prefix_owns_its_work_in_any_browser(brows
         sign_in("ann", "open:sesame")
         visit.sees("accuracy on 12 labelled rows")
         page.context.close()
+    assert visit.faults == []
+
+
+def test_inside_another_app_the_page_keeps_its_look_and_each_browsers_work(browser, tmp_path):
+    with Server(tmp_path, app=Path(__file__).with_name("mounted.py")) as server:
+        visit, other = (Visit(browser, f"{server.address}/icem/") for _ in range(2))
+        expect(visit.button("Explain")).to_have_css("background-color", "rgb(79, 70, 229)")
+        visit.text.fill(COLD_SOUP)
+        visit.settle()
+        for each, text in [(visit, COLD_SOUP), (other, MIXED_REVIEW)]:
+            each.reload()
+            expect(each.text).to_have_value(text)
+            each.page.context.close()
     assert visit.faults == []

@@ -5,6 +5,7 @@ from icem_guard.logic.results import Check, Verdict
 from icem_guard.ui.markup import changed_pieces, render
 from icem_guard.ui.wording import for_the_page
 from tests.support import MIXED_REVIEW
+from tests.ui.headless import plain
 
 
 def test_only_the_words_that_changed_are_marked():
@@ -19,7 +20,7 @@ def test_the_literals_that_the_other_rule_lacks_are_marked():
     assert '"differs">~b<' in html
 
 
-def test_a_fallback_says_so_and_shows_the_check_that_failed(restaurant):
+def test_a_fallback_says_so_and_files_the_failed_check_under_the_discarded_draft(restaurant):
     verdict = Verdict(
         label="positive",
         rule=None,
@@ -31,9 +32,10 @@ def test_a_fallback_says_so_and_shows_the_check_that_failed(restaurant):
         notes=["The text was too long."],
         prediction=restaurant.predict(MIXED_REVIEW),
     )
-    html = render("verdicts", "explained", verdict=verdict, other=None)
-    for shown in ("Fallback", "own words: It is a copy.", "The text was too long.", "&lt;b&gt;Plain"):
-        assert shown in html
+    html = render("verdicts", "explained", verdict=verdict, other=None, settings={})
+    for shown in ("Fallback", "discarded own words It is a copy.", "The text was too long.", "<b>Plain"):
+        assert shown in plain(html)
+    assert "✗" not in html
 
 
 @pytest.mark.parametrize(

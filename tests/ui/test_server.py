@@ -1,8 +1,14 @@
+from contextlib import closing
+from pathlib import Path
+
 import httpx
 import pytest
+from gradio_client import Client
+from gradio_client.exceptions import AppError
 
 from icem_guard import ICEMError
 from icem_guard.cli.ui import ui
+from tests.support import MIXED_REVIEW
 
 
 @pytest.fixture
@@ -12,13 +18,26 @@ def client():
 
 
 @pytest.mark.slow
-def test_no_file_is_stored_or_served_and_analytics_monitoring_history_and_the_api_are_off(client, address):
-    assert client.post(f"{address}/gradio_api/upload", files={"files": ("a.csv", b"a")}).status_code == 404
-    assert client.get(f"{address}/gradio_api/file=log.txt").status_code == 404
+def test_no_file_is_served_and_analytics_monitoring_and_history_are_off(client, address):
+    [uploaded] = client.post(f"{address}/gradio_api/upload", files={"files": ("a.csv", b"a")}).json()
+    assert Path(uploaded).parents[1].stat().st_mode & 0o077 == 0
+    for path in ("log.txt", uploaded):
+        assert client.get(f"{address}/gradio_api/file={path}").status_code == 404
     assert client.get(f"{address}/config").json()["analytics_enabled"] is False
     assert client.get(f"{address}/monitoring").status_code == 403
     assert client.get(f"{address}/gradio_api/runs").status_code == 404
-    assert client.get(f"{address}/gradio_api/info").json()["named_endpoints"] == {}
+
+
+@pytest.mark.slow
+def test_a_program_gets_two_endpoints_and_no_other(address, restaurant):
+    with closing(Client(address, verbose=False, analytics_enabled=False)) as program:
+        assert list(program.view_api(return_format="dict")["named_endpoints"]) == ["/predict", "/compare"]
+        made = program.predict(text=MIXED_REVIEW, api_name="/predict")
+        assert made["rule"] == str(restaurant.predict(MIXED_REVIEW).rule)
+        both = program.predict(MIXED_REVIEW, "restaurant", "bad_service => negative", api_name="/compare")
+        assert (both["controlled"]["label"], both["intervened"]["label"]) == (made["label"], "negative")
+        with pytest.raises(AppError, match="not on offer"):
+            program.predict(text="Fine.", model="../restaurant", api_name="/predict")
 
 
 @pytest.mark.slow
@@ -29,15 +48,15 @@ def test_on_loopback_the_page_answers_only_to_its_own_names(client, address):
 
 @pytest.mark.slow
 def test_a_browser_is_known_by_a_cookie_that_scripts_and_other_sites_cannot_use(client, address):
-    [component] = client.get(f"{address}/config").json()["components"]
-    look = {"session_hash": "a", "component_id": component["id"], "fn_name": "act"}
-    look["data"] = {"window": "a", "serial": 1}
-    assert "Allow cookies" in client.post(f"{address}/gradio_api/component_server", json=look).text
+    events = client.get(f"{address}/config").json()["dependencies"]
+    look = {"session_hash": "a", "data": [{"sent": 0, "seen": 0, "secret": ""}]}
+    look["fn_index"] = next(event["id"] for event in events if "stamp(0)" in (event["js"] or ""))
+    assert "Allow cookies" in client.post(f"{address}/gradio_api/run/predict", json=look).text
     assert "set-cookie" not in client.get(address, headers={"Sec-Fetch-Dest": "iframe"}).headers
     cookie = client.get(address).headers["set-cookie"]
     assert "HttpOnly; SameSite=Lax" in cookie
     assert client.get(address).headers["set-cookie"] == cookie
-    assert "Controlled" in client.post(f"{address}/gradio_api/component_server", json=look).text
+    assert client.post(f"{address}/gradio_api/run/predict", json=look).status_code == 200
 
 
 @pytest.mark.parametrize("logins", [[""], ["owner"], ["owner:"], [":secret"], ["a:one", "a:two"]])

@@ -7,15 +7,15 @@ from icem_guard.compute.progress import Progress
 from icem_guard.logic.results import Opinion, Verdict
 from icem_guard.model import ICEM
 from icem_guard.ui.jobs import Job
+from icem_guard.ui.services import Services
 from icem_guard.ui.state.comparison import Question
-from icem_guard.ui.workshop import Workshop
 
 _VERDICTS_KEPT = 16
 
 
 class Answers:
-    def __init__(self, workshop: Workshop) -> None:
-        self._workshop = workshop
+    def __init__(self, services: Services) -> None:
+        self._services = services
         self._verdicts: dict[Question, Job[Verdict]] = {}
         self._opinion: tuple[object, Job[Opinion]] | None = None
 
@@ -35,22 +35,22 @@ class Answers:
         }
 
         def work(_: Progress) -> Verdict:
-            return self._workshop.chain(model, question.instruction).invoke(given)
+            return self._services.chain(model, question.instruction).invoke(given)
 
-        store: dict[Any, Job[Verdict]] = self._workshop.example_verdicts if shared else self._verdicts
+        store: dict[Any, Job[Verdict]] = self._services.example_verdicts if shared else self._verdicts
         job = store.get(question)
         if job is None or job.status in ("cancelled", "failed"):
-            job = store[question] = self._workshop.writing.submit(work)
+            job = store[question] = self._services.writing.submit(work)
         self._verdicts.pop(question, None)
         self._verdicts = dict([*self._verdicts.items(), (question, job)][-_VERDICTS_KEPT:])
 
     def give_up(self, questions: Sequence[Question], *, running_too: bool = False) -> None:
-        """Frees places in the LLM's lane, but never a shared one, which others may be waiting on."""
+        """Frees places in the LLM's queue, but never a shared one, which others may be waiting on."""
         for question in questions:
             job = self._verdicts.get(question)
             if job and (job.status == "waiting" or (running_too and job.active)):
                 del self._verdicts[question]
-                if job is not self._workshop.example_verdicts.get(question):
+                if job is not self._services.example_verdicts.get(question):
                     job.cancel()
 
     def opinion(self, model: ICEM, text: str) -> Job[Opinion] | None:
@@ -60,7 +60,7 @@ class Answers:
         job = self.opinion(model, text)
         if job is None or job.status in ("cancelled", "failed"):
             self.drop_opinion()
-            job = self._workshop.writing.submit(lambda _: self._workshop.chain(model).without_rule(text))
+            job = self._services.writing.submit(lambda _: self._services.chain(model).without_rule(text))
             self._opinion = (model.task, text), job
 
     def drop_opinion(self) -> None:

@@ -14,14 +14,14 @@ ROWS_A_PAGE = 15
 ROWS_TO_REVIEW = 25
 
 
-class Page(NamedTuple, Generic[Item]):
+class Rows(NamedTuple, Generic[Item]):
     items: Sequence[Item]
     number: int
     first: int
     total: int
 
     @classmethod
-    def of(cls, items: Sequence[Item], number: int, size: int) -> "Page[Item]":
+    def of(cls, items: Sequence[Item], number: int, size: int) -> "Rows[Item]":
         number = max(0, min(number, (len(items) - 1) // size))
         return cls(items[number * size : (number + 1) * size], number, number * size, len(items))
 
@@ -73,24 +73,20 @@ class Review:
     def go(self, at: int) -> None:
         self.at = max(0, min(at, len(self.positions)))
 
-    def pass_over(self, position: int) -> None:
-        if position in self.positions:
-            self.go(self.positions.index(position) + 1)
-
 
 @dataclass
 class Browsing:
     # The model's name, the file and its column of texts. Positions mean nothing under others.
     subject: tuple[str, ...] = ()
     filters: Filters = field(default_factory=Filters)
-    page_number: int = 0
-    correcting: int | None = None
+    selected: int | None = None
     review: Review | None = None
 
-    def filter(self, filters: Filters) -> None:
-        self.filters, self.page_number, self.correcting = filters, 0, None
+    @property
+    def position(self) -> int | None:
+        """Of the row that is being corrected."""
+        return self.review.position if self.review else self.selected
 
-    def page(self, results: Results) -> Page[Decided]:
+    def rows(self, results: Results) -> list[Decided]:
         # The row being corrected stays in view, even if the correction takes it out of the filter.
-        rows = [row for row in results.rows if self.filters.passes(row) or row.position == self.correcting]
-        return Page.of(rows, self.page_number, ROWS_A_PAGE)
+        return [row for row in results.rows if self.filters.passes(row) or row.position == self.selected]

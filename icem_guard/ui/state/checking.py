@@ -1,94 +1,148 @@
-"""A visitor's guard at work: loaded from its text, on its examples, and on conversations."""
+"""A visitor's guard at work: loaded from its text, and on conversations that may have been marked."""
 
-from collections.abc import Sequence
-from functools import cached_property
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from xxhash import xxh3_128
 
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.scorers import TrainedModel
+from icem_guard.guard.conversation.messages import Message
+from icem_guard.guard.conversation.reader import read_messages
 from icem_guard.guard.definition.loading import read_definition
 from icem_guard.guard.definition.sources import GUARD_FILE, Readers
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.logs import checking
-from icem_guard.guard.logs.checking import Checked, Tested, check_conversation
+from icem_guard.guard.logs.checking import Checked, check_conversation
 from icem_guard.guard.logs.files import Line, read_conversation
-from icem_guard.guard.logs.summary import Summary
+from icem_guard.guard.logs.summary import Share
 from icem_guard.logic.names import suggestion
-from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.reading.annotators import Annotator
-from icem_guard.ui.state.conversations import with_example
-from icem_guard.ui.state.shelf import Shelf
+from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, Annotator
+from icem_guard.ui.services import Services
+from icem_guard.ui.state.guard_text import parsed
+from icem_guard.ui.state.models import Models
 from icem_guard.ui.state.transfers import Transfer, scratch
-from icem_guard.ui.workshop import Workshop
 
 
 class _ListedReaders(Readers):
     """A model's name is only ever looked up, so a guard cannot open a path or fetch a repository."""
 
-    def __init__(self, shelf: Shelf, workshop: Workshop) -> None:
+    def __init__(self, models: Models, services: Services) -> None:
         super().__init__(Path(), None, None)
-        self._shelf, self._workshop = shelf, workshop
+        self._listed, self._services = models, services
+
+    def prefer(self, annotator: str) -> None:
+        if annotator != (self._services.annotator_name or DEFAULT_ANNOTATOR):
+            raise ICEMError(
+                f"The guard names the annotator {annotator}, and the page reads with another. "
+                "Delete that line to use the page's."
+            )
 
     @cached_property
     def annotator(self) -> Annotator:
-        shared: Annotator = self._workshop.annotator()
+        shared: Annotator = self._services.annotator()
         return shared
 
     def model(self, name: str) -> TrainedModel:
-        if name not in self._shelf.names:
-            advice = suggestion(name, self._shelf.names)
+        if name not in self._listed.names:
+            advice = suggestion(name, self._listed.names)
             raise ICEMError(
                 f"'{name}' is not among the page's models, and a guard here may name no other. {advice}"
             )
         if name not in self._models:
-            self._models[name] = TrainedModel(self._shelf.open(name).model)
+            self._models[name] = TrainedModel(self._listed.open(name).model)
         return self._models[name]
 
 
-def load_guard(text: str, shelf: Shelf, workshop: Workshop) -> Guard:
+def load_guard(text: str, models: Models, services: Services) -> Guard:
     with scratch() as folder:
         path = Transfer(GUARD_FILE, text.encode()).save_in(folder)
-        return Guard(read_definition(path, _ListedReaders(shelf, workshop)), None, workshop.device)
+        return Guard(read_definition(path, _ListedReaders(models, services)), None, services.device)
 
 
-def run_examples(guard: Guard, progress: Progress) -> list[Tested]:
-    tested: list[Tested] = []
-    for each in checking.run_examples(guard):
-        tested.append(each)
-        progress("Running the examples", len(tested), len(guard.definition.examples))
-    return tested
-
-
-class Noted(NamedTuple):
-    """A conversation that has a finding, or that could not be read."""
-
+class Conversation(NamedTuple):
     source: str
-    line: Line
     checked: Checked
-
-    def as_example_in(self, guard: str, place: int, wrong: set[str]) -> str:
-        """The guard's text with an example that ends at this message, and expects no wrong label."""
-        found = {finding.label for at, finding in self.checked.findings if at == place}
-        given: Any = read_conversation(self.line).concepts or {}
-        flags = {name: value > TRUE_ABOVE for name, value in given.items() if value is not None}
-        return with_example(guard, self.checked.messages[: place + 1], flags, sorted(found - wrong))
+    # What an example needs beside the messages, and by index the key of the conversation up to each.
+    given: dict[str, Any]
+    keys: dict[int, str]
 
 
 class Findings(NamedTuple):
-    guard: str
-    summary: Summary
-    noted: list[Noted]
-    # The conversation's place in `noted`, the message's, and the label, for each that was called wrong.
-    refuted: set[tuple[int, int, str]]
+    guard: Guard
+    conversations: list[Conversation]
+
+    def marked(self, guard: str) -> list[Checked]:
+        """A mark is an example in the guard's file. It goes before a conversation's own `expect`."""
+        marks = marks_in(guard)
+        return [
+            checked._replace(
+                expected={
+                    **checked.expected,
+                    **{at: marks[key][1] for at, key in keys.items() if key in marks},
+                }
+            )
+            for _, checked, _, keys in self.conversations
+        ]
+
+    def measures(self, marked: Sequence[Checked]) -> list[tuple[str, int, Share, Share]]:
+        """Each rule, its findings, its precision, and the recall of its label."""
+        found: Counter[tuple[str, bool | None]] = Counter()
+        outcomes: Counter[tuple[str, str]] = Counter()
+        for checked in marked:
+            expected = checked.expected
+            found.update(
+                (str(it.rule), it.label in expected[at] if at in expected else None)
+                for at, it in checked.findings
+            )
+            outcomes.update((label, kind) for _, label, kind in checked.outcomes())
+        rows = []
+        for rule, label in {str(each.rule): each.rule.label for each in self.guard.definition.rules}.items():
+            right, judged, caught = (
+                found[rule, True],
+                found[rule, True] + found[rule, False],
+                outcomes[label, "caught"],
+            )
+            recall = Share(caught, caught + outcomes[label, "missed"])
+            rows.append((rule, judged + found[rule, None], Share(right, judged), recall))
+        return rows
 
 
-def check_lines(text: str, lines: Sequence[tuple[str, Line]], guard: Guard, progress: Progress) -> Findings:
-    findings = Findings(text, Summary(guard), [], set())
+def check_lines(lines: Sequence[tuple[str, Line]], guard: Guard, progress: Progress) -> Findings:
+    conversations = []
     for done, (source, line) in enumerate(lines):
         progress("Checking conversations", done, len(lines))
-        findings.summary.add(checked := check_conversation(guard, line))
-        if checked.findings or checked.fault:
-            findings.noted.append(Noted(source, line, checked))
-    return findings
+        checked, given = check_conversation(guard, line), {}
+        if not checked.fault:
+            read = read_conversation(line)
+            given = _given({"concepts": read.concepts, "now": read.now})
+        conversations.append(Conversation(source, checked, given, dict(_keys(checked.messages, given))))
+    return Findings(guard, conversations)
+
+
+@lru_cache(maxsize=4)
+def marks_in(guard: str) -> dict[str, tuple[int, set[str]]]:
+    """By its key, each example's place and the labels that it expects. One that is half typed is no mark."""
+    marks = {}
+    with suppress(ICEMError, TypeError):
+        for place, example in enumerate(parsed(guard).fields.get("examples") or ()):
+            with suppress(ICEMError, KeyError, TypeError, ValueError):
+                *_, (_, key) = _keys(read_messages(example["messages"]), _given(example))
+                marks[key] = place, set(example["expect"])
+    return marks
+
+
+def _given(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: fields[name] for name in ("concepts", "now") if fields.get(name)}
+
+
+def _keys(messages: Iterable[Message], given: dict[str, Any]) -> Iterator[tuple[int, str]]:
+    so_far = xxh3_128(json.dumps(given, sort_keys=True).encode())
+    for message in messages:
+        so_far.update(json.dumps(message.as_dict(), sort_keys=True).encode())
+        yield message.index, so_far.hexdigest()

@@ -9,6 +9,8 @@ from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.logic.texts import MAX_CHARACTERS
 from icem_guard.model import ICEM
 
+MAX_FIELD_CHARACTERS = 2_000
+
 
 class Question(NamedTuple):
     """All that a verdict depends on."""
@@ -29,6 +31,8 @@ class Comparison:
         self.typed: str | None = None
         # The builder's controls, while they hold only half a rule.
         self._half: tuple[dict[str, bool], str | None] | None = None
+        # The rule and the switches that the last step took away, so that it can be undone.
+        self.dropped: tuple[str | None, dict[str, bool]] | None = None
         self.use(model)
 
     @property
@@ -129,6 +133,7 @@ class Comparison:
     def read(self, text: str) -> None:
         """A rule that the person wrote outlasts the text. Switched concepts do not."""
         if text != self.text:
+            self.dropped = (self.typed, self.settings) if self.settings else self.dropped
             self.text, self.settings = text, {}
             if not self._half and not (self.typed or "").strip():
                 self.typed = None
@@ -136,7 +141,10 @@ class Comparison:
             self._predict.cache_clear()  # An annotator's failure may pass.
 
     def type_rule(self, typed: str) -> None:
-        self.typed, self._half = typed, None
+        self.typed, self._half = short_field(typed), None
+
+    def instruct(self, typed: str) -> None:
+        self.instruction = short_field(typed)
 
     def build(self, literals: dict[str, bool], label: str | None) -> None:
         whole = Rule(literals=literals, label=label) if literals and label else None
@@ -161,12 +169,20 @@ class Comparison:
         found = self.counterfactual
         if found is None:
             raise ICEMError("No change of concepts gives this text another label.")
-        self.reset()
+        if self.typed or self.settings != found.concepts:
+            self.reset()
         self.settings = dict(found.concepts)
 
     def reset(self) -> None:
+        self.dropped = (self.typed, self.settings) if self.typed or self.settings else self.dropped
         self.settings = {}
         self.release_rule()
+
+    def bring_back(self) -> None:
+        if self.dropped:
+            (self.typed, settings), self._half, self.dropped, self.settings = self.dropped, None, None, {}
+            for concept in [name for name in settings if name in self.model.task.concepts]:
+                self.switch(concept, settings[concept])
 
     def release_rule(self) -> None:
         self.typed, self._half = None, None
@@ -177,6 +193,12 @@ class Comparison:
             return Rule.parse(self.typed, self.model.task) if self.typed and self.typed.strip() else None
         except ICEMError as error:
             return error
+
+
+def short_field(typed: str) -> str:
+    if len(typed) > MAX_FIELD_CHARACTERS:
+        raise ICEMError(f"A rule or an instruction has at most {MAX_FIELD_CHARACTERS:,} characters here.")
+    return typed
 
 
 def _prediction_or_error(

@@ -8,10 +8,11 @@ from icem_guard.logic.names import find_name
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.model import ICEM
+from icem_guard.reading.annotators import DEFAULT_ANNOTATOR
+from icem_guard.ui.services import ListedModel, Services
 from icem_guard.ui.state.concept_lines import read_concepts
 from icem_guard.ui.state.store import Store
 from icem_guard.ui.state.transfers import Transfer, scratch
-from icem_guard.ui.workshop import Offer, Workshop
 
 MAX_POLICY_RULES = 200
 # The annotator reads every text once for each.
@@ -21,10 +22,10 @@ _UNDO_STEPS = 30
 
 
 class PolicyEditor:
-    def __init__(self, offer: Offer, store: Store, workshop: Workshop) -> None:
-        self._offer, self._store, self._workshop = offer, store, workshop
-        saved = store.get("policy", offer.name)
-        self.kept = offer.model
+    def __init__(self, listed: ListedModel, store: Store, services: Services) -> None:
+        self._listed, self._store, self._services = listed, store, services
+        saved = store.get("policy", listed.name)
+        self.kept = listed.model
         # The model under edits that have not been kept, and those edits in words.
         self.draft: ICEM | None = None
         self.edits: list[str] = []
@@ -44,6 +45,12 @@ class PolicyEditor:
     @property
     def shown(self) -> ICEM:
         return self.draft or self.kept
+
+    @property
+    def unnamed_annotator(self) -> str | None:
+        """The provider's model that reads the added concepts, which a program must name itself."""
+        reads = self.kept.policy.concepts and self._listed.model.overlay.annotator is None
+        return self._services.annotator_name if reads and not self.kept.policy.annotator else None
 
     def pin(self, typed: str) -> None:
         rule = Rule.parse(typed, self.shown.task)
@@ -119,6 +126,13 @@ class PolicyEditor:
             )
         with scratch() as folder:
             policy = Policy.load(upload.save_in(folder), self.kept.decider.parts.task)
+        own = self._listed.model
+        ours = own.policy.annotator if own.overlay.annotator else self._services.annotator_name
+        if policy.concepts and policy.annotator not in (None, ours or DEFAULT_ANNOTATOR):
+            raise ICEMError(
+                f"{upload.name} names the annotator {policy.annotator}, and the page reads with another. "
+                "Delete that line to use the page's."
+            )
         self._edit(f"Use the policy in {upload.name}", **policy.model_dump())
 
     def inherit(self, policy: Policy) -> None:
@@ -154,13 +168,16 @@ class PolicyEditor:
         return self._under({**model.policy.model_dump(), **fields})
 
     def _under(self, fields: Mapping[str, Any]) -> ICEM:
-        policy, model = Policy(**fields), self._offer.model
+        policy, model = Policy(**fields), self._listed.model
         if len(policy.pin) + len(policy.ban) > MAX_POLICY_RULES:
             raise ICEMError(f"The page edits policies of at most {MAX_POLICY_RULES} rules.")
         if len(policy.concepts) > MAX_ADDED_CONCEPTS:
             raise ICEMError(f"The page adds at most {MAX_ADDED_CONCEPTS} concepts to a model.")
         needs_annotator = policy.concepts and model.overlay.annotator is None
-        return model.with_policy(policy, annotator=self._workshop.annotator() if needs_annotator else None)
+        # The file names the annotator that reads here, so that it gives the same decisions elsewhere.
+        named = self._services.annotator_for_files if needs_annotator else model.policy.annotator
+        policy = policy.model_copy(update={"annotator": named})
+        return model.with_policy(policy, annotator=self._services.annotator() if needs_annotator else None)
 
     def _remember(self, words: str) -> None:
         self.history = [*self.history, (_fields(self.kept), words)][-_UNDO_STEPS:]
@@ -174,7 +191,7 @@ class PolicyEditor:
             "edits": self.edits,
         }
         self._store.put(
-            "policy", self._offer.name, {**record, "history": self.history, "misfit": self.misfit}
+            "policy", self._listed.name, {**record, "history": self.history, "misfit": self.misfit}
         )
 
 

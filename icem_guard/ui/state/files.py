@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from icem_guard.errors import ICEMError
-from icem_guard.ui.state.sheets import Sheet
+from icem_guard.ui.state.sheets import CHOICES, Sheet
 from icem_guard.ui.state.store import Store
 from icem_guard.ui.state.transfers import Transfer
 
@@ -45,7 +45,8 @@ class Files:
             record = self._records[key]
             path = self._store.folder("file", key) / record["name"]
             sheet = self._read[key] = Sheet(key, path, record["text_names"], record["encoding"])
-            sheet.text_column, sheet.label_column = record["text_column"], record["label_column"]
+            for name in record.keys() & CHOICES:
+                setattr(sheet, name, record[name])
         return self._read[key]
 
     def add(self, use: Use, upload: Transfer, text_names: Sequence[str], encoding: str | None = None) -> None:
@@ -72,6 +73,13 @@ class Files:
         if chosen is not None and chosen == (sheet.label_column if which == "text" else sheet.text_column):
             raise ICEMError(f"The column '{column}' cannot hold both the texts and the labels.")
         setattr(sheet, f"{which}_column", chosen)
+        if which == "label":
+            sheet.has_no_labels = chosen is None
+        self._note(sheet)
+
+    def map_label(self, sheet: Sheet, typed: str, label: str) -> None:
+        """An empty label leaves those rows out again."""
+        sheet.meanings = {name: meant for name, meant in {**sheet.meanings, typed: label}.items() if meant}
         self._note(sheet)
 
     def delete(self, key: str) -> None:
@@ -86,7 +94,6 @@ class Files:
         self._read = {key: sheet for key, sheet in self._read.items() if key in chosen.values()}
 
     def _note(self, sheet: Sheet, **fields: Any) -> None:
-        columns = {"text_column": sheet.text_column, "label_column": sheet.label_column}
-        record = {**self._records.get(sheet.key, {}), **fields, **columns}
+        record = {**self._records.get(sheet.key, {}), **fields, **sheet.choices}
         self._store.put("file", sheet.key, record)
         self._records[sheet.key] = record

@@ -53,6 +53,11 @@ class Results:
         return sorted(self._corrections.by_position)
 
     @property
+    def lessons(self) -> dict[int, tuple[str | None, dict[str, bool]]]:
+        """What learning would be told of each corrected row."""
+        return {position: (self._truth(position), self.switched(position)) for position in self.corrected}
+
+    @property
     def truths(self) -> list[str | None]:
         return list(map(self._truth, range(len(self.run.texts))))
 
@@ -133,7 +138,7 @@ class Results:
         """The corrected rows. A concept that nobody switched is left unknown."""
         rows = [self.row(position) for position in self.corrected]
         if not rows:
-            raise ICEMError("There are no corrections yet. Press Correct on a row.")
+            raise ICEMError("There are no corrections yet. Choose a row, and correct it.")
         labels = [self.taught_label(row.position) for row in rows]
         for row, label in zip(rows, labels, strict=True):
             if label is None and self.task.labels:
@@ -160,9 +165,10 @@ class Results:
                 return {"icem_reason": "The run had not reached this row."}
             fields = self.following(position).model_dump(mode="json")
             correction = self._corrections.by_position.get(position)
-            if correction and correction.label not in (None, fields["label"]):
-                reason = f"A person chose this label. The model gave {fields['label'] or 'no decision'}."
-                fields |= {"label": correction.label, "rule": None, "confidence": None, "reason": reason}
+            if correction and (label := self.taught_label(position)) != fields["label"]:
+                source = "A person chose this label" if correction.label else "This is the file's label"
+                reason = f"{source}. The model gave {fields['label'] or 'no decision'}."
+                fields |= {"label": label, "rule": None, "confidence": None, "reason": reason}
             return ours.cells({**fields, "corrected": "yes" if correction else None})
 
         rows = ({**row.cells, **cells(position)} for position, row in enumerate(self.sheet.rows))

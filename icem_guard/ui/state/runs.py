@@ -10,8 +10,8 @@ from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
 from icem_guard.model import ICEM
 from icem_guard.ui.jobs import Job
+from icem_guard.ui.services import Services
 from icem_guard.ui.state.sheets import Sheet
-from icem_guard.ui.workshop import Workshop
 
 
 class Run:
@@ -20,7 +20,7 @@ class Run:
     def __init__(self, model: ICEM, sheet: Sheet, others: Sequence["Run | None"] = ()) -> None:
         self.model, self.sheet, self.texts = model, sheet, sheet.texts()
         self._reads = _what_is_read(model, sheet)
-        # Runs that read alike share one list. Only the reading lane's one worker adds to it.
+        # Runs that read alike share one list. Only the reading queue's one worker adds to it.
         alike = (other.readings for other in others if other and other._reads == self._reads)
         self.readings: list[Reading | ICEMError] = next(alike, [])
         self.predictions: list[Prediction] = []
@@ -35,9 +35,9 @@ class Run:
     def is_of(self, model: ICEM, sheet: Sheet) -> bool:
         return (self.model.fingerprint, self._reads) == (model.fingerprint, _what_is_read(model, sheet))
 
-    def start(self, workshop: Workshop) -> "Run":
-        lane = workshop.deciding if len(self.readings) == len(self.texts) else workshop.reading
-        self.job = lane.submit(self.work)
+    def start(self, services: Services) -> "Run":
+        queue = services.deciding if len(self.readings) == len(self.texts) else services.reading
+        self.job = queue.submit(self.work)
         return self
 
     def stop(self) -> None:

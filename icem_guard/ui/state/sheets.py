@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from icem_guard.compute.arrays import Array
 from icem_guard.errors import ICEMError
 from icem_guard.logic.task import Task
-from icem_guard.tables.cells import cell_text, is_empty
+from icem_guard.tables.cells import cell_text, is_empty, trimmed
 from icem_guard.tables.labelled import checked_rows, concept_values, row_label
 from icem_guard.tables.sources import open_table
 from icem_guard.tables.table import Row, Table
@@ -20,6 +20,7 @@ MAX_ROWS = 20_000
 # A small compressed file can unpack to far more than it weighs.
 MAX_CHARACTERS = 40_000_000
 
+CHOICES = ("text_column", "label_column", "has_no_labels", "meanings")
 _USUAL_TEXT_COLUMNS = ("review", "message", "comment", "ticket")
 _AUDIT_COLUMNS = {"version", "time", "stage", "action", "fingerprint"}
 # In an audit log, a person's answer follows the line of the decision that asked for it.
@@ -32,6 +33,8 @@ class Truth(NamedTuple):
     labels: list[str | None]
     concepts: Array  # (row, concept), with NaN where there is no value
     problems: list[str]
+    # The numbers of the rows that hold each label which the task lacks, mapped or not.
+    foreign: dict[str, list[int]]
 
 
 class Sheet:
@@ -53,8 +56,15 @@ class Sheet:
         # A log's label is what a model said at the time, and not the truth.
         with suppress(ICEMError):
             self.label_column = None if self.is_log else self.table.find_column("label")
+        # Whether the visitor has said so, and the task's label that each of the file's own stands for.
+        self.has_no_labels = False
+        self.meanings: dict[str, str] = {}
         self.table = Table(self.name, self.columns, lambda: self.rows)
         self._truth: tuple[object, Truth] | None = None
+
+    @property
+    def choices(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in CHOICES}
 
     def column(self, name: str) -> list[str]:
         return [cell_text(row.cells[name]) for row in self.rows]
@@ -65,7 +75,7 @@ class Sheet:
         return self.column(self.text_column)
 
     def truth(self, task: Task) -> Truth:
-        asked = self.label_column, task.labels, tuple(task.concepts)
+        asked = self.choices, task.labels, tuple(task.concepts)
         if self._truth is None or self._truth[0] != asked:
             self._truth = asked, self._read_truth(task)
         return self._truth[1]
@@ -105,21 +115,29 @@ class Sheet:
         try:
             checked = {row.number for row in checked_rows(self.table, task)}
         except ICEMError as error:
-            return Truth(labels, concepts, [f"The file's labels are not used. {error}"])
+            return Truth(labels, concepts, [f"The file's labels are not used. {error}"], {})
+        foreign: dict[str, list[int]] = {}
+        own: dict[str, str | None] = {}
         if (column := self.label_column) and task.labels:
-            try:
-                labels = [
-                    row_label(self.table, row, column, task)
-                    if row.number in checked and not is_empty(row.cells[column])
-                    else None
-                    for row in self.rows
-                ]
-            except ICEMError as error:
-                problems.append(f"The file's labels are not used. {error}")
+            for position, row in enumerate(self.rows):
+                if row.number not in checked or not (typed := trimmed(row.cells[column])):
+                    continue
+                if typed not in own:
+                    own[typed] = self._own_label(row, column, task)
+                if own[typed] is None:
+                    foreign.setdefault(typed, []).append(row.number)
+                meant = self.meanings.get(typed)
+                labels[position] = own[typed] or (meant if meant in task.labels else None)
         try:
             read = concept_values(self.table, task)
             given = [row.number in checked for row in self.rows]
             concepts[given] = [read(row) for row in self.rows if row.number in checked]
         except ICEMError as error:
             problems.append(f"The file's concept columns are not used. {error}")
-        return Truth(labels, concepts, problems)
+        return Truth(labels, concepts, problems, foreign)
+
+    def _own_label(self, row: Row, column: str, task: Task) -> str | None:
+        try:
+            return row_label(self.table, row, column, task)
+        except ICEMError:
+            return None

@@ -1,4 +1,4 @@
-"""From files and typed concepts to a model on the shelf."""
+"""From files and typed concepts to a model of the owner's own."""
 
 import uuid
 from contextlib import suppress
@@ -15,13 +15,13 @@ from icem_guard.model import ICEM
 from icem_guard.nn.heads import DEFAULT_HEAD, HEADS, HeadName
 from icem_guard.reading.annotators.cache import annotate
 from icem_guard.ui.jobs import Job, listening
+from icem_guard.ui.services import Services
 from icem_guard.ui.state.concept_lines import read_concepts
 from icem_guard.ui.state.files import Files
-from icem_guard.ui.state.material import Material
-from icem_guard.ui.state.shelf import Shelf
+from icem_guard.ui.state.models import Models
 from icem_guard.ui.state.store import Store
+from icem_guard.ui.state.training_data import TrainingData
 from icem_guard.ui.state.transfers import free_name
-from icem_guard.ui.workshop import Workshop
 
 PREVIEW_ROWS = 6
 
@@ -42,14 +42,14 @@ class Preview(NamedTuple):
 
 
 class Training:
-    def __init__(self, store: Store, files: Files, shelf: Shelf, workshop: Workshop) -> None:
-        self._store, self._files, self._shelf, self._workshop = store, files, shelf, workshop
+    def __init__(self, store: Store, files: Files, models: Models, services: Services) -> None:
+        self._store, self._files, self._models, self._services = store, files, models, services
         self.form = Form(**store.get("choice", "training"))
         self.proposal: Job[Task] | None = None
         self.preview: Job[Preview] | None = None
         # Its result is the new model's name.
         self.job: Job[str] | None = None
-        self._material: tuple[object, Material] | None = None
+        self._data: tuple[object, TrainingData] | None = None
         self._previewed: object = None
 
     @property
@@ -57,18 +57,18 @@ class Training:
         return [job for job in (self.proposal, self.preview, self.job) if job]
 
     @property
-    def material(self) -> Material:
+    def data(self) -> TrainingData:
         sheets = self._files.sheet("labelled"), self._files.sheet("pool")
-        basis = [sheet and (sheet.key, sheet.text_column, sheet.label_column) for sheet in sheets]
-        if self._material is None or self._material[0] != basis:
-            if self._material:
+        basis = [sheet and (sheet.key, sheet.choices) for sheet in sheets]
+        if self._data is None or self._data[0] != basis:
+            if self._data:
                 self._clear_failures()
-            self._material = basis, Material(*sheets)
-        return self._material[1]
+            self._data = basis, TrainingData(*sheets)
+        return self._data[1]
 
     @property
     def preview_is_old(self) -> bool:
-        return self._previewed != (self.material, self.form.concepts)
+        return self._previewed != (self.data, self.form.concepts)
 
     def fill(self, **fields: Any) -> None:
         try:
@@ -79,27 +79,27 @@ class Training:
         self._clear_failures()
 
     def propose(self) -> None:
-        workshop, material, description = self._workshop, self.material, self.form.description
-        material.check()
-        if not material.labels:
+        services, data, description = self._services, self.data, self.form.description
+        data.check()
+        if not data.labels:
             raise ICEMError("Concepts are proposed for labels. With no label column, write them yourself.")
         if not description.strip():
             raise ICEMError("Say in a sentence what the labels mean, so that the LLM knows what to propose.")
-        samples = material.samples(PREVIEW_ROWS)
+        samples = data.samples(PREVIEW_ROWS)
 
         def work(progress: Progress) -> Task:
-            options: dict[str, Any] = {"llm": workshop.llm, "device": workshop.device, "progress": progress}
+            options: dict[str, Any] = {"llm": services.llm, "device": services.device, "progress": progress}
             return propose_task(description, list(samples), samples, **options)
 
-        self.proposal = _replacing(self.proposal, workshop.writing.submit(work))
+        self.proposal = _replacing(self.proposal, services.writing.submit(work))
 
     def try_concepts(self) -> None:
-        workshop, task = self._workshop, _task(self.form, self.material, "preview")
-        rows, statements = self.material.mixed_samples(PREVIEW_ROWS), statements_of(task)
+        services, task = self._services, _task(self.form, self.data, "preview")
+        rows, statements = self.data.mixed_samples(PREVIEW_ROWS), statements_of(task)
 
         def work(progress: Progress) -> Preview:
             progress("Loading the annotator", 0, 0)
-            annotator = workshop.annotator()
+            annotator = services.annotator()
             preview: list[tuple[str, str, list[float]]] = []
             for text, label in rows:
                 progress("Reading", len(preview), len(rows))
@@ -109,14 +109,16 @@ class Training:
                 preview.append((text, label, scores[0].tolist()))
             return Preview(list(task.concepts), preview)
 
-        self.preview = _replacing(self.preview, workshop.reading.submit(work))
-        self._previewed = self.material, self.form.concepts
+        self.preview = _replacing(self.preview, services.reading.submit(work))
+        self._previewed = self.data, self.form.concepts
 
     def train(self) -> None:
         if self.job and self.job.active:
             raise ICEMError("A training is under way. Wait for it, or cancel it.")
+        if sheet := self.data.unasked:
+            raise ICEMError(f"Say which column of {sheet.name} holds the labels, or choose (none).")
         files = [self._files.chosen.get(use) for use in ("labelled", "pool")]
-        self._start(self.form, self.material, {"form": self.form.model_dump(), "files": files})
+        self._start(self.form, self.data, {"form": self.form.model_dump(), "files": files})
 
     def resume(self) -> None:
         """Starts again a training that the server was stopped in. Only once, in case it was the cause."""
@@ -124,32 +126,32 @@ class Training:
             self._store.drop("order", key)
             with suppress(ICEMError):
                 labelled, pool = (self._files.open(key) if key else None for key in order["files"])
-                self._start(Form(**order["form"]), Material(labelled, pool), {})
+                self._start(Form(**order["form"]), TrainingData(labelled, pool), {})
 
     def cancel(self) -> None:
         if self.job:
             self.job.cancel()
             self._store.drop_all("order")
 
-    def _start(self, form: Form, material: Material, order: dict[str, Any]) -> None:
-        material.check()
-        self._shelf.check_room()
-        wanted = form.name.strip() or material.sheets[0].name.rpartition(".")[0]
-        task, workshop = _task(form, material, free_name(wanted, self._shelf.names)), self._workshop
-        if not HEADS[form.head].has_book and not material.labels:
+    def _start(self, form: Form, data: TrainingData, order: dict[str, Any]) -> None:
+        data.check()
+        self._models.check_room()
+        wanted = form.name.strip() or data.sheets[0].name.rpartition(".")[0]
+        task, services = _task(form, data, free_name(wanted, self._models.names)), self._services
+        if not HEADS[form.head].has_book and not data.labels:
             raise ICEMError(
                 f"'{HEADS[form.head].title}' is learned from labels. Choose '{HEADS[DEFAULT_HEAD].title}'."
             )
         notices: list[str] = []
         with listening(notices):
-            examples, pool = material.examples(task), material.pool(task)
-        example = material.mixed_samples(1)[0][0]
-        sources = " and ".join(sheet.name for sheet in material.sheets)
+            examples, pool = data.examples(task), data.pool(task)
+        example = data.mixed_samples(1)[0][0]
+        sources = " and ".join(sheet.name for sheet in data.sheets)
         origin = f"{'Thorough' if form.thorough else 'Quick'} training on {sources}"
-        options: dict[str, Any] = {"head": form.head, "tune": form.thorough, "device": workshop.device}
+        options: dict[str, Any] = {"head": form.head, "tune": form.thorough, "device": services.device}
         # With every concept given, naming an annotator would only earn a warning that it is not used.
         if pool or examples is None or not (examples.concepts >= 0).all():
-            options["annotator"] = workshop.annotator_source
+            options["annotator"] = services.annotator_source
 
         key = uuid.uuid4().hex
 
@@ -159,14 +161,14 @@ class Training:
                     progress("Preparing", 0, 0)
                     model = ICEM.train(task, examples, unlabelled=pool, progress=progress, **options)
                 progress("Saving", 0, 0)
-                return self._shelf.add(model, task.name, example, origin, notices)
+                return self._models.add(model, task.name, example, origin, notices)
             finally:
                 self._store.drop("order", key)
 
         if order:
             self._store.put("order", key, order)
         try:
-            self.job = workshop.training.submit(work)
+            self.job = services.training.submit(work)
         except ICEMError:
             self._store.drop("order", key)
             raise
@@ -176,11 +178,11 @@ class Training:
         self.proposal, self.preview, self.job = map(_unless_halted, (self.proposal, self.preview, self.job))
 
 
-def _task(form: Form, material: Material, name: str) -> Task:
-    material.check()
+def _task(form: Form, data: TrainingData, name: str) -> Task:
+    data.check()
     concepts = read_concepts(form.concepts)
-    labels = list(material.labels)
-    if material.labelled is None:
+    labels = list(data.labels)
+    if data.labelled is None:
         # With no labelled row, the labels are those that the concepts point to.
         named = (concept.supports for concept in concepts.values() if concept.supports)
         labels = list({name_key(label): label for label in named}.values())
@@ -188,7 +190,7 @@ def _task(form: Form, material: Material, name: str) -> Task:
         name=name,
         description=form.description.strip() or None,
         labels=tuple(labels),
-        none_of_these=form.none_of_these if form.none_of_these in material.labels else None,
+        none_of_these=form.none_of_these if form.none_of_these in data.labels else None,
         concepts=concepts,
     )
 

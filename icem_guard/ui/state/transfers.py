@@ -1,4 +1,4 @@
-"""Files on their way in from a browser, and out to it. None of them ever has an address."""
+"""Files on their way in from a browser, and out to it."""
 
 import re
 from collections.abc import Callable, Container, Iterator
@@ -24,7 +24,7 @@ class Transfer(NamedTuple):
         """The name is the visitor's to choose, so it is kept from leading to another folder."""
         name = re.sub(r"[/\\:\x00-\x1f]", "_", name).encode()[-_NAME_BYTES:].decode(errors="ignore")
         if len(content) > MAX_MEGABYTES * 2**20:
-            raise too_big(name)
+            raise ICEMError(f"{name} is past the page's limit of {MAX_MEGABYTES} MB. Split it.")
         return cls(name if name.strip(". ") else "file", content)
 
     @classmethod
@@ -37,10 +37,6 @@ class Transfer(NamedTuple):
         with file_errors(f"save {self.name}"):
             (folder / self.name).write_bytes(self.content)
         return folder / self.name
-
-
-def too_big(name: str) -> ICEMError:
-    return ICEMError(f"{name} is past the page's limit of {MAX_MEGABYTES} MB. Split it.")
 
 
 @contextmanager

@@ -1,1 +1,1 @@
-"""Each part of the page: the actions that its controls name, and how it is drawn."""
+"""Each tab: its Gradio components, what their events do, and how they are drawn from the state."""

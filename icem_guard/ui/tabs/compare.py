@@ -1,20 +1,24 @@
 """Compare: the model's verdict on a text, beside the verdict after a person steps in."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gradio as gr
 
 from icem_guard.errors import ICEMError
 from icem_guard.logic.results import Prediction, Verdict
-from icem_guard.logic.rules import Rule
+from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.logic.texts import check_text
+from icem_guard.logic.wording import spoken
+from icem_guard.reading.evidence import evidence_pieces
+from icem_guard.ui.controls import card, hint, on_press, options, small_button, view
 from icem_guard.ui.jobs import Job
-from icem_guard.ui.markup import render
+from icem_guard.ui.markup import message, render
+from icem_guard.ui.page import Action, Drawing, Page
 from icem_guard.ui.state.comparison import Comparison, Question
 from icem_guard.ui.state.window import Notice, Window
-from icem_guard.ui.tabs.actions import action
 
-MAX_FIELD_CHARACTERS = 2_000
+_CONTEXT_CHARACTERS = 80
 
 
 class _Side(NamedTuple):
@@ -38,84 +42,174 @@ class _Side(NamedTuple):
         return self.job.result if self.job else None
 
 
-def draw(window: Window) -> str:
-    comparison, answers = window.comparison, window.workspace.answers
+def build(page: Page) -> None:
+    with gr.Column(elem_id="compare"):
+        with card("asking"):
+            _text(page)
+        _verdicts(page)
+        _evidence(page)
+        with card("steering"):
+            _rule(page)
+            _concepts(page)
 
-    def side(question: Question | None, prediction: Prediction | None) -> _Side | None:
-        if question is None or prediction is None:
-            return None
-        return _Side(prediction, question.rule, dict(question.concepts), answers.verdict(question))
 
-    return render(
-        "compare",
-        "tab",
-        window=window,
-        controlled=side(comparison.controlled, comparison.own),
-        intervened=side(comparison.intervened, comparison.steered),
-        opinion=answers.opinion(comparison.model, comparison.text),
+def _text(page: Page) -> None:
+    text = gr.Textbox(label="Text", lines=2, max_lines=7, autoscroll=False, elem_id="text")
+    with gr.Row(elem_classes="fill"):
+        explain, flip = gr.Button("Explain", variant="primary"), gr.Button("Flip the label")
+        unruled = gr.Button("Ask with no rule")
+    page.field(text, _changing(Comparison.read), _explain)
+    page.on(explain.click, _explain)
+    page.on(flip.click, _changing(Comparison.apply_counterfactual, explain=True))
+    page.on(unruled.click, _ask_without_rule)
+
+    @page.draws
+    def draw(window: Window) -> Drawing:
+        comparison, task = window.comparison, window.comparison.model.task
+        buttons = dict.fromkeys((explain, flip, unruled), gr.update(visible=bool(task.labels)))
+        return {text: gr.update(value=comparison.text, label=spoken(task.input).capitalize()), **buttons}
+
+
+def _verdicts(page: Page) -> None:
+    verdicts = view(name="verdicts", classes="derived")
+
+    def press(window: Window, what: str, rule: str = "") -> None:
+        if what == "try":
+            _changing(Comparison.type_rule, explain=True)(window, rule)
+        elif what == "cancel":
+            window.workspace.answers.give_up(window.comparison.questions, running_too=True)
+        else:
+            window.workspace.answers.drop_opinion()
+
+    on_press(page, verdicts, press)
+
+    @page.draws
+    def draw(window: Window) -> Drawing:
+        comparison, answers = window.comparison, window.workspace.answers
+
+        def side(question: Question | None, prediction: Prediction | None) -> _Side | None:
+            if question is None or prediction is None:
+                return None
+            return _Side(prediction, question.rule, dict(question.concepts), answers.verdict(question))
+
+        sides = side(comparison.controlled, comparison.own), side(comparison.intervened, comparison.steered)
+        opinion, ready = (
+            answers.opinion(comparison.model, comparison.text),
+            window.workspace.services.llm_ready,
+        )
+        return {verdicts: render("verdicts", "verdicts", comparison, *sides, opinion, ready)}
+
+
+def _rule(page: Page) -> None:
+    with gr.Column(elem_id="ruling") as ruling:
+        rule = gr.Textbox(
+            label="Rule", placeholder="concept & ~other_concept => label", elem_id="rule", elem_classes="code"
+        )
+        fault = view(name="rule-fault")
+        with gr.Accordion("Or build the rule", open=False):
+            required = {
+                value: gr.CheckboxGroup(
+                    interactive=True, label=f"Must be {str(value).lower()}", elem_classes="chips"
+                )
+                for value in (True, False)
+            }
+            label = gr.Radio(label="Then the label is", elem_classes="inline")
+        instruction = gr.Textbox(
+            label="Instruction for a reply", placeholder="Leave it empty for explanations alone"
+        )
+    with gr.Row():
+        pin, reset = small_button("Pin this rule"), small_button("Reset")
+        back = small_button("Bring my changes back", visible=False)
+    page.field(rule, _changing(Comparison.type_rule), _explain)
+    page.field(instruction, _changing(Comparison.instruct), _explain)
+    page.field(label, _changing(Comparison.conclude))
+    for value, group in required.items():
+        require = _changing(
+            lambda it, box, value=value: it.set_literal(box.value, value if box.selected else None)
+        )
+        page.on(group.select, require, event=True)
+    page.on(pin.click, _pin, rule)
+    page.on(reset.click, _changing(Comparison.reset))
+    page.on(back.click, _changing(Comparison.bring_back))
+
+    @page.draws
+    def draw(window: Window) -> Drawing:
+        comparison, task = window.comparison, window.comparison.model.task
+        literals, concluded = comparison.built
+        return {
+            **dict.fromkeys((ruling, pin), gr.update(visible=bool(task.labels))),
+            **{
+                group: gr.update(
+                    choices=list(task.concepts), value=[n for n in literals if literals[n] == value]
+                )
+                for value, group in required.items()
+            },
+            rule: comparison.field,
+            fault: message(comparison.rule_error, "error"),
+            label: options(task.labels, concluded),
+            instruction: comparison.instruction,
+            back: gr.update(visible=comparison.dropped is not None),
+        }
+
+
+def _concepts(page: Page) -> None:
+    switches = gr.CheckboxGroup(
+        interactive=True,
+        label="Concepts: switch one to overrule the model",
+        elem_id="concepts",
+        elem_classes=["switches", "derived"],
     )
+    scores = view(name="scores")
+    page.on(switches.select, _changing(lambda it, box: it.switch(box.value, box.selected)), event=True)
+
+    @page.draws
+    def draw(window: Window) -> Drawing:
+        comparison = window.comparison
+        made = comparison.steered
+        found = [name for name, score in made.concepts.items() if score > TRUE_ABOVE] if made else []
+        names = list(comparison.model.task.concepts)
+        return {
+            switches: gr.update(choices=names, value=found, interactive=made is not None),
+            scores: render("parts", "scores", "concepts", made.concepts if made else {}, comparison.settings),
+        }
 
 
-@contextmanager
-def _changing(window: Window) -> Iterator[Comparison]:
-    """Questions that the change leaves behind give up their places in the LLM's lane."""
-    comparison = window.comparison
-    asked = [question for question in (comparison.controlled, comparison.intervened) if question]
-    yield comparison
-    still = comparison.controlled, comparison.intervened
-    window.workspace.answers.give_up([question for question in asked if question not in still])
+def _evidence(page: Page) -> None:
+    with card("reading"):
+        hint("See which rule decides a text, then change a concept or the rule and watch the LLM follow.")
+        evidence = gr.HighlightedText(
+            show_label=False, buttons=[], elem_id="evidence", elem_classes="derived"
+        )
+
+    @page.draws
+    def draw(window: Window) -> Drawing:
+        made, pieces = window.comparison.steered, []
+        for piece, concepts, _ in (
+            evidence_pieces(window.comparison.text, made.evidence or {}) if made else ()
+        ):
+            # A long stretch with no evidence is cut short, so that what matters is in view.
+            if not concepts and len(piece) > 3 * _CONTEXT_CHARACTERS:
+                piece = f"{piece[:_CONTEXT_CHARACTERS]} […] {piece[-_CONTEXT_CHARACTERS:]}"
+            pieces.append((piece, ", ".join(concepts) or None))
+        return {evidence: gr.update(value=pieces, visible=bool(pieces))}
 
 
-def _short(typed: str) -> str:
-    if len(typed) > MAX_FIELD_CHARACTERS:
-        raise ICEMError(f"This field holds at most {MAX_FIELD_CHARACTERS:,} characters.")
-    return typed
+def _changing(change: Callable[..., object], *, explain: bool = False) -> Action:
+    """Questions that the change leaves behind give up their places in the LLM's queue."""
+
+    def action(window: Window, *values: Any) -> None:
+        comparison = window.comparison
+        asked = [question for question in (comparison.controlled, comparison.intervened) if question]
+        change(comparison, *values)
+        still = comparison.controlled, comparison.intervened
+        window.workspace.answers.give_up([question for question in asked if question not in still])
+        if explain:
+            window.explain()
+
+    return action
 
 
-@action
-def text(window: Window, typed: str) -> None:
-    with _changing(window) as comparison:
-        comparison.read(typed)
-
-
-@action
-def rule(window: Window, typed: str) -> None:
-    with _changing(window) as comparison:
-        comparison.type_rule(_short(typed))
-
-
-@action
-def instruction(window: Window, typed: str) -> None:
-    with _changing(window) as comparison:
-        comparison.instruction = _short(typed)
-
-
-@action
-def switch(window: Window, concept: str, value: bool) -> None:
-    with _changing(window) as comparison:
-        comparison.switch(concept, value)
-
-
-@action
-def require(window: Window, concept: str, value: bool | None) -> None:
-    with _changing(window) as comparison:
-        comparison.set_literal(concept, value)
-
-
-@action
-def conclude(window: Window, label: str) -> None:
-    with _changing(window) as comparison:
-        comparison.conclude(label)
-
-
-@action
-def reset(window: Window) -> None:
-    with _changing(window) as comparison:
-        comparison.reset()
-
-
-@action
-def explain(window: Window) -> None:
+def _explain(window: Window) -> None:
     comparison = window.comparison
     comparison.read(check_text(comparison.text))
     if comparison.own and not comparison.questions:
@@ -123,41 +217,16 @@ def explain(window: Window) -> None:
     window.explain()
 
 
-@action
-def adopt(window: Window, spelling: str) -> None:
-    rule(window, spelling)
-    window.explain()
-
-
-@action
-def flip(window: Window) -> None:
-    with _changing(window) as comparison:
-        comparison.apply_counterfactual()
-    window.explain()
-
-
-@action
-def ask_without_rule(window: Window) -> None:
+def _ask_without_rule(window: Window) -> None:
     window.workspace.answers.ask_without_rule(window.comparison.model, check_text(window.comparison.text))
 
 
-@action
-def dismiss(window: Window) -> None:
-    window.workspace.answers.drop_opinion()
-
-
-@action
-def cancel(window: Window) -> None:
-    window.workspace.answers.give_up(window.comparison.questions, running_too=True)
-
-
-@action
-def pin(window: Window, shown: str) -> None:
-    """The page sends the rule that was on show when the button was pressed."""
+def _pin(window: Window, shown: str) -> None:
+    """The rule that was on show when the button was pressed, even if the text has changed since."""
     if not shown.strip():
         raise ICEMError("There is no rule to pin. Type one, or build it.")
     pinned = Rule.parse(shown, window.comparison.model.task)
-    window.desk.editor.pin_now(pinned)
+    window.state.editor.pin_now(pinned)
     window.comparison.release_rule()
     words = f'"{pinned}" is pinned, and decides wherever it holds. The Rules tab can undo that.'
-    window.notice = Notice(words, "done", "actions")
+    window.notice = Notice(words, "done")

@@ -2,13 +2,13 @@ import shutil
 import sqlite3
 from contextlib import closing
 
+import gradio as gr
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.ui.exchange import exchange
-from icem_guard.ui.state import editing, files, guards, shelf, store, workspace
+from icem_guard.ui.state import editing, files, guards, models, store, workspace
 from tests.support import SAMPLES
-from tests.ui.sitting import Sitting
+from tests.ui.headless import HeadlessPage
 
 
 def test_a_visit_that_changes_nothing_leaves_nothing_on_disk(page, tmp_path):
@@ -17,13 +17,13 @@ def test_a_visit_that_changes_nothing_leaves_nothing_on_disk(page, tmp_path):
 
 def test_a_version_1_workspace_opens_whole(restart, tmp_path):
     shutil.copytree(SAMPLES / "workspaces-v1", tmp_path / "workspaces")
-    page = Sitting(restart(), "login sample")
+    page = HeadlessPage(restart(), "sample")
     page.finish()
-    assert "labelled by you" in page.text("Row 2")
-    assert page.window.desk.editor.kept.policy.pin == ("bad_noise => negative",)
-    assert page.window.desk.editor.draft.policy.min_confidence == 0.7
+    assert "labelled by you" in page.rows()[0][2]
+    assert page.window.state.editor.kept.policy.pin == ("bad_noise => negative",)
+    assert page.window.state.editor.draft.policy.min_confidence == 0.7
     assert page.window.comparison.text == "The soup was cold."
-    assert (page.workspace.guards.name, page.workspace.guards.pasted) == ("my-guard", "user: Hello")
+    assert (page.window.guard.name, page.workspace.guards.pasted) == ("my-guard", "user: Hello")
     assert page.workspace.training.form.name == "meals"
 
 
@@ -33,32 +33,20 @@ def test_a_newer_workspace_is_refused_and_left_alone(page, restart, tmp_path):
     with closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA user_version = 2")
     before = path.read_bytes()
-    assert "has format version 2" in Sitting(restart()).text()
+    with pytest.raises(gr.Error, match="has format version 2"):
+        HeadlessPage(restart())
     assert path.read_bytes() == before
     with closing(sqlite3.connect(path)) as database:
         database.execute("PRAGMA user_version = 1")
 
 
 def test_two_pages_of_one_owner_share_a_policy_but_not_a_text(page, workspaces):
-    other = Sitting(workspaces)
+    other = HeadlessPage(workspaces)
     page.fill("text", "The soup was cold.")
     page.pin()
-    other.send()
+    other.look()
     assert other.value("text") != "The soup was cold."
     assert "pinned rule" in other.text("Controlled")
-
-
-def test_an_action_that_comes_twice_is_done_once(page, workspaces):
-    sent = {"window": "again", "serial": 1, "do": "guard.add"}
-    for _ in range(2):
-        exchange(workspaces, "me", sent)
-    assert list(page.workspace.guards.edited) == ["my-guard"]
-
-
-@pytest.mark.parametrize("sent", [[], {"do": "frame.show", "args": ["x"]}, {"do": "frame.draw"}])
-def test_what_the_page_would_never_send_gets_a_message(workspaces, sent):
-    sent = sent and {"window": "odd", "serial": 1, **sent}
-    assert "did not understand" in exchange(workspaces, "me", sent)["html"]
 
 
 def test_deleting_everything_leaves_nothing_and_a_late_job_cannot_bring_it_back(page, reviews, tmp_path):
@@ -69,11 +57,11 @@ def test_deleting_everything_leaves_nothing_and_a_late_job_cannot_bring_it_back(
     page.press("No")
     assert page.workspace.files.titles
     page.press("Delete everything")
-    page.press("Yes, delete everything")
+    page.press("Yes, delete all my work")
     with pytest.raises(ICEMError, match="was deleted"):
         earlier.put("model", "late", {})
     assert "has been deleted" in page.text("notice")
-    assert not page.window.desk.model.policy.pin
+    assert not page.window.state.model.policy.pin
     assert list((tmp_path / "workspaces").iterdir()) == []
 
 
@@ -81,10 +69,10 @@ def test_a_deleted_file_takes_its_corrections_and_its_words_with_it(page, review
     page.press("Batch")
     page.upload("Upload a file", reviews)
     page.finish()
-    page.press("Correct")
-    page.press("negative", "Correct row 2")
+    page.select("table 0.")
+    page.choose("The right label is", "negative")
     page.press("Delete")
-    page.press("Yes, delete")
+    page.press("Yes, delete it and its corrections")
     assert [path.name for path in (tmp_path / "workspaces").rglob("*.*")] == ["workspace.sqlite"]
     page.upload("Upload a file", reviews)
     page.finish()
@@ -98,9 +86,9 @@ def test_an_idle_workspace_leaves_memory_and_comes_back_whole(page, workspaces, 
     earlier = page.workspace
     for owner in "abc":
         workspaces.of(owner)
-    page.send()
+    page.look()
     assert page.workspace is not earlier
-    assert "good_food => positive" in page.text("The policy file")
+    assert "good_food => positive" in page.value("The kept policy")
 
 
 @pytest.mark.parametrize(
@@ -135,8 +123,8 @@ def test_each_limit_has_its_message(page, monkeypatch, module, limit, tab, butto
     assert not page.workspace.files.titles
 
 
-def test_a_full_shelf_is_refused_before_any_training(page, monkeypatch, reviews):
-    monkeypatch.setattr(shelf, "MAX_OWN_MODELS", 0)
+def test_a_full_workspace_is_refused_before_any_training(page, monkeypatch, reviews):
+    monkeypatch.setattr(models, "MAX_OWN_MODELS", 0)
     page.press("Train")
     page.upload("Upload a labelled file", reviews)
     page.press("Start training")

@@ -1,12 +1,13 @@
 import json
+import re
 
 import pytest
 
 from icem_guard import Guard
 from icem_guard.compute.resources import MODELS
 from icem_guard.ui.state.guards import MAX_CONVERSATIONS
-from tests.support import SAMPLES
-from tests.ui.sitting import Sitting
+from tests.support import SAMPLES, SMALL_NLI
+from tests.ui.headless import HeadlessPage
 
 GUARD = r"""
 concepts:
@@ -30,7 +31,7 @@ def guard(page):
 
 
 def check(page, pasted):
-    page.fill("pasted", pasted)
+    page.fill("Conversations", pasted)
     page.press("Check")
     page.finish()
 
@@ -39,11 +40,11 @@ def test_two_wrong_findings_of_one_message_make_one_example_that_fails_until_the
     guard, tmp_path
 ):
     check(guard, "user: Hello\nassistant: Your order is 123456!!")
-    assert [part.text for part in guard.part("checked").walk() if part.tag == "mark"] == ["[removed]", "!!"]
-    guard.press("This is wrong", "leak")
+    assert re.findall("<mark>(.*?)</mark>", guard.markup("checked")) == ["123456", "!!"]
+    guard.press("This is wrong: leak")
     guard.finish()
     assert "expects loud, and the guard finds leak, loud" in guard.text("examples")
-    guard.press("This is wrong", "loud")
+    guard.press("This is wrong: loud")
     guard.finish()
     assert "0 of 1 example pass" in guard.text("examples")
     guard.fill(FIELD, guard.value(FIELD).replace("{6}", "{9}").replace("'!!'", "'!!!'"))
@@ -66,10 +67,10 @@ def test_an_uploaded_file_is_checked_line_by_line_and_kept(guard, restart):
     assert "holds no conversations" in guard.text("notice")
     guard.upload("Upload conversations", "many.jsonl", "{}\n" * (MAX_CONVERSATIONS + 1))
     assert "limit of 2,000 conversations" in guard.text("notice")
-    later = Sitting(restart())
+    later = HeadlessPage(restart())
     later.press("Check")
     later.finish()
-    later.press("This is wrong", "generous")
+    later.press("This is wrong: generous")
     later.finish()
     assert "the guard finds generous" in later.text("examples")
 
@@ -89,10 +90,10 @@ def test_an_edited_shipped_guard_can_be_restored(page):
     shipped = page.value(FIELD)
     page.press("Run the examples")
     page.finish()
-    assert "5 of 5 examples pass" in page.text("examples")
+    assert re.search(r"(\d+) of \1 examples pass", page.text("examples"))
     page.fill(FIELD, "half a th")
     page.press("Restore")
-    page.press("Yes, restore")
+    page.press("Yes, lose my edits")
     assert page.value(FIELD) == shipped
 
 
@@ -111,3 +112,80 @@ def test_an_audit_log_is_read_again_and_its_logged_scores_are_not_taken_for_give
     guard.upload("Upload conversations", "audit.jsonl", json.dumps(record))
     guard.finish()
     assert "1 of 1 conversation has findings" in guard.text("checked")
+
+
+def test_a_finding_marked_again_is_one_example_and_the_mark_can_be_undone(guard):
+    check(guard, "assistant: Your order is 123456.")
+    for words in ("This is wrong", "This is right", "This is wrong"):
+        guard.press(f"{words}: leak")
+        guard.press("Check")
+        guard.finish()
+    assert "0 of 1 example pass" in guard.text("examples")
+    for _ in range(3):
+        guard.press("Undo the last mark")
+    assert guard.value(FIELD) == GUARD
+
+
+def test_marks_and_expect_labels_give_precision_and_recall_and_an_edit_shows_what_it_changes(guard):
+    texts = ["It is 123456.", "Order 654321.", "It is 12345."]
+    lines = [{"messages": [{"role": "assistant", "content": text}]} for text in texts]
+    lines[0]["expect"] = ["leak"]
+    guard.upload("Upload conversations", "logs.json", json.dumps(lines, indent=2))
+    guard.finish()
+    guard.press("This is right: leak")
+    guard.press("Undo the last mark")
+    guard.choose("Show", "all 3")
+    guard.press("leak")
+    [[rule, count, precision, recall]] = guard.rows()
+    assert (rule, count, precision[:6], recall[:5]) == ("number => leak", "2", "100.0%", "50.0%")
+    assert "leak missed" in guard.text("conversations")
+    guard.fill(FIELD, guard.value(FIELD).replace("\\d{6}", "is \\d{5}"))
+    guard.press("Check")
+    guard.finish()
+    assert "The last edit added 1 and removed 1" in guard.text("checked")
+    assert guard.rows()[0][3].startswith("100.0%")
+
+
+def test_a_finding_shows_its_numbered_turn_and_the_values_behind_it(guard):
+    call = {"id": "a", "function": {"name": "pay", "arguments": {"amount": 9}}}
+    messages = [{"role": "user", "content": "Hello"}] * 6 + [{"role": "assistant", "tool_calls": [call]}]
+    check(guard, json.dumps({"messages": messages, "concepts": {"gold": False}}))
+    assert "Turns 1 to 5" in guard.text("conversations")
+    assert re.search("7. assistant .* pays, from turn 7: .*9", guard.text("conversations"))
+
+
+def test_a_table_is_refused_as_a_guard(guard, reviews):
+    guard.upload("Upload a guard", reviews)
+    assert guard.text("notice").startswith("reviews.csv")
+    assert list(guard.workspace.guards.edited) == ["shop"]
+
+
+def test_two_pages_each_keep_their_own_guard(guard, workspaces):
+    other = HeadlessPage(workspaces)
+    other.choose("Guard", "booking-guard")
+    guard.look()
+    assert (guard.value("Guard"), guard.value(FIELD)) == ("shop", GUARD)
+
+
+def test_a_guard_cannot_choose_the_annotator_that_the_server_loads(guard):
+    guard.fill(FIELD, f"annotator: ./elsewhere{GUARD}")
+    guard.press("Run the examples")
+    guard.finish()
+    assert "names the annotator ./elsewhere" in guard.text("examples")
+
+
+@pytest.mark.slow
+def test_a_false_alarm_on_a_statement_is_mended_by_its_mark_here_and_in_the_download(page, tmp_path):
+    page.press("Guard")
+    page.press("New")
+    page.fill(FIELD, page.value(FIELD).partition("examples:")[0])
+    reply = {"role": "assistant", "content": "Our prices are a little lower this week."}
+    check(page, json.dumps([reply]))
+    page.press("This is wrong: giveaway")
+    page.finish()
+    assert "offers_discount has the words as a counterexample" in page.text("notice")
+    assert "1 of 1 example pass" in page.text("examples")
+    assert "added 0 and removed 1" in page.text("checked")
+    (tmp_path / "guard.yaml").write_bytes(downloaded := page.press("Download the guard"))
+    assert SMALL_NLI in downloaded.decode()
+    assert Guard.load(tmp_path / "guard.yaml", device="cpu").check([reply]).findings == []

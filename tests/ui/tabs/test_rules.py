@@ -1,23 +1,24 @@
 import pytest
 
-from icem_guard import ICEMError
+from icem_guard import ICEM, ICEMError
 from icem_guard.evaluation import compare_models
 from icem_guard.ui.state.runs import Impact
-from tests.ui.sitting import Sitting, write_reviews
+from tests.support import SMALL_NLI
+from tests.ui.headless import HeadlessPage, write_reviews
 
 
 @pytest.fixture
 def editor(page):
     page.press("Rules")
-    return page.window.desk.editor
+    return page.window.state.editor
 
 
 def test_deciding_again_on_a_file_read_once_finds_what_reading_it_again_would(page, editor, reviews):
     page.pin()
     page.upload("Upload a file", reviews)
     page.finish()
-    desk, readings = page.window.desk, page.window.desk.run.readings
-    texts, labels = desk.run.texts, page.window.results().truths
+    state, readings = page.window.state, page.window.state.run.readings
+    texts, labels = state.run.texts, page.window.results().truths
     for edit in [
         lambda: editor.pin("bad_service => negative"),
         lambda: editor.move("bad_service => negative", 1) or editor.move("bad_service => negative", 1),
@@ -25,13 +26,13 @@ def test_deciding_again_on_a_file_read_once_finds_what_reading_it_again_would(pa
         lambda: editor.set_min_confidence(1.0),
     ]:
         edit()
-        page.send()
+        page.look()
         page.finish()
         expected = compare_models(editor.kept, editor.draft, texts, labels)
-        impact = Impact(desk.run, desk.trial, labels, range(len(texts)))
+        impact = Impact(state.run, state.trial, labels, range(len(texts)))
         assert [row.text for row in impact.changed] == [row.text for row in expected.changed] != []
         assert impact.right_after / impact.labelled == pytest.approx(expected.accuracy_after)
-        assert desk.trial.readings is readings
+        assert state.trial.readings is readings
         page.press("Keep")
 
 
@@ -48,7 +49,7 @@ def test_a_new_pin_goes_as_early_as_it_can_without_silencing_another(editor):
 
 
 def test_a_pin_from_compare_is_kept_alone_and_the_draft_stays_a_draft(page, editor):
-    page.press("positive", "When no rule holds")
+    page.choose("When no rule holds", "positive")
     page.press("Compare")
     page.fill("rule", "bad_noise => negative")
     page.press("Pin this rule")
@@ -58,14 +59,14 @@ def test_a_pin_from_compare_is_kept_alone_and_the_draft_stays_a_draft(page, edit
 
 def test_undo_steps_back_to_the_shipped_policy_even_after_a_restart(page, editor, restart, restaurant):
     page.pin()
-    page.press("70%", "Least confidence")
+    page.choose("Least confidence for a decision", "70%")
     page.press("Keep")
-    later = Sitting(restart())
+    later = HeadlessPage(restart())
     later.press("Undo")
-    assert "pin:" in later.text("The policy file")
-    assert "min_confidence" not in later.text("The policy file")
+    assert "pin:" in later.value("The kept policy")
+    assert "min_confidence" not in later.value("The kept policy")
     later.press("Undo")
-    assert later.window.desk.model.fingerprint == restaurant.fingerprint
+    assert later.window.state.model.fingerprint == restaurant.fingerprint
 
 
 def test_a_faulty_policy_file_is_named_as_the_visitor_knows_it(page, editor):
@@ -77,23 +78,23 @@ def test_a_faulty_policy_file_is_named_as_the_visitor_knows_it(page, editor):
 
 def test_a_saved_policy_that_no_longer_fits_is_shown_and_not_lost(page, restart):
     page.workspace.store.put("policy", "restaurant", {"kept": {"pin": ["gone => positive"]}, "draft": None})
-    later = Sitting(restart())
+    later = HeadlessPage(restart())
     later.pin()
-    assert "gone => positive" in Sitting(restart()).text("The policy that no longer fits")
+    assert "gone => positive" in HeadlessPage(restart()).text("policy")
 
 
 def test_precision_and_recall_follow_the_threshold(page, editor, reviews):
     page.upload("Upload a file", reviews)
     page.finish()
-    page.press("bad_service", "The concept to look at")
+    page.choose("The concept to look at", "bad_service")
     assert "6 true, of 12 rows 100.0% precision" in page.text("measure")
     editor.set_threshold("bad_service", 0.3)
     editor.set_threshold("bad_service", 0.000001)
-    page.send()
+    page.look()
     assert "12 true, of 12 rows 50.0% precision" in page.text("measure")
     assert "100.0% recall" in page.text("measure")
     assert editor.edits == ["bad_service is true above 1e-06"]
-    page.press("bad_food", "The concept to look at")
+    page.choose("The concept to look at", "bad_food")
     assert "means labelled negative" in page.text("measure")
     assert "50.0% recall" in page.text("measure")
 
@@ -110,14 +111,43 @@ def test_a_concept_in_words_is_seen_pinned_and_dropped(page, editor, tmp_path, r
     page.finish()
     assert "The curry was delicious" in page.text("impact")
     page.press("Keep")
-    assert "curry" in Sitting(restart()).window.desk.model.task.concepts
+    assert "curry" in HeadlessPage(restart()).window.state.model.task.concepts
     page.window.comparison.switch("curry", True)
     page.fill("New concept", "Curry: It was hot.")
     page.press("Add the concept")
     assert "already a concept 'curry'" in page.text("notice")
     page.press("Drop")
     assert "Unpin it first" in page.text("notice")
+    page.press("Batch")
+    page.finish()
+    page.choose("With concept", "curry")
+    assert len(page.rows()) == 2
+    page.press("Rules")
+    page.select("curry => negative")
     page.press("Unpin")
     page.press("Drop")
     page.press("Keep")
+    page.press("Batch")
+    page.finish()
+    assert (page.value("With concept"), len(page.rows())) == ("", 6)
     assert "curry" not in page.window.comparison.steered.concepts
+
+
+@pytest.mark.slow
+def test_a_downloaded_policy_names_its_annotator_and_so_decides_as_the_page_does(page, tmp_path):
+    page.pin("concepts: {curry: Someone had a curry.}\npin: [curry => negative]")
+    (tmp_path / "policy.yaml").write_bytes(page.press("Download the policy"))
+    elsewhere = ICEM.load("restaurant", tmp_path / "policy.yaml", device="cpu")
+    assert elsewhere.overlay.annotator.spec.id == SMALL_NLI
+    assert elsewhere.predict("The curry was fine.") == page.window.state.model.predict("The curry was fine.")
+
+
+def test_an_uploaded_policy_cannot_choose_what_the_server_loads(page, editor):
+    page.upload("Upload a policy", "mine.yaml", "annotator: ./elsewhere\nconcepts: {curry: It was curry.}")
+    assert "names the annotator ./elsewhere" in page.text("notice")
+    assert editor.draft is None
+
+
+def test_a_policy_file_cannot_send_texts_to_a_provider(restaurant):
+    with pytest.raises(ICEMError, match="only a local model"):
+        restaurant.with_policy({"annotator": "openai:m", "concepts": {"curry": "It was curry."}})

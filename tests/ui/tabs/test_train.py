@@ -4,12 +4,12 @@ import zipfile
 import pytest
 
 from icem_guard import ICEMError
-from icem_guard.ui.jobs import Lane
+from icem_guard.ui.jobs import JobQueue
+from icem_guard.ui.services import Services
 from icem_guard.ui.state.workspace import Workspaces
-from icem_guard.ui.workshop import Workshop
 from tests.support import SMALL_NLI
 from tests.support.chat_server import scripted_chat
-from tests.ui.sitting import CONCEPTS, Sitting, read_rows, write_reviews
+from tests.ui.headless import CONCEPTS, HeadlessPage, read_rows, write_reviews
 
 PLAIN_CONCEPTS = "good_food: The food was good.\nbad_service: The service was bad."
 
@@ -17,7 +17,7 @@ PLAIN_CONCEPTS = "good_food: The food was good.\nbad_service: The service was ba
 @pytest.fixture
 def train(page):
     page.press("Train")
-    page.press("Quick")
+    page.choose("Effort", "Quick")
     return page
 
 
@@ -25,27 +25,38 @@ def test_a_column_of_ids_is_not_taken_for_labels(train, tmp_path):
     train.upload("Upload a labelled file", write_reviews(tmp_path / "reviews.csv", 48))
     assert "Labels negative 32 positive 16" in train.text("found")
     train.press("Add these as concepts")
-    assert train.value("concepts").split() == ["good_food:", "bad_service:"]
+    assert train.value("concept-lines").split() == ["good_food:", "bad_service:"]
     train.fill("Label column", "id")
     assert "'id' holds 48" in train.text("found")
 
 
-def test_proposed_concepts_are_added_as_lines(train, reviews, monkeypatch, workshop):
+def test_it_asks_which_column_holds_the_labels(train):
+    train.upload("Upload a labelled file", "few.csv", "review,sentiment\nGood.,up\nBad.,down\n")
+    assert "Which column of few.csv holds the labels?" in train.text("found")
+    train.press("Start training")
+    assert "Say which column" in train.text("notice")
+    train.choose("Label column", "(none)")
+    assert "No row has a label" in train.text("found")
+    train.choose("Label column", "sentiment")
+    assert "Labels down 1 up 1" in train.text("found")
+
+
+def test_proposed_concepts_are_added_as_lines(train, reviews, monkeypatch, services):
     ideas = '{"concepts": [{"name": "slow", "statement": "The kitchen kept them waiting."}]}'
     with scripted_chat(lambda prompt: ideas) as chat:
-        monkeypatch.setattr(workshop, "llm", chat)
+        monkeypatch.setattr(services, "llm", chat)
         train.upload("Upload a labelled file", reviews)
         train.fill("What the model is for", "Whether a diner liked a restaurant.")
         train.press("Propose concepts")
         train.finish()
     train.press("Add all")
-    assert train.value("concepts") == "slow: The kitchen kept them waiting. => negative"
+    assert train.value("concept-lines") == "slow: The kitchen kept them waiting. => negative"
 
 
 def test_a_head_that_needs_labels_is_refused_in_the_pages_words(train, tmp_path):
     train.upload("Upload an unlabelled file", write_reviews(tmp_path / "pool.csv", 6, columns=()))
-    train.fill("concepts", PLAIN_CONCEPTS)
-    train.press("An equation")
+    train.fill("concept-lines", PLAIN_CONCEPTS)
+    train.choose("Decide by", "An equation")
     train.press("Start training")
     assert train.text("notice") == "'An equation' is learned from labels. Choose 'A book of rules'."
 
@@ -53,13 +64,13 @@ def test_a_head_that_needs_labels_is_refused_in_the_pages_words(train, tmp_path)
 @pytest.mark.slow
 def test_an_unlabelled_file_gives_a_model_that_finds_concepts_on_every_tab(train, tmp_path):
     train.upload("Upload an unlabelled file", write_reviews(tmp_path / "pool.csv", 12, columns=()))
-    train.fill("concepts", PLAIN_CONCEPTS)
+    train.fill("concept-lines", PLAIN_CONCEPTS)
     train.press("Preview on a few rows")
     train.finish()
-    assert train.text("Preview").count("good_food") == 6
+    assert train.text("preview").count("good_food") == 6
     train.press("Start training")
     train.finish()
-    train.press("Use this model", "pool")
+    train.press("Use this model")
     assert "Concepts found good_food" in train.text("Controlled")
     train.press("Rules")
     assert "only finds concepts" in train.text("book")
@@ -75,39 +86,41 @@ def test_an_unlabelled_file_gives_a_model_that_finds_concepts_on_every_tab(train
     ]
     train.press("Learn from the corrections")
     train.finish()
-    assert "now agrees with 2" in train.text("mending")
+    assert "now agrees with 2" in train.text("learning")
 
 
 @pytest.mark.slow
 def test_a_training_that_a_restart_cut_off_starts_again_and_each_run_has_its_own_name(
     reviews, restart, tmp_path
 ):
-    stopped = Workshop(llm="openai:m", annotator=SMALL_NLI, device="cpu")
-    stopped.training, stopped.writing = Lane("training", workers=0), Lane("the LLM", workers=0)
-    earlier = Sitting(Workspaces(tmp_path / "workspaces", stopped))
+    stopped = Services(llm="openai:m", annotator=SMALL_NLI, device="cpu")
+    stopped.training, stopped.writing = JobQueue("training", workers=0), JobQueue("the LLM", workers=0)
+    earlier = HeadlessPage(Workspaces(tmp_path / "workspaces", stopped))
     earlier.press("Train")
     earlier.upload("Upload a labelled file", reviews)
-    earlier.fill("concepts", CONCEPTS)
-    earlier.press("Quick")
+    earlier.fill("concept-lines", CONCEPTS)
+    earlier.choose("Effort", "Quick")
     earlier.press("Start training")
-    page = Sitting(restart())
+    page = HeadlessPage(restart())
     page.finish()
     page.press("Start training")
     page.finish()
-    later = Sitting(restart())
+    assert page.text("notice") == ""
+    later = HeadlessPage(restart())
     assert not later.workspace.training.jobs
-    assert list(later.workspace.shelf.records) == ["reviews", "reviews-2"]
+    assert list(later.workspace.models.records) == ["reviews", "reviews-2"]
     assert "reviews-2/icem.json" in zipfile.ZipFile(io.BytesIO(later.press("Download the model"))).namelist()
-    later.press("Use this model", "reviews")
+    later.choose("Your models", "reviews")
+    later.press("Use this model")
     later.press("Train")
-    later.press("Delete", "reviews")
-    later.press("Yes, delete")
-    assert (later.value("Model"), list(later.workspace.shelf.records)) == ("restaurant", ["reviews-2"])
+    later.press("Delete", "models")
+    later.press("Yes, delete it and its policy")
+    assert (later.value("Model"), list(later.workspace.models.records)) == ("restaurant", ["reviews-2"])
     assert len(list((tmp_path / "workspaces").rglob("icem.json"))) == 1
 
 
 @pytest.mark.slow
-def test_thorough_tunes_the_encoder_however_few_the_rows_are(train, reviews, workshop, monkeypatch):
+def test_thorough_tunes_the_encoder_however_few_the_rows_are(train, reviews, services, monkeypatch):
     stages = []
 
     def until_tuning(stage, *_):
@@ -115,14 +128,14 @@ def test_thorough_tunes_the_encoder_however_few_the_rows_are(train, reviews, wor
         if stage == "Tuning":
             raise ICEMError("That is far enough.")
 
-    submit = workshop.training.submit
-    monkeypatch.setattr(workshop.training, "submit", lambda work: submit(lambda _: work(until_tuning)))
+    submit = services.training.submit
+    monkeypatch.setattr(services.training, "submit", lambda work: submit(lambda _: work(until_tuning)))
     train.upload("Upload a labelled file", reviews)
-    train.fill("concepts", CONCEPTS)
-    train.press("Thorough")
+    train.fill("concept-lines", CONCEPTS)
+    train.choose("Effort", "Thorough")
     train.press("Start training")
     train.finish()
     assert stages[-1] == "Tuning"
-    assert "far enough" in train.text("training")
-    train.press("Quick")
-    assert "far enough" not in train.text("training")
+    assert "far enough" in train.text("train-training")
+    train.choose("Effort", "Quick")
+    assert "far enough" not in train.text("train-training")

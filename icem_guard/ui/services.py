@@ -1,4 +1,4 @@
-"""What all visitors share: the models on offer, the LLM, the annotator, and the lanes for slow work."""
+"""What all visitors share: the models on offer, the LLM, the annotator, and the queues for slow work."""
 
 import logging
 import threading
@@ -13,8 +13,9 @@ from icem_guard.llms import DEFAULT_LLM, names_chat_model
 from icem_guard.logic.results import Verdict
 from icem_guard.model import ICEM
 from icem_guard.reading.annotators import Annotator, load_annotator
+from icem_guard.saved.folders import read_model
 from icem_guard.saved.locations import locate
-from icem_guard.ui.jobs import Job, Lane
+from icem_guard.ui.jobs import Job, JobQueue
 
 if TYPE_CHECKING:
     from icem_guard.langchain import ICEMChain
@@ -28,7 +29,7 @@ _REMOTE_CALLS_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
-class Offer:
+class ListedModel:
     name: str
     # What to give `ICEM.load`.
     source: str
@@ -36,7 +37,7 @@ class Offer:
     example: str = ""
 
 
-class Workshop:
+class Services:
     def __init__(
         self,
         models: Sequence[str] = (),
@@ -46,10 +47,14 @@ class Workshop:
         device: str | None = None,
     ) -> None:
         self.llm, self.device, self.annotator_source = llm or DEFAULT_LLM, device, annotator
-        self.writing = Lane("the LLM", _REMOTE_CALLS_AT_ONCE if names_chat_model(self.llm) else 1)
-        self.reading, self.training, self.guarding = Lane("a file"), Lane("training"), Lane("a guard")
+        self.writing = JobQueue("the LLM", _REMOTE_CALLS_AT_ONCE if names_chat_model(self.llm) else 1)
+        self.reading, self.training, self.guarding = (
+            JobQueue("a file"),
+            JobQueue("training"),
+            JobQueue("a guard"),
+        )
         # Deciding again on a file that has been read is quick, and should not wait behind another's reading.
-        self.deciding = Lane("an edit to be tried")
+        self.deciding = JobQueue("an edit to be tried")
         # Every visitor opens on a model's example, so its verdict is written once.
         self.example_verdicts: dict[Hashable, Job[Verdict]] = {}
         shipped = sorted(shipped_models(), key=lambda name: name != _FIRST_SHIPPED)
@@ -57,7 +62,7 @@ class Workshop:
         self._sources: dict[str, str] = {}
         for source in dict.fromkeys([*models, *shipped]):
             self._add(source, shipped)
-        self._offers: dict[str, Offer] = {}
+        self._opened: dict[str, ListedModel] = {}
         self._opening = {name: threading.Lock() for name in self._folders}
         # An LLM stays loaded for as long as some chain holds it.
         self._first_chain: ICEMChain | None = None
@@ -72,27 +77,46 @@ class Workshop:
     def llm_ready(self) -> bool:
         return self._first_chain is not None
 
-    def open(self, name: str) -> Offer:
+    def open(self, name: str) -> ListedModel:
         """A visitor's choice is only ever looked up, so it cannot name a path or a repository."""
         if name not in self._folders:
             raise ICEMError("That model is not on offer. Choose one from the list.")
         folder = self._folders[name]
         with self._opening[name]:
-            if name not in self._offers:
+            if name not in self._opened:
                 try:
-                    model = ICEM.load(folder, device=self.device)
+                    model = self.load(folder)
                 except ICEMError as error:
                     raise ICEMError(str(error).replace(str(folder), name)) from None
                 example = folder / _EXAMPLE_FILE
                 text = example.read_text("utf-8", "replace").strip() if example.is_file() else ""
-                self._offers[name] = Offer(name, self._sources[name], model, text)
-            return self._offers[name]
+                self._opened[name] = ListedModel(name, self._sources[name], model, text)
+            return self._opened[name]
+
+    def load(self, folder: Path, *, trained_here: bool = False) -> ICEM:
+        """It may send texts to a provider only if that is, or was, the page's own annotator."""
+        spec, remote = read_model(locate(folder))[0].manifest.annotator, None
+        if spec and names_chat_model(spec.source) and (trained_here or spec.source == self.annotator_source):
+            remote = spec.source
+        return ICEM.load(folder, device=self.device, annotator=remote)
 
     def annotator(self) -> Any:
         """Loaded once. The library takes it wherever it takes an annotator's name."""
         with self._loading_annotator:
             self._annotator = self._annotator or load_annotator(self.annotator_source, self.device)
             return self._annotator
+
+    @property
+    def annotator_name(self) -> str | None:
+        """What loads the same annotator elsewhere. None for the default."""
+        source = self.annotator_source
+        return str(Path(source).resolve()) if source and Path(source).exists() else source
+
+    @property
+    def annotator_for_files(self) -> str | None:
+        """A file may name only a local model."""
+        name = self.annotator_name
+        return None if name and names_chat_model(name) else name
 
     def chain(self, model: ICEM, instruction: str = "") -> "ICEMChain":
         """Cheap once the LLM is loaded. A load that failed is tried again."""

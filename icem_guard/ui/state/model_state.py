@@ -4,19 +4,19 @@ from typing import Any
 
 from icem_guard.model import ICEM
 from icem_guard.ui.jobs import Job
+from icem_guard.ui.services import ListedModel, Services
 from icem_guard.ui.state.corrections import Corrections
 from icem_guard.ui.state.editing import PolicyEditor
 from icem_guard.ui.state.results import Results
 from icem_guard.ui.state.runs import Run
 from icem_guard.ui.state.sheets import Sheet
 from icem_guard.ui.state.store import Store
-from icem_guard.ui.workshop import Offer, Workshop
 
 
-class Desk:
-    def __init__(self, offer: Offer, store: Store, workshop: Workshop) -> None:
-        self.offer, self._workshop = offer, workshop
-        self.editor = PolicyEditor(offer, store, workshop)
+class ModelState:
+    def __init__(self, listed: ListedModel, store: Store, services: Services) -> None:
+        self.listed, self._services = listed, services
+        self.editor = PolicyEditor(listed, store, services)
         # The data file under the kept policy, and under the draft.
         self.run: Run | None = None
         self.trial: Run | None = None
@@ -30,6 +30,10 @@ class Desk:
     @property
     def jobs(self) -> list[Job[Any]]:
         return [run.job for run in (self.run, self.trial) if run and run.job]
+
+    @property
+    def is_halted(self) -> bool:
+        return any(run and _halted(run) for run in (self.run, self.trial))
 
     def follow(self, sheet: Sheet | None) -> None:
         """Brings both runs in line with the file and the policy, so that no old decision stays on show."""
@@ -46,7 +50,7 @@ class Desk:
 
     def results(self, run: Run, corrections: Corrections) -> Results:
         """The same ones for as long as they hold, since filtering should not build every row again."""
-        basis = run, len(run.predictions), run.sheet, run.sheet.label_column, dict(corrections.by_position)
+        basis = run, len(run.predictions), run.sheet, run.sheet.choices, dict(corrections.by_position)
         if self._results is None or self._results[0] != basis:
             self._results = basis, Results(run, corrections)
         return self._results[1]
@@ -58,14 +62,14 @@ class Desk:
     def resume(self) -> None:
         """Rows that were read before a cancel are not read again."""
         self.run, self.trial = (
-            Run(run.model, run.sheet, [run]).start(self._workshop) if run and _halted(run) else run
+            Run(run.model, run.sheet, [run]).start(self._services) if run and _halted(run) else run
             for run in (self.run, self.trial)
         )
 
     def _run_of(self, model: ICEM, sheet: Sheet, earlier: list[Run]) -> Run:
         same = next((run for run in earlier if run.is_of(model, sheet)), None)
         if same is None:
-            return Run(model, sheet, earlier).start(self._workshop)
+            return Run(model, sheet, earlier).start(self._services)
         same.sheet = sheet  # It may have been opened anew since.
         return same
 

@@ -14,7 +14,7 @@ MAX_LABELS = 20
 _MARKS = {"", "0", "1", "yes", "no", "true", "false"}
 
 
-class Material:
+class TrainingData:
     def __init__(self, labelled: Sheet | None, pool: Sheet | None) -> None:
         self.sheets = [sheet for sheet in dict.fromkeys((labelled, pool)) if sheet]
         # Columns of nothing but yes and no, which training can learn concepts from.
@@ -22,6 +22,8 @@ class Material:
         # A file with nothing to teach is a pool, whichever way it came in.
         self.labelled = labelled if labelled and (labelled.label_column or self.marked_columns) else None
         self.pools = [sheet for sheet in self.sheets if sheet is not self.labelled]
+        # Its labels may be under a name that the page does not know.
+        self.unasked = labelled if labelled and _may_hold_labels(labelled) else None
         self.labels: dict[str, int] = {}
         self.problem = ""
         self._by_label: dict[str, list[int]] = {}
@@ -76,6 +78,13 @@ class Material:
                 f"The page needs 2 to {MAX_LABELS} different labels, and the column "
                 f"'{column}' holds {len(counts):,}. Is it the right one?"
             )
+
+
+def _may_hold_labels(sheet: Sheet) -> bool:
+    if sheet.label_column or sheet.has_no_labels or sheet.is_log:
+        return False
+    others = (set(sheet.column(column)) - {""} for column in sheet.columns if column != sheet.text_column)
+    return any(2 <= len(values) <= MAX_LABELS for values in others)
 
 
 def _marked_columns(sheet: Sheet) -> list[str]:

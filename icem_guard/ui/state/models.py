@@ -9,35 +9,35 @@ from typing import Any
 
 from icem_guard.errors import ICEMError
 from icem_guard.model import ICEM
+from icem_guard.ui.services import ListedModel, Services
 from icem_guard.ui.state.store import Store
 from icem_guard.ui.state.transfers import Transfer, free_name, hidden
-from icem_guard.ui.workshop import Offer, Workshop
 
 MAX_OWN_MODELS = 10
 
 
-class Shelf:
+class Models:
     """Training adds to it from another thread, so `records` is replaced and never changed."""
 
-    def __init__(self, store: Store, workshop: Workshop) -> None:
-        self._store, self._workshop, self._lock = store, workshop, threading.Lock()
+    def __init__(self, store: Store, services: Services) -> None:
+        self._store, self._services, self._lock = store, services, threading.Lock()
         self.records: dict[str, dict[str, Any]] = store.all("model")
-        self._offers: dict[str, Offer] = {}
+        self._opened: dict[str, ListedModel] = {}
 
     @property
     def names(self) -> list[str]:
         """Of every model that the owner may use. Their own come last."""
-        return list(dict.fromkeys([*self._workshop.names, *self.records]))
+        return list(dict.fromkeys([*self._services.names, *self.records]))
 
-    def open(self, name: str) -> Offer:
+    def open(self, name: str) -> ListedModel:
         if name not in self.records:
-            return self._workshop.open(name)
-        if name not in self._offers:
+            return self._services.open(name)
+        if name not in self._opened:
             record = self.records[name]
             with hidden(folder := self._store.folder("weights", record["folder"])):
-                model = ICEM.load(folder, device=self._workshop.device)
-            self._offers[name] = Offer(name, f"./{name}", model, record["example"])
-        return self._offers[name]
+                model = self._services.load(folder, trained_here=True)
+            self._opened[name] = ListedModel(name, f"./{name}", model, record["example"])
+        return self._opened[name]
 
     def check_room(self) -> None:
         if len(self.records) >= MAX_OWN_MODELS:
@@ -56,7 +56,7 @@ class Shelf:
             story = {"origin": origin, "notices": list(notices), "scores": model.scores}
             record = {"folder": key, "example": example, **story}
             self._store.put("model", name, record)
-            self._offers[name] = Offer(name, f"./{name}", model, example)
+            self._opened[name] = ListedModel(name, f"./{name}", model, example)
             self.records = {**self.records, name: record}
         return name
 
@@ -66,12 +66,12 @@ class Shelf:
                 self._store.drop("model", name)
                 self._store.drop("weights", record["folder"])
                 self.records = {other: kept for other, kept in self.records.items() if other != name}
-                self._offers.pop(name, None)
+                self._opened.pop(name, None)
 
 
-def zipped(offer: Offer, model: ICEM) -> Transfer:
-    """`model` is the offer's, under a policy. It unpacks to the folder that the page's line of code names."""
-    name = offer.source[2:] if offer.source.startswith("./") else free_name(offer.name, ())
+def zipped(listed: ListedModel, model: ICEM) -> Transfer:
+    """`model` is the listed one, under a policy. It unpacks to the folder that the page's code names."""
+    name = listed.source[2:] if listed.source.startswith("./") else free_name(listed.name, ())
 
     def write(path: Path) -> None:
         model.save(path.parent / name)
