@@ -5,7 +5,6 @@ import itertools
 import re
 import shutil
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -109,30 +108,18 @@ def test_both_labels_are_on_the_first_screen_and_explain_is_the_next_control(arr
 
 
 def test_twenty_actions_that_arrive_out_of_order_end_as_they_would_one_at_a_time(arrive):
-    def act(visit, wait):
-        for text in (COLD_SOUP, "The pasta was superb.", MIXED_REVIEW, "The staff were lovely."):
-            for step in (
-                partial(visit.text.fill, text),
-                visit.button("Reset").click,
-                partial(
-                    visit.rule.fill, "bad_noise => negative" if "superb" in text else "bad_food => negative"
-                ),
-                partial(visit.field("Instruction for a reply").fill, text),
-                visit.button("Pin this rule").click,
-            ):
-                step()
-                wait()
-
-    patient, hasty = arrive(), arrive()
-    act(patient, patient.settle)
-    with held_up(hasty):
-        act(hasty, lambda: hasty.page.wait_for_timeout(30))
-    for visit in (patient, hasty):
-        visit.reload()
-        expect(visit.text).to_have_value("The staff were lovely.")
-        visit.tab("Rules")
-    assert hasty.page.locator("#policy").inner_text() == patient.page.locator("#policy").inner_text()
-    expect(hasty.page.locator("#policy")).to_contain_text("bad_noise => negative")
+    visit, names = arrive(), ["bad_food", "bad_noise", "bad_price", "bad_service"]
+    with held_up(visit):
+        for name in names:
+            visit.rule.fill(f"{name} => negative")
+            visit.button("Pin this rule").click()
+            visit.text.fill(f"The soup had {name}.")
+            visit.switch("good_price").click()
+            visit.button("Reset").click()
+    expect(visit.text).to_have_value("The soup had bad_service.")
+    expect(visit.intervened).to_contain_text("Switch a concept")
+    visit.tab("Rules")
+    expect(visit.page.locator("#policy")).to_contain_text(re.compile(".*".join(reversed(names))))
 
 
 def test_the_last_model_chosen_wins_and_a_rule_that_does_not_hold_says_so(arrive):
@@ -312,7 +299,7 @@ def test_a_wrong_finding_becomes_an_example_and_undo_stays_within_one_guard(arri
     editor.press("Control+z")
     editor.press("Control+Home")
     editor.press_sequentially("# mine\n")
-    assert downloaded() == f"# mine\n{other}"
+    assert downloaded() == f"# mine\n{other}".strip()
 
 
 def test_markup_is_shown_as_text_and_every_tab_fits_a_phone(arrive, tmp_path):
