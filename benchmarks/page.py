@@ -5,6 +5,7 @@ Any options go to the page, such as `--llm`.
 
 import csv
 import itertools
+import os
 import shutil
 import statistics
 import subprocess
@@ -12,7 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
@@ -23,6 +24,7 @@ from icem_guard.ui.state.sheets import MAX_ROWS
 _ROOT = Path(__file__).parents[1]
 _REVIEWS = _ROOT / "recipes" / "restaurant" / "validation.csv"
 _TRIES = 20
+_PATIENCE_MS = 1_200_000
 # Sends one event, and gives the milliseconds until its answer has been drawn and painted.
 _TIMED = """async (control, [value]) => {
     const page = control.closest('[aria-busy]'), began = performance.now();
@@ -50,9 +52,27 @@ def _idle(page: Page) -> None:
     page.wait_for_selector("[aria-busy=false][data-jobs=false]", state="attached")
 
 
+def _processor_seconds() -> dict[str, float]:
+    """Of each process of the server and the browser, on Linux. Other jobs hardly change it."""
+    stats = {}
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        with suppress(OSError):  # It may have just ended.
+            stats[path.parent.name] = path.read_text().rpartition(")")[2].split()
+    ours = [str(os.getpid())]
+    for parent in ours:
+        ours += [process for process, fields in stats.items() if fields[1] == parent]
+    return {process: sum(map(int, stats[process][11:13])) / os.sysconf("SC_CLK_TCK") for process in ours[1:]}
+
+
 def _report(what: str, timed: Callable[[int], float]) -> None:
+    before = _processor_seconds()
     seconds = [timed(number) / 1000 for number in range(_TRIES)]
-    print(f"{what}: median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s", flush=True)
+    used = sum(now - before.get(process, 0) for process, now in _processor_seconds().items()) / _TRIES
+    print(
+        f"{what}: median {statistics.median(seconds):.2f} s, slowest {max(seconds):.2f} s, "
+        f"processor time {used:.2f} s",
+        flush=True,
+    )
 
 
 def _time_filters(page: Page, rows: list[dict[str, str]], path: Path) -> None:
@@ -74,6 +94,7 @@ def _ends_alike(browser: Browser, address: str, texts: list[str]) -> bool:
     ends = []
     for patient in (True, False):
         page = browser.new_page()
+        page.set_default_timeout(_PATIENCE_MS)
         page.goto(address)
         _idle(page)
         for text in texts[: _TRIES // 4]:
@@ -98,7 +119,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page()
-        page.set_default_timeout(1_200_000)
+        page.set_default_timeout(_PATIENCE_MS)
         began = time.monotonic()
         with _served(Path(scratch, "workspaces")) as address:
             page.goto(address)
@@ -112,10 +133,10 @@ def main() -> None:
                 )
 
             _report("Typing, while the LLM loads", typed)
-            _idle(page)
-            _report("Typing", lambda number: typed(number + _TRIES))
+            # A new visitor waits for the example's verdict, after which the LLM is at rest.
             alike = _ends_alike(browser, address, [row["text"] for row in rows])
             print(f"Twenty quick actions end as they would one at a time: {alike}", flush=True)
+            _report("Typing", lambda number: typed(number + _TRIES))
             _time_filters(page, rows, Path(scratch, "reviews.csv"))
 
 
