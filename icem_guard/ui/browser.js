@@ -49,6 +49,8 @@
         if (event.detail > 1 && control && !control.matches('.repeats')) {
             event.preventDefault();
             event.stopPropagation();
+        } else if (control?.matches('.pager *')) {
+            control.closest('#rows')?.querySelector('.virtual-table-viewport')?.scrollTo(0, 0);
         } else if (control?.matches('.copy')) {
             // Unlike navigator.clipboard, this works without TLS.
             getSelection().selectAllChildren(control.closest('.reply').querySelector('p'));

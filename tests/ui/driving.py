@@ -22,7 +22,8 @@ class Server:
             self.port = probe.getsockname()[1]
         self.address, self._folder, self._options = f"http://127.0.0.1:{self.port}", folder, options
         settings = {"GRADIO_SERVER_PORT": str(self.port), "ICEM_WORKSPACES": str(folder / "workspaces")}
-        self._environment = {**os.environ, **settings, **(environment or {})}
+        # A server that is killed leaves its temporary files behind.
+        self._environment = {**os.environ, "TMPDIR": str(folder), **settings, **(environment or {})}
         self._app, self._log = app, folder / "log.txt"
 
     def __enter__(self):

@@ -26,7 +26,10 @@ def test_a_fallback_says_so_and_files_the_failed_check_under_the_discarded_draft
         rule=None,
         explanation="<b>Plain</b>",
         reasons=[],
-        checks=[Check(name="own_words", passed=False, detail="It is a copy.")],
+        checks=[
+            Check(name="own_words", passed=False, detail="It is a copy."),
+            Check(name="reply_facts", passed=False, detail="It invents."),
+        ],
         fell_back=True,
         bypassed=False,
         notes=["The text was too long."],
