@@ -158,7 +158,7 @@ class Page:
                 window, began = session.window, time.monotonic()
                 drawing: Drawing = {}
                 if window.tab != tab:
-                    return gr.skip()
+                    return {self._timer: gr.skip()}
                 for part in (*self._draws[None], *self._draws[tab]):
                     with _telling(window):
                         drawing |= part(window)
