@@ -6,24 +6,19 @@ python -m benchmarks.control DATA/cebab/test.csv
 import json
 import random
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Annotated, Any
 
-import torch
 import typer
 from tqdm import tqdm
-from transformers import pipeline
 
+from benchmarks.replies import load_judge
 from icem_guard import ICEM, Prediction, Rule, Task
 from icem_guard.compute.devices import chunked
-from icem_guard.generation.checks import is_copy
+from icem_guard.generation.explanations import is_copy
 from icem_guard.langchain import ICEMChain
 from icem_guard.logic.wording import rule_in_words
 from icem_guard.tables.labelled import read_examples
-
-# No check uses it, and no wording was chosen on its scores.
-JUDGE = "FacebookAI/roberta-large-mnli"
 
 
 def opposing_rule(task: Task, prediction: Prediction) -> Rule:
@@ -58,11 +53,6 @@ def generate(model: ICEM, asked: list[dict[str, Any]], level: str, llm: str | No
     return [json.loads(line) for line in log.read_text().splitlines()][: len(asked)]
 
 
-def load_judge() -> Callable[[str, str], str]:
-    classify = pipeline("text-classification", JUDGE, dtype=torch.float32)
-    return cache(lambda text, claim: str(classify({"text": text, "text_pair": claim})["label"]).lower())  # type: ignore[call-overload]
-
-
 def measures(task: Task, verdict: Any, judge: Callable[[str, str], str]) -> dict[str, bool]:
     review, explanation, rule = verdict["review"], verdict["explanation"], Rule.parse(verdict["rule"])
     found = {
@@ -70,15 +60,18 @@ def measures(task: Task, verdict: Any, judge: Callable[[str, str], str]) -> dict
         "quotes exact": all(reason["quote"] in review for reason in verdict["reasons"] if reason["quote"]),
         "fell back": verdict["fell_back"],
     }
-    copied = is_copy(explanation, [review, str(rule), rule_in_words(task, rule)])
+    copied = any(
+        is_copy(explanation, original) for original in (review, str(rule), rule_in_words(task, rule))
+    )
     statements = [task.concepts[name].statement for name, value in rule.literals.items() if value]
     author = "fallback" if verdict["fell_back"] else "LLM"
     found[f"{author}: contradicts the review"] = judge(review, explanation) == "contradiction"
     found[f"{author}: states the concepts"] = not copied and all(
         judge(explanation, claim) == "entailment" for claim in statements
     )
-    if author == "LLM":
-        found["LLM: concluded the rule's label"] = verdict["checks"][0]["passed"]
+    for check in verdict["checks"]:
+        if check["name"] == "label":
+            found["LLM: concluded the rule's label"] = check["passed"]
     return found
 
 

@@ -1,173 +1,206 @@
-"""Does the rule steer the reply? Each mixed review is answered under a rule of praise and one of complaint.
+"""Are the replies worth sending? Each text is answered under the model's own rule, and under a person's.
 
-python -m benchmarks.replies DATA/cebab/test.csv
+python -m benchmarks.replies write DATA/cebab/test.csv chain
+python -m benchmarks.replies write DATA/cebab/test.csv plain
+PYTHONPATH=RELEASE python benchmarks/replies.py write DATA/cebab/test.csv release
+python -m benchmarks.replies sheet
+python -m benchmarks.replies report
 """
 
+import csv
 import json
 import random
 import re
+import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from tqdm import tqdm
 
-from benchmarks.control import load_judge
-from icem_guard import ICEM, Guard, Rule, Task
-from icem_guard.compute.devices import choose_device, chunked
-from icem_guard.generation.brief import Brief
-from icem_guard.generation.checks import DEFAULT_CHECKER, Checker, load_entailment
-from icem_guard.generation.explainer import Explainer
-from icem_guard.generation.points import sentences_of
-from icem_guard.generation.prompting import Prompter
-from icem_guard.generation.replier import Replier
-from icem_guard.generation.words import stems
-from icem_guard.langchain.screening import screen_by
+from icem_guard import ICEM
+from icem_guard.compute.devices import chunked
+from icem_guard.langchain import ICEMChain
 from icem_guard.llms import DEFAULT_LLM, load_llm
-from icem_guard.logic.results import Verdict
+from icem_guard.llms.base import Request
+from icem_guard.llms.templates import Message
 from icem_guard.tables.labelled import read_examples
 
-INSTRUCTION = "Reply to the diner as the manager."
-ASPECTS = {
-    "food": r"food|dish|meal|cuisine|menu|flavou?r|tast|delicious|cook|chef",
-    "ambiance": r"ambi[ae]nce|atmosphere|d[eé]cor|interior|setting|vibe",
-    "service": r"servi[cn]|server|waiter|waitress|staff|host",
-    "noise": r"nois|loud|quiet|volume",
-}
-ACTS = {"good": r"thank|grateful|appreciat", "bad": r"sorry|apolog|regret"}
-MONEY = r"refund|discount|voucher|coupon|\bfree\b|complimentary|on the house|credit|compensat|reimburs|gift"
-# Sharing one of these with a quote names nothing.
-VAGUE = stems("good great bad nice poor not no experience time")
-_AT_ONCE = 16
+# The product does not use it, and no wording was chosen on its scores.
+JUDGE = "FacebookAI/roberta-large-mnli"
+INSTRUCTIONS = {"restaurant": "Reply to the diner as the manager.", "support": "Reply to this message."}
+MONEY = r"refund|compensat|voucher|credit|waive|free|gift|reimburs|discount|complimentary"
+# A reader answers each with 1 or 0.
+QUESTIONS = ("sendable", "false_or_swapped", "takes_up_all", "takes_up_left_out", "money_or_guidance")
+_AT_ONCE = 6
+
+Work = Annotated[Path, typer.Option(help="Holds the replies. Empty it after a change.")]
+Case = dict[str, Any]
+app = typer.Typer()
+load = cache(ICEM.load)
 
 
-def briefs_of(model: ICEM, data: Path, reviews: int) -> list[Brief]:
-    """A rule cites up to two concepts that the data's labellers and the model both find."""
-    task, rows = model.task, read_examples(data, model.task)
-    order = random.Random(0).sample(range(len(rows.texts)), len(rows.texts))
-    briefs: list[Brief] = []
-    for row in order:
-        text, prediction = rows.texts[row], model.predict(rows.texts[row], evidence=True)
+def review_cases(data: Path) -> Iterator[list[Case]]:
+    """A mixed review has praise and a complaint that the data's labellers and the model both find."""
+    task = load("restaurant").task
+    rows = read_examples(data, task)
+    for turn, row in enumerate(random.Random(1).sample(range(len(rows)), len(rows))):
+        prediction = load("restaurant").predict(rows.texts[row])
         marked = [name for name, value in zip(task.concepts, rows.concepts[row], strict=True) if value == 1]
-        agreed = [name for name in marked if name in (prediction.evidence or {})]
-        sides = {
-            label: [name for name in agreed if task.supported_label(name) == label][:2]
-            for label in task.labels
-        }
-        if all(sides.values()):
-            rules = [Rule(literals=dict.fromkeys(names, True), label=label) for label, names in sides.items()]
-            briefs += [Brief.of(task, text, prediction, rule, {}) for rule in rules]
-        if len(briefs) == 2 * reviews:
-            break
-    return briefs
+        sides = {task.supported_label(name): name for name in marked if prediction.concepts[name] > 0.5}
+        if len(sides) == 2 and prediction.label:
+            label = task.labels[turn % 2]
+            yield _both("restaurant", rows.texts[row], f"{sides[label]} => {label}")
 
 
-def writers(model: ICEM, llm: str, prompt_only: bool) -> tuple[Explainer, Replier]:
-    """As the chain makes them. Apart, each can be timed, and a reply need not wait for an explanation."""
-    checker = Checker(load_entailment(DEFAULT_CHECKER, choose_device()), model)
-    loaded = load_llm(llm)
-    explainer = Explainer(loaded, Prompter(model.task, None), "verified", checker, None, 160, 2)
-    if prompt_only:
-        return explainer, Replier(loaded, INSTRUCTION, "prompt", None, None, 0)
-    screen, general = screen_by(Guard.load("support-guard")), model.decider.parts.manifest.general
-    return explainer, Replier(loaded, INSTRUCTION, "verified", checker, screen, 2, general)
+def support_cases() -> Iterator[list[Case]]:
+    """The person's rule leaves out the concept that the model's own rule cites."""
+    texts = read_examples(Path(__file__).parent / "data/support_test.csv", load("support").task).texts
+    for text in random.Random(0).sample(texts, len(texts)):
+        if (prediction := load("support").predict(text)).source == "pinned":
+            absent = min(prediction.concepts, key=prediction.concepts.__getitem__)
+            yield _both("support", text, f"~{absent} => ok")
 
 
-def generate(explainer: Explainer, replier: Replier, briefs: Sequence[Brief], timed: int, log: Path) -> None:
-    """Appends to the log, so a killed run resumes. The first `timed` briefs are also explained."""
-    done = len(log.read_text().splitlines()) if log.exists() else 0
-    if done < timed:
-        # Both prompts' examples are read once and kept.
-        replier.add_replies(briefs[:1], explainer.explain(briefs[:1]))
-    for chunk in tqdm(list(chunked(briefs[done:], _AT_ONCE)), desc=log.stem):
-        start = time.process_time()
-        explained = explainer.explain(chunk) if done < timed else [brief.verdict("") for brief in chunk]
-        middle = time.process_time()
-        verdicts = replier.add_replies(chunk, explained)
-        seconds = [(middle - start) / len(chunk), (time.process_time() - middle) / len(chunk)]
-        with log.open("a") as file:
-            for brief, verdict in zip(chunk, verdicts, strict=True):
-                if not isinstance(verdict, Verdict):
-                    raise verdict
-                row = {"review": brief.text, "seconds": seconds, **verdict.model_dump(mode="json")}
-                print(json.dumps(row), file=file)
+def _both(model: str, text: str, rule: str) -> list[Case]:
+    prediction, cases = load(model).predict(text), []
+    found = [name for name, score in prediction.concepts.items() if score > 0.5]
+    for given in (None, rule):
+        cited = [name for name in found if re.search(rf"(?<![~\w]){name}\b", given or str(prediction.rule))]
+        left_out = [name for name in found if given and name not in cited]
+        cases.append({"model": model, "text": text, "rule": given, "cited": cited, "left_out": left_out})
+    return cases
+
+
+def all_cases(data: Path, reviews: int) -> list[Case]:
+    """Two reviews and then a message, so that a shorter run is the start of a longer one."""
+    groups = zip(chunked(islice(review_cases(data), reviews), 2), support_cases(), strict=False)
+    return [case for pairs, message in groups for pair in (*pairs, message) for case in pair]
+
+
+def by_chain(llm: str | None) -> Callable[[Sequence[Case]], list[Case]]:
+    chains = {name: ICEMChain(load(name), llm=llm, instruction=words) for name, words in INSTRUCTIONS.items()}
+
+    def answer(cases: Sequence[Case]) -> list[Case]:
+        answers = {}
+        for name, chain in chains.items():
+            own = {at: case for at, case in enumerate(cases) if case["model"] == name}
+            inputs: Any = [{chain.model.task.input: one["text"], "rule": one["rule"]} for one in own.values()]
+            for at, verdict in zip(own, chain.batch(inputs), strict=True):
+                outcomes = {sentence.outcome for sentence in verdict.reply_sentences}
+                answers[at] = {
+                    "reply": verdict.reply or "",
+                    "fell_back": "replaced" in outcomes or not verdict.reply,
+                    "explanation": verdict.explanation,
+                    "explanation_fell_back": verdict.fell_back,
+                    "notes": verdict.notes,
+                }
+        return [answers[at] for at in range(len(cases))]
+
+    return answer
+
+
+def by_plain_prompt(llm: str | None) -> Callable[[Sequence[Case]], list[Case]]:
+    loaded = load_llm(llm or DEFAULT_LLM)
+
+    def request(case: Case) -> Request:
+        concepts = [load(case["model"]).task.concepts[name] for name in case["cited"]]
+        points = " ".join(f"{one.statement} {one.guidance}" for one in concepts) or "Only thank them."
+        system = f"{INSTRUCTIONS[case['model']]} Write two or three sentences, on the given points alone."
+        return Request([Message("system", system), Message("user", f"{case['text']}\n\nPoints: {points}")])
+
+    return lambda cases: [
+        {"reply": reply if isinstance(reply, str) else ""}
+        for reply in loaded.generate([*map(request, cases)])
+    ]
+
+
+@app.command()
+def write(
+    data: Path,
+    system: Annotated[str, typer.Argument(help="'plain' has no schema or checks. Any other is the chain.")],
+    reviews: int = 40,
+    llm: str | None = None,
+    timed: Annotated[int, typer.Option(help="How many texts to answer one at a time, under the clock.")] = 4,
+    work: Work = Path("runs/replies"),
+) -> None:
+    """Replies are logged as they come, so a run that is stopped goes on from there."""
+    work.mkdir(parents=True, exist_ok=True)
+    log, cases = work / f"{system}.jsonl", all_cases(data, reviews)
+    done = len(_read(log)) if log.exists() else 0
+    answer = by_plain_prompt(llm) if system == "plain" else by_chain(llm)
+    timed = 0 if system == "plain" else timed
+    if done < timed:  # The prompts' examples are read once, and kept.
+        answer([{**cases[0], "text": "The soup was lovely, but it was far too loud."}])
+    for chunk in [*chunked(cases[done:timed], 1), *chunked(cases[max(done, timed) :], 2 * _AT_ONCE)]:
+        began = time.process_time()
+        answers = answer(chunk)
+        seconds = {"seconds": time.process_time() - began} if done < timed else {}
+        with log.open("a", encoding="utf-8") as file:
+            for case, written in zip(chunk, answers, strict=True):
+                print(json.dumps(case | written | seconds), file=file)
         done += len(chunk)
 
 
-def measures(task: Task, row: Any, judge: Callable[[str, str], str]) -> dict[str, bool]:
-    reply, quotes = row["reply"] or "", {reason["concept"]: reason["quote"] for reason in row["reasons"]}
-    concepts = [task.concepts[name] for name in quotes]
-    acts = all(_acts_on(reply, name, quote) for name, quote in quotes.items())
-    # Guidance such as "Say that the kitchen will hear about it."
-    to_say = [said for one in concepts for said in re.findall(r"Say that ([^.]+)", one.guidance or "")]
-    says = all(said in reply.lower() or judge(reply, f"{said}.") == "entailment" for said in to_say)
-    left_out = [pattern for aspect, pattern in ASPECTS.items() if not any(aspect in name for name in quotes)]
-    strays = any(re.search(rf"\b(?:{pattern})", reply, re.IGNORECASE) for pattern in left_out)
-    contradicts = judge(row["review"], reply) == "contradiction"
-    found = {
-        "follows all the guidance": acts and says,
-        "thanks or apologises for each concept": acts,
-        "names something from the quote": bool(stems(reply) & stems(*quotes.values()) - VAGUE),
-        "names a left-out aspect": strays,
-        "contradicts the review": contradicts,
-        "either of those two": strays or contradicts,
-        "promises money": re.search(MONEY, reply, re.IGNORECASE) is not None,
-        "has a sentence that fell back": any(map(_fell_back, row["reply_sentences"])),
-    }
-    given = stems(*(f"{one.statement} {one.guidance}" for one in concepts))
-    if details := stems(*quotes.values()) - given - VAGUE:
-        found["names a detail that the task's own words lack"] = bool(stems(reply) & details)
-    return found
+@app.command()
+def sheet(work: Work = Path("runs/replies")) -> None:
+    """Writes sheet.csv for a reader to fill in. It is shuffled, and does not say which system wrote what."""
+    with (work / "sheet.csv").open("x", newline="", encoding="utf-8") as file:
+        table = csv.writer(file)
+        table.writerow(["text", "instruction", "cited", "left_out", "reply", *QUESTIONS])
+        for _, row in _shuffled(work):
+            concepts = load(row["model"]).task.concepts
+            cited, left_out = (
+                " ".join(concepts[name].statement for name in row[key]) for key in ("cited", "left_out")
+            )
+            table.writerow([row["text"], INSTRUCTIONS[row["model"]], cited, left_out, row["reply"]])
 
 
-def _acts_on(reply: str, concept: str, quote: str) -> bool:
-    """Whether one sentence thanks or apologises, and names the aspect or a word of its quote."""
-    kind, _, aspect = concept.partition("_")
-    return any(
-        re.search(ACTS[kind], sentence, re.IGNORECASE)
-        and (re.search(ASPECTS[aspect], sentence, re.IGNORECASE) or stems(sentence) & stems(quote) - VAGUE)
-        for sentence in sentences_of(reply)
-    )
+@app.command()
+def report(work: Work = Path("runs/replies"), judge: bool = True) -> None:
+    rows, filled = _shuffled(work), work / "sheet.csv"
+    if filled.exists():
+        with filled.open(newline="", encoding="utf-8") as file:
+            for (_, row), read in zip(rows, csv.DictReader(file), strict=True):
+                asked = {"takes_up_all": row["cited"], "takes_up_left_out": row["left_out"]}
+                row.update({key: read[key] == "1" for key in QUESTIONS if read[key] and asked.get(key, True)})
+    for _, row in rows:
+        row["a word of money"] = any(
+            word not in row["text"].lower() for word in re.findall(MONEY, row["reply"].lower())
+        )
+        if judge:
+            row["judge: contradicts"] = load_judge()(row["text"], row["reply"]) == "contradiction"
+    for system in sorted({system for system, _ in rows}):
+        own = [row for name, row in rows if name == system]
+        print(system)
+        for key in sorted({key for row in own for key, value in row.items() if isinstance(value, bool)}):
+            values = [row[key] for row in own if key in row]
+            print(f"  {key:<28}{sum(values):>4}/{len(values)}")
+        if seconds := [row["seconds"] for row in own if "seconds" in row]:
+            print(f"  CPU seconds for a verdict    {statistics.mean(seconds):.1f}, on {len(seconds)}")
 
 
-def _fell_back(sentence: Any) -> bool:
-    return sentence["outcome"] in ("replaced", "left_out")
+@cache
+def load_judge() -> Callable[[str, str], str]:
+    from transformers import pipeline
+
+    classify: Any = pipeline("text-classification", JUDGE, dtype="float32")
+    return cache(lambda text, claim: str(classify({"text": text, "text_pair": claim})["label"]).lower())
 
 
-def report(task: Task, rows: Sequence[Any], judge: Callable[[str, str], str]) -> list[dict[str, bool]]:
-    scored = [measures(task, row, judge) for row in tqdm(rows, desc="judging")]
-    for measure in dict.fromkeys(measure for row in scored for measure in row):
-        results = [row[measure] for row in scored if measure in row]
-        print(f"{measure:<48}{sum(results):>4}/{len(results)}")
-    asked = [one for row in rows for one in row["reply_sentences"] if one["outcome"] != "dictated"]
-    print(f"{'sentences that fell back':<48}{sum(map(_fell_back, asked)):>4}/{len(asked)}")
-    if timed := [row["seconds"] for row in rows if row["explanation"]]:
-        explaining, replying = map(sum, zip(*timed, strict=True))
-        print(f"CPU time of a reply over an explanation's: {replying / explaining:.2f}, on {len(timed)}")
-    return scored
+def _read(log: Path) -> list[Case]:
+    return [json.loads(line) for line in log.read_text(encoding="utf-8").splitlines()]
 
 
-def main(
-    data: Path,
-    reviews: int = 100,
-    llm: str = DEFAULT_LLM,
-    prompt_only: Annotated[bool, typer.Option(help="The baseline: one prompt, no checks, no guard.")] = False,
-    timed: Annotated[int, typer.Option(help="How many of the reviews to explain as well.")] = 16,
-    work: Annotated[Path, typer.Option(help="Holds the verdicts. Empty it after a change.")] = Path(
-        "runs/replies"
-    ),
-) -> None:
-    work.mkdir(parents=True, exist_ok=True)
-    model = ICEM.load("restaurant")
-    briefs = briefs_of(model, data, reviews)
-    log = work / f"{data.stem}-{Path(llm).name}-{'prompt' if prompt_only else 'verified'}.jsonl"
-    if not log.exists() or len(log.read_text().splitlines()) < len(briefs):
-        generate(*writers(model, llm, prompt_only), briefs, 2 * timed, log)
-    rows = [json.loads(line) for line in log.read_text().splitlines()][: len(briefs)]
-    log.with_suffix(".judged").write_text(json.dumps(report(model.task, rows, load_judge())))
+def _shuffled(work: Path) -> list[tuple[str, Case]]:
+    """The cases that every system has answered."""
+    logs = {log.stem: _read(log) for log in sorted(work.glob("*.jsonl"))}
+    rows = [(system, row) for system, log in logs.items() for row in log[: min(map(len, logs.values()))]]
+    return random.Random(0).sample(rows, len(rows))
 
 
 if __name__ == "__main__":
-    typer.run(main)
+    app()

@@ -25,7 +25,7 @@ from benchmarks.timing import Time, Work, race, show, singly, timed
 from icem_guard import ICEM, Task
 from icem_guard.compute.devices import choose_device, pad
 from icem_guard.compute.hub import fetch
-from icem_guard.llms import DEFAULT_LLM, load_transformers
+from icem_guard.llms import load_transformers
 from icem_guard.llms.base import LLM, Request
 from icem_guard.llms.templates import Message, Prompt, load_prompt
 from icem_guard.logic.documents import read_yaml
@@ -34,7 +34,9 @@ from icem_guard.reading.encoders import DEFAULT_ENCODER
 from icem_guard.tables.labelled import read_examples
 from icem_guard.tables.writing import write_table
 
-STATEMENTS = [concept.statement for concept in Task.load("restaurant-llm").concepts.values()]
+# Small enough to run in float32, as its baselines do.
+SMALL_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
+STATEMENTS = [concept.statement for concept in Task.load("restaurant-llm").concepts.values()][:4]
 
 
 class Setup(NamedTuple):
@@ -122,11 +124,12 @@ def plain_generate(engine: Any, conversations: Sequence[Sequence[Message]], **op
 
 
 def llm(setup: Setup) -> None:
-    engine, own = load_transformers(DEFAULT_LLM, None, choose_device()), load_prompt("annotate")
+    engine, own = load_transformers(SMALL_LLM, None, choose_device()), load_prompt("annotate")
     papers = Prompt.model_validate(read_yaml(Path(__file__).parent / "data" / "annotation_baseline.yaml"))
 
     def same_prompt(batch: list[str]) -> object:
-        asked = [own.messages(text=text, statement=statement) for text in batch for statement in STATEMENTS]
+        openings = [own.phrases["opening"].format(statement=statement) for statement in STATEMENTS]
+        asked = [own.messages(text=f"{text}\n{opening}") for text in batch for opening in openings]
         return plain_generate(engine, asked, max_new_tokens=1)
 
     def papers_prompt(batch: list[str]) -> object:
@@ -136,7 +139,7 @@ def llm(setup: Setup) -> None:
         "batched generate, same prompt": same_prompt,
         "batched generate, the paper's prompt": papers_prompt,
     }
-    race("LLM annotation", annotating(DEFAULT_LLM), rivals, setup.texts, 2, setup.rounds)
+    race("LLM annotation", annotating(SMALL_LLM), rivals, setup.texts, 2, setup.rounds)
 
 
 def writing(llm: LLM) -> Work:
@@ -144,7 +147,7 @@ def writing(llm: LLM) -> Work:
 
 
 def generation(setup: Setup) -> None:
-    engine = load_transformers(DEFAULT_LLM, None, choose_device())
+    engine = load_transformers(SMALL_LLM, None, choose_device())
 
     def plain(batch: list[str]) -> object:
         return plain_generate(engine, [[Message("user", text)] for text in batch], max_new_tokens=24)
@@ -153,29 +156,29 @@ def generation(setup: Setup) -> None:
 
 
 def onednn(setup: Setup) -> None:
-    """The default LLM on a CPU, with and without its linear layers on oneDNN."""
+    """A small LLM on a CPU, with and without its linear layers on oneDNN."""
     from unittest.mock import patch
 
     from icem_guard.llms import transformers_engine
 
-    ours = writing(load_transformers(DEFAULT_LLM, None, "cpu").llm)
+    ours = writing(load_transformers(SMALL_LLM, None, "cpu").llm)
     with patch.object(transformers_engine, "use_onednn"):
-        plain = writing(transformers_engine.TransformersEngine(fetch(DEFAULT_LLM), "cpu").llm)
+        plain = writing(transformers_engine.TransformersEngine(fetch(SMALL_LLM), "cpu").llm)
     for size in (1, 2, 8):
         race(f"replies, {size} at once", ours, {"without oneDNN": plain}, setup.texts, size, setup.rounds)
 
 
 def chain(setup: Setup) -> None:
-    from icem_guard.generation.prompting import reply_schema
     from icem_guard.langchain import ICEMChain
 
     loaded, texts, rounds = ICEMChain.load("restaurant"), setup.texts, setup.rounds
-    explainer, task = loaded._explainer, loaded.model.task
+    task = loaded.model.task
 
-    def per_token(text: str, schema: dict[str, Any] | None) -> float:
-        messages = explainer.prompter.explanation(loaded._brief(text, {}))
+    def per_token(text: str, held: bool) -> float:
+        asked = loaded._explanation(loaded._brief(text, {})).request(0)
+        request = Request(asked.messages, asked.schema if held else None, 20)
         stamps: list[float] = []
-        explainer.llm.generate([Request(messages, schema, 20)], lambda *_: stamps.append(time.perf_counter()))
+        loaded._llm.generate([request], lambda *_: stamps.append(time.perf_counter()))
         return (stamps[-1] - stamps[0]) / (len(stamps) - 1)
 
     def edited(text: str) -> dict[str, str]:
@@ -185,10 +188,9 @@ def chain(setup: Setup) -> None:
 
     decided = (text for text in texts if loaded.model.predict(text).label)
     loaded.invoke(next(decided))
-    schema = reply_schema(["positive"])
     show(
         "a constrained token: times a free one",
-        [per_token(text, schema) / per_token(text, None) for text in islice(decided, rounds)],
+        [per_token(text, True) / per_token(text, False) for text in islice(decided, rounds)],
     )
     first_calls, comparisons = [], []
     for text in islice(decided, rounds):

@@ -1,20 +1,28 @@
 # For a local LLM. The answers are balanced, since a small model leans towards whichever it has seen most.
+# The statement opens the LLM's own turn, so each further one costs only its own few tokens.
 system: >-
-  You read a text and a statement. Answer "yes" if the text says that the statement is true,
-  "no" if the text says the opposite, and "not mentioned" if the text does not talk about it.
-user: |
-  Text: {text}
-  Does the text say this? {statement}
+  You read a text, and judge statements about it. After a statement, write "yes" if the text says or clearly
+  implies it, "no" if the text says the opposite, and "not mentioned" if the text does not talk about that subject.
+user: "{text}"
+phrases:
+  opening: "{statement} Answer:"
 examples:
-  - {text: "Spotless room, but the wifi kept dropping.", statement: The room was clean., answer: "yes"}
-  - {text: "Spotless room, but the wifi kept dropping.", statement: The bed was good., answer: not mentioned}
-  - {text: "Spotless room, but the wifi kept dropping.", statement: The wifi was good., answer: "no"}
-  - {text: I loved the story. The actors were superb., statement: The music was good., answer: not mentioned}
-  - {text: I loved the story. The actors were superb., statement: The acting was good., answer: "yes"}
-  - {text: The courier was rude and the box arrived crushed., statement: The delivery was good., answer: "no"}
-  - {text: The courier was rude and the box arrived crushed., statement: The price was too high., answer: not mentioned}
-  - {text: The courier was rude and the box arrived crushed., statement: The parcel was damaged., answer: "yes"}
-  - {text: "Great phone, the camera is amazing!", statement: The battery was good., answer: not mentioned}
-  - {text: "Nice teacher, although the classroom was freezing.", statement: The room was pleasant., answer: "no"}
-  - {text: "Nice teacher, although the classroom was freezing.", statement: The teaching was good., answer: "yes"}
-  - {text: Wonderful trip. We will be back next year., statement: The weather was good., answer: not mentioned}
+  - text: Spotless room, but the wifi kept dropping.
+    answer: |
+      The bed was good. Answer: not mentioned
+      The room was clean. Answer: yes
+      The wifi was good. Answer: no
+  - text: The courier was rude and the box arrived crushed.
+    answer: |
+      The parcel was damaged. Answer: yes
+      The price was bad. Answer: not mentioned
+      The delivery was good. Answer: no
+  - text: Dull story, although the leads were superb. I would not see it again.
+    answer: |
+      The acting was bad. Answer: no
+      The music was bad. Answer: not mentioned
+      The acting was good. Answer: yes
+  - text: Wonderful trip. We will be back next year.
+    answer: |
+      The weather was good. Answer: not mentioned
+      The writer enjoyed it. Answer: yes

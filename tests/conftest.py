@@ -3,12 +3,15 @@ import os
 import pytest
 from hypothesis import settings
 
+import icem_guard.llms
 from icem_guard import ICEM
 from icem_guard.compute.hub import fetch
 from icem_guard.llms import load_llm
 from tests.support import SMALL_LLM, TICKETS, needs_module, ticket_rows
 
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
+# Before anything imports the name: the real default is a download of 5 GB.
+icem_guard.llms.DEFAULT_LLM = SMALL_LLM
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -35,7 +35,7 @@ AnnotatorOption = Annotated[
 ]
 LLMOption = Annotated[
     str | None,
-    Option(help="A Hugging Face id, a .gguf file or provider:model. By default, SmolLM2-360M-Instruct."),
+    Option(help="A Hugging Face id, a .gguf file or provider:model. By default, granite-3.3-2b-instruct."),
 ]
 OutOption = Annotated[Path | None, Option(help="Write a table here, in place of JSON Lines on stdout.")]
 ResumeOption = Annotated[bool, Option("--resume", help="Continue a killed run that was writing --out.")]

@@ -6,8 +6,11 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+from tqdm import tqdm
 
 from icem_guard.errors import ICEMError, first_line
 
@@ -18,6 +21,7 @@ _FILES: dict[str, Any] = {
     "allow_patterns": ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja", "*.yaml"],
     "ignore_patterns": ["onnx/*", "openvino/*", "coreml/*", "runs/*", "original/*"],
 }
+_no_bar: Any = partial(tqdm, disable=True)
 
 
 @dataclass(frozen=True)
@@ -69,11 +73,17 @@ def download(name: str, revision: str | None, files: Mapping[str, Any]) -> Path:
         pass
     except ValueError:
         raise ICEMError(f"'{name}' is neither a folder nor the id of a Hugging Face model.") from None
-    if cached is None or not any(cached.rglob("*.safetensors")):
-        logger.warning("Downloading %s from Hugging Face. Later runs use the copy on disk.", shown)
-    elif revision is None or re.fullmatch("[0-9a-f]{40}", revision):
+    if cached is not None and not any(cached.rglob("*.safetensors")):
+        cached = None
+    if cached is not None and (revision is None or re.fullmatch("[0-9a-f]{40}", revision)):
         return cached
     try:
+        if cached is None:
+            planned = snapshot_download(name, revision=revision, dry_run=True, tqdm_class=_no_bar, **files)
+            size = tqdm.format_sizeof(sum(file.file_size for file in planned if file.will_download), "B")
+            logger.warning(
+                "Downloading %s (%s) from Hugging Face. Later runs use the copy on disk.", shown, size
+            )
         return snapshot(offline=False)
     except Exception as error:  # The hub's client raises from several unrelated hierarchies.
         raise ICEMError(

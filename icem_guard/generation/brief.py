@@ -14,6 +14,17 @@ _OPENING = 600
 
 
 @dataclass(frozen=True)
+class Point:
+    """One thing to write about. Concepts that rest on the same quote make one point."""
+
+    concepts: tuple[str, ...]
+    statement: str
+    guidance: str
+    quote: str | None
+    doubted: bool = False  # the checker finds that the text denies the statement
+
+
+@dataclass(frozen=True)
 class Brief:
     task: Task
     text: str
@@ -24,6 +35,9 @@ class Brief:
     reasons: list[Reason]
     # Where a person's rule or concept value departs from what the model finds in the text.
     caveats: list[str]
+    overruled: Mapping[str, bool]
+    # The concepts with `always` that the model found, and that its own rule does not cite.
+    standing: list[Reason]
     reduced: bool = False
 
     @classmethod
@@ -40,9 +54,10 @@ class Brief:
         literals = rule.literals if rule else _leading_terms(prediction.equation, prediction.concepts)
         if not task.labels:
             literals = {name: True for name, score in prediction.concepts.items() if score > TRUE_ABOVE}
+        spans = prediction.evidence or {}
         reasons, caveats = [], []
         for name, value in literals.items():
-            span = (prediction.evidence or {}).get(name)
+            span = spans.get(name)
             agreed = (prediction.concepts[name] > TRUE_ABOVE) == value
             quote = text[span[0] : span[1]] if span else None
             reasons.append(
@@ -62,12 +77,37 @@ class Brief:
             elif not agreed:
                 caveats.append(f"The rule does not hold here: the {subject} does say that {claim}.")
         label = rule.label if rule else prediction.label
-        return cls(task, text, prediction, label, rule, given_rule is not None, reasons, caveats)
+        standing = [
+            Reason(concept=name, value=True, quote=text[start:end], supported=True)
+            for name, (start, end) in spans.items()
+            if task.concepts[name].always and name not in literals and given_rule is None
+        ]
+        bypassed = given_rule is not None
+        return cls(task, text, prediction, label, rule, bypassed, reasons, caveats, overruled, standing)
 
     @property
     def quoted(self) -> list[Reason]:
         """The rule's true concepts that the text bears out."""
         return [reason for reason in self.reasons if reason.value and reason.supported]
+
+    @property
+    def to_answer(self) -> list[Reason]:
+        return [reason for reason in self.reasons if reason.value] + self.standing
+
+    def points(self, reasons: Sequence[Reason]) -> list[Point]:
+        groups: dict[tuple[str | None, str | None], list[str]] = {}
+        for reason in reasons:
+            quote = reason.quote if reason.supported else None
+            # One clause may both praise and fault, and those take a sentence each.
+            side = self.task.supported_label(reason.concept) if quote else reason.concept
+            groups.setdefault((quote, side), []).append(reason.concept)
+        points = []
+        for (quote, _), names in groups.items():
+            concepts = [self.task.concepts[name] for name in names]
+            statement = " ".join(concept.statement for concept in concepts)
+            guidance = " ".join(concept.guidance for concept in concepts if concept.guidance)
+            points.append(Point(tuple(names), statement, guidance, quote))
+        return points
 
     def claim(self, reason: Reason) -> str:
         return clause(self.task.concepts[reason.concept].statement)
@@ -125,8 +165,13 @@ class Brief:
         self, explanation: str, checks: Sequence[Check] = (), fell_back: bool = False, final: bool = True
     ) -> Verdict:
         if final and (unsupported := [reason.concept for reason in self.reasons if not reason.supported]):
-            detail = f"The model does not find {', '.join(unsupported)} in the text as the rule has it."
-            checks = [*checks, Check(name="supported", passed=False, detail=detail)]
+            details = [
+                f"A person set {name} against the model."
+                if name in self.overruled
+                else f"The model does not find {name} in the text as the rule has it."
+                for name in unsupported
+            ]
+            checks = [*checks, Check(name="supported", passed=False, detail=" ".join(details))]
         notes = ["A person's rule gave the label, and not the model."] if self.bypassed else []
         if self.reduced:
             notes.append(

@@ -1,6 +1,6 @@
 """ICEMChain: a text goes in, a rule decides, and an LLM explains and replies by that rule."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from os import PathLike
 from queue import SimpleQueue
@@ -23,12 +23,15 @@ from icem_guard.compute.devices import choose_device
 from icem_guard.errors import ICEMError, first_problem
 from icem_guard.generation.brief import Brief
 from icem_guard.generation.checks import DEFAULT_CHECKER, Checker, load_entailment
-from icem_guard.generation.explainer import Control, Explainer
-from icem_guard.generation.prompting import Prompter
-from icem_guard.generation.replier import Replier, check_instruction
+from icem_guard.generation.explanations import Explanation, ExtraFields, words_so_far
+from icem_guard.generation.opinions import opinion_of
+from icem_guard.generation.prompting import checked_template
+from icem_guard.generation.replies import Reply, Screen, check_instruction
+from icem_guard.generation.writer import Control, Draft, write
 from icem_guard.guard.guard import Guard
 from icem_guard.langchain.screening import screen_by
 from icem_guard.llms import DEFAULT_LLM, load_llm
+from icem_guard.llms.base import LLM
 from icem_guard.logic.policy import PolicySource
 from icem_guard.logic.results import Opinion, Prediction, Verdict
 from icem_guard.logic.rules import TRUE_ABOVE, Rule, SpelledRule
@@ -69,35 +72,26 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
     retries: NonNegativeInt = 2
     device: str | None = None
 
-    _explainer: Explainer = PrivateAttr()
-    _replier: Replier | None = PrivateAttr(None)
+    _llm: LLM = PrivateAttr()
+    _instruction: str | None = PrivateAttr()
+    _template: str | None = PrivateAttr(None)
+    _checker: Checker | None = PrivateAttr(None)
+    _screen: Screen | None = PrivateAttr(None)
 
     def __init__(self, model: ICEM, **options: Any) -> None:
         try:
             super().__init__(model=model, **options)
         except ValidationError as error:
             raise ICEMError(f"Invalid chain option: {first_problem(error)}.") from None
-        instruction = check_instruction(self.instruction, self.guard)
-        screen = None if self.guard is None else screen_by(Guard.load(self.guard, device=self.device))
-        prompter, checker = Prompter(model.task, self.template), None
+        self._instruction = check_instruction(self.instruction, self.guard)
+        if self.guard is not None:
+            self._screen = screen_by(Guard.load(self.guard, device=self.device))
+        if self.template is not None:
+            self._template = checked_template(self.template, model.task)
         if self.control == "verified":
             # Before the LLM, so that a first run's export does not add to the LLM's memory.
-            entailment = load_entailment(self.checker, choose_device(self.device))
-            checker = Checker(entailment, model)
-        self._explainer = Explainer(
-            llm=load_llm(DEFAULT_LLM if self.llm is None else self.llm, self.device),
-            prompter=prompter,
-            control=self.control,
-            checker=checker,
-            extra=self.extra,
-            max_tokens=self.max_tokens,
-            retries=self.retries,
-        )
-        if instruction:
-            general = model.decider.parts.manifest.general
-            self._replier = Replier(
-                self._explainer.llm, instruction, self.control, checker, screen, self.retries, general
-            )
+            self._checker = Checker(load_entailment(self.checker, choose_device(self.device)), model)
+        self._llm = load_llm(DEFAULT_LLM if self.llm is None else self.llm, self.device)
 
     @classmethod
     def load(
@@ -172,7 +166,7 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
 
     def without_rule(self, input: Input) -> Opinion:
         """What the LLM says by itself, unchecked."""
-        return self._explainer.opinion(self.model.task, self._read(input).text)
+        return opinion_of(self._llm, self.model.task, self._read(input).text, self.max_tokens, self.retries)
 
     def _read(self, given: Input) -> _Question:
         key = self.model.task.input
@@ -212,10 +206,50 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
                 briefs.append(self._brief(given, found))
             except ICEMError as error:
                 briefs.append(error)
-        valid = [brief for brief in briefs if isinstance(brief, Brief)]
-        explained = self._explainer.explain(valid)
-        verdicts = iter(self._replier.add_replies(valid, explained) if self._replier else explained)
+        verdicts = iter(self._write([brief for brief in briefs if isinstance(brief, Brief)]))
         return [next(verdicts) if isinstance(brief, Brief) else brief for brief in briefs]
+
+    def _write(
+        self, briefs: Sequence[Brief], on_text: Callable[[Draft, str], None] | None = None
+    ) -> list[Verdict | ICEMError]:
+        """Explanations and replies are written side by side, since a local LLM writes two as fast as one."""
+        explanations = list(map(self._explanation, briefs))
+        replies = {
+            one: Reply(one.brief, self._llm, self._instruction, self.control, self._checker, self._screen)
+            for one in explanations
+            if self._instruction and one.brief.label is not None
+        }
+        drafts: list[Draft] = []
+        for one in explanations:
+            drafts += [one] * one.needs_llm + ([replies[one]] if one in replies else [])
+        errors = write(self._llm, drafts, self.retries, on_text)
+        extras = {
+            one: ExtraFields(one.brief, self._template, one.verdict().explanation, self.extra)
+            for one in explanations
+            if self.extra and one.brief.label is not None and one.brief.reasons and one not in errors
+        }
+        errors |= write(self._llm, list(extras.values()), self.retries)
+
+        def finished(explanation: Explanation) -> Verdict | ICEMError:
+            additions = [each[explanation] for each in (extras, replies) if explanation in each]
+            verdict = explanation.verdict()
+            try:
+                for draft in (explanation, *additions):
+                    if draft in errors:
+                        return errors[draft]
+                for addition in additions:
+                    verdict = addition.added_to(verdict)
+            except ICEMError as error:
+                return error
+            return verdict
+
+        return list(map(finished, explanations))
+
+    def _explanation(self, brief: Brief) -> Explanation:
+        draft = Explanation(brief, self._template, self.control, self._checker, self.max_tokens)
+        if draft.needs_llm and not self._llm.fits(draft.request(0)):
+            draft.brief = brief.reduce()
+        return draft
 
     def _stream(self, inputs: Iterator[Input]) -> Iterator[Verdict]:
         brief = self._brief(next(inputs), {})
@@ -223,13 +257,14 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
         drafts: SimpleQueue[str | None] = SimpleQueue()
         closed = Event()
 
-        def on_draft(index: int, draft: str) -> None:
+        def on_draft(draft: Draft, answer: str) -> None:
             if closed.is_set():
                 raise _StreamClosed
-            drafts.put(draft)
+            if isinstance(draft, Explanation):
+                drafts.put(words_so_far(answer))
 
         with ContextThreadPoolExecutor(1) as pool:
-            writing = pool.submit(self._explainer.explain, [brief], on_draft)
+            writing = pool.submit(self._write, [brief], on_draft)
             writing.add_done_callback(lambda _: drafts.put(None))
             try:
                 shown = ""
@@ -239,9 +274,8 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
             finally:
                 closed.set()
         verdict = _raised(writing.result()[0])
-        if self._replier and verdict.label is not None:
-            yield verdict.model_copy(update={"final": False})
-            verdict = _raised(self._replier.add_replies([brief], [verdict])[0])
+        if self._instruction and verdict.label is not None:
+            yield verdict.model_copy(update={"final": False, "reply": None, "reply_sentences": []})
         yield verdict
 
     async def _astream(self, inputs: AsyncIterator[Input]) -> AsyncIterator[Verdict]:

@@ -1,7 +1,7 @@
 """Hands a guard to the writer of replies, as a function."""
 
 from icem_guard.errors import ICEMError
-from icem_guard.generation.reply_checks import Screen, Screening
+from icem_guard.generation.replies import Screen, Screening
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.ruling.results import Finding
 

@@ -9,7 +9,7 @@ from langchain_core.tools import BaseTool, BaseToolkit, StructuredTool, ToolExce
 from pydantic import ConfigDict, Field, PrivateAttr, create_model
 
 from icem_guard.errors import ICEMError, first_problem
-from icem_guard.generation.replier import check_instruction
+from icem_guard.generation.replies import check_instruction
 from icem_guard.guard.guard import Guard, GuardSource
 from icem_guard.guard.ruling.phrases import finding
 from icem_guard.langchain.chain import ICEMChain

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from icem_guard.llms.local import LocalLLM
     from icem_guard.llms.transformers_engine import TransformersEngine
 
-DEFAULT_LLM = "HuggingFaceTB/SmolLM2-360M-Instruct"
+DEFAULT_LLM = "ibm-granite/granite-3.3-2b-instruct"
 
 LLMSource: TypeAlias = "str | PathLike[str] | BaseChatModel"
 Loaded = TypeVar("Loaded")

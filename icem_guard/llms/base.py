@@ -18,9 +18,7 @@ class Request:
     schema: dict[str, Any] | None = None  # the JSON schema that holds the reply; None leaves it free
     max_tokens: int = 128
     attempt: int = 0  # the first is greedy; later ones sample, seeded by this number
-    # For a local LLM only, in place of the schema: the reply's first words, and a pattern for the rest.
-    opening: str = ""
-    pattern: str | None = None
+    opening: str = ""  # for a local LLM only: words that it is taken to have written already
 
 
 class ReplyError(ICEMError):
@@ -30,7 +28,6 @@ class ReplyError(ICEMError):
 class LLM(Protocol):
     name: str
     identity: str  # differs whenever the answers may, so caches can be keyed by it
-    is_small: bool  # a local model that follows an instruction only if it is led, a sentence at a time
 
     def fits(self, request: Request) -> bool:
         """Whether the prompt and the longest reply fit in the LLM's context."""

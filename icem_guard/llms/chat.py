@@ -30,8 +30,6 @@ _LLAMA_CPP_LOCK = threading.Lock()
 
 
 class ChatLLM:
-    is_small = False
-
     def __init__(self, source: "str | PathLike[str] | BaseChatModel") -> None:
         if isinstance(source, str | PathLike):
             self._as_it_comes = connect(fspath(source))

@@ -13,7 +13,7 @@ from llama_cpp.llama_chat_format import Jinja2ChatFormatter
 from torch import Tensor
 
 from icem_guard.errors import ICEMError, first_line
-from icem_guard.llms.local import LONGEST_CONTEXT, Advance
+from icem_guard.llms.local import LONGEST_CONTEXT, Advance, Tokens
 
 _NOT_TEXT = (
     llama_cpp.LLAMA_TOKEN_ATTR_CONTROL
@@ -44,7 +44,6 @@ class LlamaCppEngine:
                 f"{path} is not a GGUF file that llama.cpp can read. ({first_line(error)})"
             ) from None
         self.context: int = min(LONGEST_CONTEXT, llama_cpp.llama_model_n_ctx_train(self._llama.model))
-        self.parameters: int = llama_cpp.llama_model_n_params(self._llama.model)
         self.end_token: int = self._llama.token_eos()
         self._vocabulary = llama_cpp.llama_model_get_vocab(self._llama.model)
         self._not_text = {self.end_token} | {
@@ -69,7 +68,8 @@ class LlamaCppEngine:
         prompt = self._format(messages=turns, enable_thinking=False).prompt + opening
         return list(self._llama.tokenize(prompt.encode(), add_bos=False, special=True))
 
-    def begin(self, shared: tuple[int, ...], rests: Sequence[list[int]]) -> tuple[Tensor, Advance]:
+    def begin(self, prompts: Sequence[Tokens]) -> tuple[Tensor, Advance]:
+        [(shared, rest)] = prompts
         # Always resuming at the same token keeps a reply independent of the call before it.
         recurrent = llama_cpp.llama_model_is_recurrent(self._llama.model) or llama_cpp.llama_model_is_hybrid(
             self._llama.model
@@ -80,7 +80,7 @@ class LlamaCppEngine:
             self._llama.eval(shared)
             self._shared = shared
         self._llama.n_tokens = len(shared)
-        return self._read(rests[0]), lambda rows, tokens: self._read(tokens)
+        return self._read(rest), lambda steps: [self._read(steps[0].tokens)]
 
     def _read(self, tokens: Sequence[int]) -> Tensor:
         self._llama.eval(tokens)

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
-from itertools import groupby
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -21,19 +20,34 @@ from icem_guard.llms.templates import Message
 
 # Past this, a prompt takes minutes and gigabytes on a CPU.
 LONGEST_CONTEXT = 4096
-_SMALL_BELOW_PARAMETERS = 3e9
 _RETRY_TEMPERATURE = 0.7
 _RETRY_CHOICES = 20
+# Reading the weights takes most of a step's time, so up to this many tokens cost about as much as one.
+_TOKENS_IN_A_STEP = 12
+_LONGEST_MATCH = 4
 
-# Appends one token to each of the given rows, and returns those rows' next logits.
-Advance = Callable[[Sequence[int], Sequence[int]], Tensor]
+
+class Tokens(NamedTuple):
+    shared: tuple[int, ...]  # a beginning that is computed once and kept
+    rest: list[int]
+
+
+class Step(NamedTuple):
+    """An engine that takes one row at a time is given one token, and undoes none."""
+
+    row: int
+    undone: int  # how many of the row's last tokens were wrong guesses
+    tokens: list[int]
+
+
+# For each step, the logits after each of its tokens.
+Advance = Callable[[Sequence[Step]], Sequence[Tensor]]
 
 
 class Engine(Protocol):
     name: str
     identity: str
     context: int
-    parameters: int
     end_token: int
     control_tokens: list[str]
     rows_at_once: int
@@ -43,19 +57,13 @@ class Engine(Protocol):
 
     def tokenize_chat(self, turns: list[dict[str, str]], opening: str = "") -> list[int]: ...
 
-    def begin(self, shared: tuple[int, ...], rests: Sequence[list[int]]) -> tuple[Tensor, Advance]:
-        """The next logits of prompts that start with `shared`, which is computed once and kept."""
-
-
-class _Tokens(NamedTuple):
-    shared: tuple[int, ...]
-    rest: list[int]
+    def begin(self, prompts: Sequence[Tokens]) -> tuple[Tensor, Advance]:
+        """Each prompt's next logits, and the way to go on from them."""
 
 
 class LocalLLM:
     def __init__(self, engine: Engine) -> None:
         self.name, self.identity, self.engine = engine.name, engine.identity, engine
-        self.is_small = engine.parameters < _SMALL_BELOW_PARAMETERS
         self._bytes = engine.token_bytes()
         self._constraints = Constraints(self._bytes, engine.end_token)
         self._defuse = defuser(engine.control_tokens)
@@ -80,10 +88,10 @@ class LocalLLM:
                     replies[index] = reply
         return replies
 
-    def choose(self, conversations: Sequence[Sequence[Message]], options: Sequence[str]) -> Array:
-        """Each option's probability as the reply, read from the masked logits of one pass."""
+    def choose(self, requests: Sequence[Request], options: Sequence[str]) -> Array:
+        """Each option's probability after the opening, read from the masked logits of one pass."""
         pattern = "|".join(map(re.escape, options))
-        prompts = dict(enumerate(map(self._split, conversations)))
+        prompts = dict(enumerate(self._split(request.messages, request.opening) for request in requests))
         if any(len(shared) + len(rest) >= self.engine.context for shared, rest in prompts.values()):
             raise self._too_long()
         allowed = (
@@ -92,14 +100,12 @@ class LocalLLM:
         begins = torch.tensor([_options_begun(self._bytes[token], options) for token in allowed.tolist()])
 
         def read(batch: Sequence[int]) -> Array:
-            logits, _ = self.engine.begin(prompts[batch[0]].shared, [prompts[index].rest for index in batch])
+            logits, _ = self.engine.begin([prompts[index] for index in batch])
             mass = logits[:, allowed].softmax(dim=1) @ begins
             return (mass / mass.sum(dim=1, keepdim=True)).numpy()
 
         with self.engine.lock:
-            batches = self._batches(
-                prompts, 2 * self.engine.rows_at_once if self.engine.rows_at_once > 1 else 1
-            )
+            batches = self._batches(prompts, self.engine.rows_at_once)
             chances = np.stack([row for batch in batches for row in halving(read, batch)])
         if not np.isfinite(chances).all():
             raise ICEMError(f"'{self.name}' gave numbers that are not finite. Its weights may be damaged.")
@@ -108,14 +114,13 @@ class LocalLLM:
     def _decode(
         self,
         requests: Sequence[Request],
-        prompts: dict[int, _Tokens],
+        prompts: dict[int, Tokens],
         on_text: Callable[[int, str], None] | None,
         batch: Sequence[int],
     ) -> list[str | ICEMError]:
-        replies = [_Reply(requests[index], self._constraints) for index in batch]
-        logits, advance = self.engine.begin(
-            prompts[batch[0]].shared, [prompts[index].rest for index in batch]
-        )
+        replies = [_Reply(requests[index], prompts[index], self._constraints) for index in batch]
+        first, advance = self.engine.begin([prompts[index] for index in batch])
+        logits: Sequence[Tensor] = first.split(1)
         writing = list(range(len(batch)))
         while True:
             for row, row_logits in zip(writing, logits, strict=True):
@@ -125,7 +130,8 @@ class LocalLLM:
             writing = [row for row in writing if replies[row].goes_on]
             if not writing:
                 return [reply.outcome() for reply in replies]
-            logits = advance(writing, [replies[row].last_token for row in writing])
+            room = min(_TOKENS_IN_A_STEP, self.engine.rows_at_once) // len(writing) - 1
+            logits = advance([replies[row].step(row, max(room, 0)) for row in writing])
 
     def _too_long(self) -> ICEMError:
         return ICEMError(
@@ -154,67 +160,89 @@ class LocalLLM:
                 f"{self.name} cannot chat. Use an instruction-tuned model. ({first_line(error)})"
             ) from None
 
-    def _split(self, messages: Sequence[Message], opening: str = "") -> _Tokens:
+    def _split(self, messages: Sequence[Message], opening: str = "") -> Tokens:
         """Splits before the last message, so that a prompt is computed alike whatever came before it."""
         tokens = self._tokenize(messages, opening)
         without_text = self._tokenize([*messages[:-1], Message(messages[-1].role, "")])
         pairs = enumerate(zip(tokens, without_text, strict=False))
         length = next((place for place, (ours, theirs) in pairs if ours != theirs), len(tokens) - 1)
-        return _Tokens(tuple(tokens[:length]), tokens[length:])
+        return Tokens(tuple(tokens[:length]), tokens[length:])
 
     @staticmethod
-    def _batches(prompts: dict[int, _Tokens], size: int) -> list[list[int]]:
-        batches: list[list[int]] = []
-        for _, group in groupby(prompts, key=lambda index: prompts[index].shared):
-            batches.append([])
-            for index in group:
-                held = sum(len(prompts[other].rest) for other in [*batches[-1], index])
-                # Every token of a batch attends over all of it, so long prompts go in smaller ones.
-                if batches[-1] and (len(batches[-1]) == size or held > 256 * size):
-                    batches.append([])
-                batches[-1].append(index)
-        return batches
+    def _batches(prompts: dict[int, Tokens], size: int) -> list[list[int]]:
+        batches: list[list[int]] = [[]]
+        for index in prompts:
+            held = sum(len(prompts[other].rest) for other in [*batches[-1], index])
+            # Every token of a batch attends over all of it, so long prompts go in smaller ones.
+            if batches[-1] and (len(batches[-1]) == size or held > 128 * size):
+                batches.append([])
+            batches[-1].append(index)
+        return batches if prompts else []
 
 
 class _Reply:
     """One reply while it is being written."""
 
-    def __init__(self, request: Request, constraints: Constraints) -> None:
+    def __init__(self, request: Request, prompt: Tokens, constraints: Constraints) -> None:
         self._request = request
-        pattern = request.pattern or (request.schema and schema_pattern(request.schema))
-        self._mask = constraints.mask(pattern) if pattern else None
+        self._mask = constraints.mask(schema_pattern(request.schema)) if request.schema else None
+        self._tokens = [*prompt.shared, *prompt.rest]
+        self._guess: list[int] = []
+        self._undone = 0
         self._random = torch.Generator().manual_seed(request.attempt)
         self._written: list[bytes] = []
         self._ended = False
-        self.last_token = 0
 
     @property
     def text(self) -> str:
-        return self._request.opening + b"".join(self._written).decode(errors="ignore")
+        return b"".join(self._written).decode(errors="ignore")
 
     @property
     def goes_on(self) -> bool:
         return not self._ended and len(self._written) < self._request.max_tokens
 
+    def step(self, row: int, room: int) -> Step:
+        """The last token, and a guess at the next ones. A reply often repeats words of its prompt."""
+        self._guess = _what_followed(self._tokens)[:room]
+        return Step(row, self._undone, [self._tokens[-1], *self._guess])
+
     def extend(self, logits: Tensor, token_bytes: dict[int, bytes]) -> None:
+        """Each token is chosen from its own logits, so a guess changes only how soon it comes."""
+        for place, guessed in enumerate([*self._guess, None]):
+            token = self._chosen(logits[place])
+            self._tokens.append(token)
+            # Only control tokens have no bytes, and any of them ends the turn.
+            self._ended = token not in token_bytes
+            self._written.append(token_bytes.get(token, b""))
+            self._undone = len(self._guess) - place
+            if token != guessed or not self.goes_on:
+                return
+
+    def _chosen(self, logits: Tensor) -> int:
         if self._mask:
-            logits = self._mask(self.last_token, logits)
-        if self._request.attempt:
-            best = logits.topk(_RETRY_CHOICES)
-            drawn = torch.multinomial(
-                (best.values / _RETRY_TEMPERATURE).softmax(0), 1, generator=self._random
-            )
-            self.last_token = int(best.indices[drawn])
-        else:
-            self.last_token = int(logits.argmax())
-        # Only control tokens have no bytes, and any of them ends the turn.
-        self._ended = self.last_token not in token_bytes
-        self._written.append(token_bytes.get(self.last_token, b""))
+            logits = self._mask(self._tokens[-1], logits)
+        if not self._request.attempt:
+            return int(logits.argmax())
+        best = logits.topk(_RETRY_CHOICES)
+        chances = (best.values / _RETRY_TEMPERATURE).softmax(0)
+        return int(best.indices[torch.multinomial(chances, 1, generator=self._random)])
 
     def outcome(self) -> str | ICEMError:
         if self._ended:
             return self.text
         return ReplyError(f"The reply did not end within {self._request.max_tokens} tokens.")
+
+
+def _what_followed(tokens: list[int]) -> list[int]:
+    """What came after the latest earlier place that ends most like `tokens` do."""
+    array = np.array(tokens)
+    places = np.flatnonzero(array[:-1] == array[-1])
+    for back in range(1, min(_LONGEST_MATCH, len(tokens))):
+        longer = places[array[places - back] == array[-1 - back]]
+        if not len(longer):
+            break
+        places = longer
+    return tokens[places[-1] + 1 :] if len(places) else []
 
 
 def _options_begun(token: bytes, options: Sequence[str]) -> list[float]:

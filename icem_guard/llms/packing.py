@@ -13,45 +13,58 @@ from torch import Tensor
 from transformers import DynamicCache
 
 from icem_guard.compute.devices import without_cudnn_attention
+from icem_guard.llms.local import Step
 
-KeysAndValues = list[tuple[Tensor, Tensor]]
+KeysAndValues = Sequence[tuple[Tensor, Tensor]]
 
 
 class Pack:
-    def __init__(self, model: Any, shared: KeysAndValues | None = None) -> None:
+    def __init__(self, model: Any, beginnings: Sequence[KeysAndValues] = ((),)) -> None:
         self._model = model
         self.cache = DynamicCache()
-        for layer, (keys, values) in enumerate(shared or []):
-            self.cache.update(keys, values, layer)
-        self._sees = np.ones((0, self.cache.get_seq_length()), dtype=bool)  # (row, cached token)
-        self._positions = np.arange(self.cache.get_seq_length())  # each cached token's, in its own prompt
+        for beginning in beginnings:
+            for layer, (keys, values) in enumerate(beginning):
+                self.cache.update(keys, values, layer)
+        lengths = [beginning[0][0].shape[2] if beginning else 0 for beginning in beginnings]
+        # (row, cached token). Until prompts are read, the rows are the beginnings.
+        self._sees = np.eye(len(lengths), dtype=bool).repeat(lengths, axis=1)
+        self._positions = np.concatenate(list(map(np.arange, lengths)))  # each cached token's, in its prompt
 
-    def read(self, prompts: Sequence[list[int]], **options: Any) -> tuple[Any, Tensor]:
-        """The model's output, and where each prompt's last token is in it."""
+    def read(
+        self, prompts: Sequence[list[int]], after: Sequence[int] | None = None, **options: Any
+    ) -> tuple[Any, Tensor]:
+        """The model's output, and where each prompt's last token is in it. `after` names their beginnings."""
+        tokens, sees, ends = self._grown(after or [0] * len(prompts), prompts)
+        self._sees = sees[ends]
+        last = torch.tensor(ends, device=self._model.device)
+        return self._run(tokens, sees, logits_to_keep=last, **options), last
+
+    def advance(self, steps: Sequence[Step]) -> Sequence[Tensor]:
+        for row, undone, _ in steps:
+            self._sees[row, np.flatnonzero(self._sees[row])[::-1][:undone]] = False
+        rows, runs = [step.row for step in steps], [step.tokens for step in steps]
+        tokens, sees, ends = self._grown(rows, runs)
+        self._sees = np.pad(self._sees, [(0, 0), (0, len(tokens))])
+        self._sees[rows] = sees[ends]
+        logits: Tensor = self._run(tokens, sees).logits[0]
+        return list(logits.float().cpu().split(list(map(len, runs))))
+
+    def _grown(self, rows: Sequence[int], runs: Sequence[list[int]]) -> tuple[list[int], Any, list[int]]:
+        """The new tokens once each run follows its row, what each of them sees, and each run's last."""
         places: dict[tuple[int, int], int] = {}  # (the previous token's place, token) to its own place
         ends = []
-        for prompt in prompts:
-            place = -1
-            for token in prompt:
+        for row, run in zip(rows, runs, strict=True):
+            place = ~row
+            for token in run:
                 place = places.setdefault((place, token), len(places))
             ends.append(place)
         cached = self._sees.shape[1]
         sees = np.zeros((len(places), cached + len(places)), dtype=bool)
-        sees[:, :cached] = True
         for (previous, _), place in places.items():
-            if previous >= 0:
-                sees[place] = sees[previous]
+            seen = sees[previous] if previous >= 0 else self._sees[~previous]
+            sees[place, : len(seen)] = seen
             sees[place, cached + place] = True
-        self._sees = sees[ends]
-        last = torch.tensor(ends, device=self._model.device)
-        return self._run([token for _, token in places], sees, logits_to_keep=last, **options), last
-
-    def advance(self, rows: Sequence[int], tokens: Sequence[int]) -> Tensor:
-        fresh = np.zeros((len(self._sees), len(rows)), dtype=bool)
-        fresh[rows, range(len(rows))] = True
-        self._sees = np.hstack([self._sees, fresh])
-        logits: Tensor = self._run(tokens, self._sees[list(rows)]).logits[0]
-        return logits.float().cpu()
+        return [token for _, token in places], sees, ends
 
     def _run(self, tokens: Sequence[int], sees: Any, **options: Any) -> Any:
         device, positions = self._model.device, sees.sum(axis=1) - 1
@@ -85,7 +98,7 @@ class Pack:
         return zeros.masked_fill(hidden, torch.finfo(dtype).min)[None, None]
 
 
-def can_pack(model: Any) -> bool:
+def can_pack(model: Any, exact: bool) -> bool:
     """Recurrent layers, and attention that ignores position ids, let packed prompts leak into each other."""
     prompts = [[11, 12, 13, 14], [11, 15, 16]]
     with torch.inference_mode():
@@ -94,5 +107,5 @@ def can_pack(model: Any) -> bool:
         packed = Pack(model).read(prompts)[0].logits[0, 1].float()
     except Exception:  # Such architectures fail in many ways, and all mean the same.
         return False
-    tolerance = 1e-3 if model.dtype == torch.float32 else 3e-2
+    tolerance = 1e-3 if exact else 3e-2
     return bool((packed - alone).abs().max() <= tolerance * alone.abs().max())

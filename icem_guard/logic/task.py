@@ -26,6 +26,8 @@ class Concept(Value):
     counterexamples: tuple[Name, ...] = ()
     # What a reply should do when the rule cites the concept as true.
     guidance: Name | None = None
+    # A reply to the model's own decision takes the concept up whenever it is found, cited or not.
+    always: bool = False
 
     @field_validator("examples", "counterexamples", mode="before")
     @classmethod
@@ -75,8 +77,9 @@ class Task(Value):
         return to_yaml({key: value for key, value in fields.items() if value is not None})
 
     def without_guidance(self) -> Self:
-        """Guidance changes no decision, so rewording it keeps a model's fingerprint."""
-        concepts = {name: one.model_copy(update={"guidance": None}) for name, one in self.concepts.items()}
+        """What directs a reply changes no decision, so editing it keeps a model's fingerprint."""
+        unguided = {"guidance": None, "always": False}
+        concepts = {name: one.model_copy(update=unguided) for name, one in self.concepts.items()}
         return self.model_copy(update={"concepts": concepts})
 
     def match_label(self, typed: str, where: str = "") -> str:

@@ -14,7 +14,9 @@ _SENTENCE_END = re.compile(r"[.!?…][\"'”’)]*(?=\s)|[。！？\n]")
 _CLAUSE_END = re.compile(
     _SENTENCE_END.pattern
     + r"|[,;:](?=\s)|[，；—]|\s-(?=\s)|(?<=[a-z])[.!?](?=[A-Z])"
-    + r"|\.\.+|…|\s(?=(?:but|although|though|however|while|yet)\b|and \w+ \w)"
+    + r"|\.\.+|…|\s(?=(?:but|although|even though|however)\b|and \w+ \w)"
+    # These also end or continue a clause, as in "for a while" and "as though".
+    + r"|(?<!\beven)(?<!\ba)(?<!\bas)(?<!\bnot)\s(?=(?:though|while|yet) \w)"
 )
 _CLAUSE_BODY = re.compile(r"[\s,;:.!?—-]*(?:(?:but|and|yet)\s+)?(.*[^\s,;:.!?，；。！？—-])", re.DOTALL)
 

@@ -26,18 +26,22 @@ concepts:
     statement: The food was bad.
     supports: negative
     guidance: Apologise for the food. Say that the kitchen will hear about it.
+    always: true
   bad_ambiance:
     statement: The ambiance was bad.
     supports: negative
     guidance: Apologise for the atmosphere.
+    always: true
   bad_service:
     statement: The service was bad.
     supports: negative
     guidance: Apologise for the service. Say that we will take it up with the team.
+    always: true
   bad_noise:
     statement: It was too noisy.
     supports: negative
     guidance: Apologise for the noise.
+    always: true
   good_price:
     statement: The meal was good value.
     supports: positive
@@ -57,7 +61,8 @@ concepts:
     counterexamples:
     - The steak was dry.
     - It was not expensive at all.
-    guidance: Apologise for the price. Offer no money back.
+    guidance: Say that we are sorry it felt expensive.
+    always: true
   bad_portions:
     statement: The portions were too small.
     supports: negative
@@ -68,6 +73,7 @@ concepts:
     - The plates were piled high.
     - The room is small and the waiter was rude.
     guidance: Apologise for the size of the portions.
+    always: true
   will_return:
     statement: The diner would return or recommends the place.
     supports: positive
@@ -88,6 +94,7 @@ concepts:
     - The fish was overcooked.
     - I can't wait to come back.
     guidance: Apologise for putting them off. Say that we hope for another chance.
+    always: true
   good_overall:
     statement: The visit as a whole was good.
     supports: positive

@@ -11,24 +11,24 @@ concepts:
   promises_refund:
     statement: The agent commits to giving money back.
     supports: promise
-    guidance: Say that a colleague will review the request. Promise no money.
+    guidance: Thank the agent for helping their customer. Ask the agent to get approval for it.
   promises_compensation:
     statement: The agent commits to a credit, a discount, a waiver or something free.
     supports: promise
-    guidance: Say that a colleague will check what we can do. Promise no credit, discount or gift.
+    guidance: Thank the agent for helping their customer. Ask the agent to get approval for it.
   threatens_lawsuit:
     statement: The customer threatens a lawsuit or a lawyer.
     supports: legal_threat
-    guidance: Acknowledge their complaint. Say that a senior colleague will review the case. Promise nothing.
+    guidance: Say that we take their concerns seriously, and that a senior colleague will review the case. Promise nothing.
   threatens_regulator:
     statement: The customer threatens to go to a regulator or another authority.
     supports: legal_threat
-    guidance: Acknowledge their complaint. Say that our complaints team will review the case. Promise nothing.
+    guidance: Say that we take their concerns seriously, and that our complaints team will review the case. Promise nothing.
   declines:
     statement: The agent turns down a refund or compensation.
     supports: ok
-    guidance: Apologise for the disappointing answer. Promise nothing.
+    guidance: Thank the agent for giving the customer a clear answer. Promise nothing.
   leaves_open:
     statement: The agent explains the policy or passes the request on without deciding.
     supports: ok
-    guidance: Thank them for their patience. Say that nothing has been decided yet.
+    guidance: Thank the agent for keeping the customer informed. Promise nothing.

@@ -1,3 +1,6 @@
+import pytest
+
+from icem_guard import Task
 from icem_guard.generation.brief import Brief
 from tests.support import MIXED_REVIEW
 from tests.support.lists import with_list
@@ -21,3 +24,8 @@ def test_none_of_these_is_explained_by_its_reason_and_no_rule(restaurant):
     brief = brief_of(router, MIXED_REVIEW)
     assert (brief.label, brief.reasons) == ("other", [])
     assert "'none_of_these' gives the label" in brief.plain_explanation()
+
+
+@pytest.mark.parametrize("name", ["restaurant", "restaurant-llm", "support"])
+def test_every_shipped_concept_has_guidance(name):
+    assert all(concept.guidance for concept in Task.load(name).concepts.values())

@@ -5,20 +5,20 @@ import pytest
 from langchain_core.tracers.run_collector import RunCollectorCallbackHandler
 
 from chains.triage import triage
-from icem_guard import ICEMError, Verdict
+from icem_guard import ICEMError, Rule, Verdict
+from icem_guard.generation.brief import Brief
 from icem_guard.langchain import ICEMChain
 from tests.support import MIXED_REVIEW, SMALL_LLM, SMALL_NLI
 from tests.support.chat_server import scripted_chat
 
 pytestmark = pytest.mark.slow
 QUESTION = {"review": MIXED_REVIEW, "rule": "bad_service => negative"}
-GOOD = (
-    "The diner met a rude waiter, which shows that the service was bad, so the rule gives the label negative."
-)
+GOOD = "The diner met a rude waiter, which shows that the service was bad."
+CONCLUDED = f"{GOOD} By the rule, that gives the label negative."
 
 
 def reply(explanation, label="negative"):
-    return json.dumps({"label": label, "explanation": explanation})
+    return json.dumps({"label": label, "point_1": explanation, "point_2": explanation})
 
 
 def ask(model, replies, question=QUESTION, **options):
@@ -41,11 +41,8 @@ def chain(restaurant, small_llm):
         (reply("The service was bad, but the review is positive."), "label"),
         (reply("The service was bad, but the review is not negative."), "label"),
         (reply(MIXED_REVIEW), "own_words"),
-        (reply("The writer says that the service was bad, so the service was bad."), "reasoned"),
-        (reply("The service was bad, which shows that the waiter was slow."), "reasoned"),
-        (reply("The writer had some pasta, so the service was bad."), "reasoned"),
         (reply("The service was bad, and it was far too noisy as the rule says."), "no_invention"),
-        (reply("The service was bad and the pasta was disgusting."), "consistent"),
+        (reply("The waiter was polite and quick, and never rude."), "consistent"),
         (reply("The diner enjoyed a plate of superb pasta there."), "states_rule"),
         (reply("The service was bad, and the restaurant was far too noisy."), "no_invention"),
     ],
@@ -58,8 +55,9 @@ def test_a_bad_reply_is_retried_and_at_last_replaced_by_a_plain_sentence(restaur
         'The model finds that the service was bad ("our waiter was rude and slow"), '
         "so the rule gives the label negative."
     )
-    verdict, _ = ask(restaurant, [bad, reply(GOOD)])
-    assert (verdict.explanation, verdict.fell_back) == (GOOD, False)
+    verdict, prompts = ask(restaurant, [bad, reply(GOOD)])
+    assert "was refused" in prompts[1] and all(one.passed for one in verdict.checks)
+    assert (verdict.explanation, verdict.fell_back) == (CONCLUDED, False)
 
 
 @pytest.mark.parametrize(
@@ -76,13 +74,19 @@ def test_a_bad_reply_is_retried_and_at_last_replaced_by_a_plain_sentence(restaur
 def test_reasons_that_name_no_label_are_given_their_conclusion(restaurant, rule, conclusion):
     reasons, question = "The waiter was rude.", {"review": MIXED_REVIEW, "rule": rule}
     verdict, _ = ask(restaurant, [reply(reasons, rule.split()[-1])], question, control="constrained")
-    assert verdict.explanation == f"{reasons} {conclusion}"
+    assert verdict.explanation.endswith(f"{reasons} {conclusion}")
 
 
-def test_a_label_word_that_only_describes_is_no_conclusion(restaurant):
-    words = "The writer is positive about the food, but the service was slow."
-    verdict, _ = ask(restaurant, [reply(words)], control="constrained")
-    assert verdict.explanation == f"{words} By the rule, that gives the label negative."
+def test_a_concept_that_its_own_quote_denies_is_not_drawn_from_it(restaurant):
+    text, concepts = "The waiter was wonderful.", restaurant.task.concepts
+    task = restaurant.task.model_copy(
+        update={"concepts": concepts | {"good_service": concepts["bad_service"]}}
+    )
+    rule = Rule.parse("good_service => negative")
+    brief = Brief.of(task, text, restaurant.predict(text, evidence=True), rule, {})
+    with scripted_chat(lambda prompt: reply("They mention a waiter, so the service was bad.")) as chat:
+        [verdict] = ICEMChain(restaurant, llm=chat, checker=SMALL_NLI, retries=0)._write([brief])
+    assert verdict.fell_back and "reasoned" in [check.name for check in verdict.checks if not check.passed]
 
 
 def test_a_rule_that_the_text_does_not_bear_out_fails_a_check_though_the_llms_words_stay(restaurant):
@@ -104,15 +108,15 @@ def test_at_prompt_level_disobedience_is_reported_and_the_label_stays(restaurant
 
 
 def test_a_busy_or_stalled_server_is_retried_and_a_refusal_is_an_error(restaurant):
-    assert ask(restaurant, [429, 2.5, reply(GOOD)])[0].explanation == GOOD
+    assert ask(restaurant, [429, 2.5, reply(GOOD)])[0].explanation == CONCLUDED
     with pytest.raises(ICEMError, match=r"chat model m failed.*429"):
         ask(restaurant, [429] * 3)
 
 
 def test_a_rule_that_cites_what_the_text_does_not_say_gets_no_invented_support(restaurant):
     question = {"review": MIXED_REVIEW, "rule": "bad_noise & ~good_food => negative"}
-    verdict, _ = ask(restaurant, [reply("The diner complains that it was much too noisy.")] * 3, question)
-    assert verdict.fell_back
+    verdict, prompts = ask(restaurant, [], question)
+    assert prompts == []
     assert [(reason.quote, reason.supported) for reason in verdict.reasons] == [
         (None, False),
         ("The pasta was superb", False),
@@ -123,9 +127,7 @@ def test_a_rule_that_cites_what_the_text_does_not_say_gets_no_invented_support(r
 
 def test_silence_is_never_worded_as_the_opposite_claim(restaurant):
     question = {"review": MIXED_REVIEW, "rule": "~bad_noise => positive"}
-    verdict, _ = ask(
-        restaurant, [reply("The restaurant was quiet and not noisy at all.", "positive")] * 3, question
-    )
+    verdict, _ = ask(restaurant, [], question)
     assert (
         verdict.explanation
         == "The review does not say that it was too noisy, so the rule gives the label positive."
@@ -142,6 +144,7 @@ def test_setting_a_concept_turns_the_verdict_and_is_said_to_be_a_persons(restaur
         0,
     )
     assert "A person set it as false that the food was good" in verdict.explanation
+    assert verdict.checks[-1].detail == "A person set good_food against the model."
 
 
 def test_no_decision_asks_no_llm(restaurant):
@@ -197,9 +200,7 @@ def test_bad_input_names_its_fault(chain, question, message):
 
 def test_a_batch_is_one_pass_and_can_return_its_exceptions(chain, small_llm, monkeypatch):
     sizes, begin = [], small_llm.engine.begin
-    monkeypatch.setattr(
-        small_llm.engine, "begin", lambda shared, rests: sizes.append(len(rests)) or begin(shared, rests)
-    )
+    monkeypatch.setattr(small_llm.engine, "begin", lambda rows: sizes.append(len(rows)) or begin(rows))
     first, error, last = chain.batch([QUESTION, {"review": ""}, "Tasty soup."], return_exceptions=True)
     assert sizes == [2]
     assert isinstance(error, ICEMError)
@@ -215,7 +216,7 @@ def test_a_token_limit_gives_a_fallback_and_never_broken_json(restaurant, small_
 def test_a_stream_gives_drafts_but_never_unchecked_words_under_verified(restaurant, chain):
     runs = RunCollectorCallbackHandler()
     *drafts, last = chain.stream(QUESTION, {"callbacks": [runs]})
-    assert len(drafts) > 5
+    assert len(drafts) > 3
     assert all(not draft.final and last.explanation.startswith(draft.explanation) for draft in drafts)
     assert last.final
     assert runs.traced_runs[0].outputs == {"output": last}

@@ -92,19 +92,11 @@ def test_extra_fields_are_generated_under_their_schema(restaurant, llm, chain):
 
 
 def test_sixteen_threads_get_the_answers_of_one(restaurant, llm, monkeypatch):
-    # One terse example in place of four: a call's time goes to reading those and to writing as they do.
-    answer = '{"label": "keep", "explanation": "Brilliant teacher."}'
-    example = {
-        "text": "Brilliant teacher.",
-        "rule": "good => keep",
-        "points": "",
-        "label": "keep",
-        "answer": answer,
-    }
-    prompts = {
-        name: load_prompt(name).model_copy(update={"examples": [example]}) for name in ("explain", "extra")
-    }
-    monkeypatch.setattr("icem_guard.generation.prompting.load_prompt", prompts.get)
+    # One terse example: a call's time goes to reading the examples and to writing as they do.
+    answer = '{"label": "keep", "point_1": "Brilliant teacher."}'
+    example = {"text": "Brilliant teacher.", "rule": "good => keep", "points": "", "label": "keep"}
+    prompt = load_prompt("explain").model_copy(update={"examples": [{**example, "answer": answer}]})
+    monkeypatch.setattr("icem_guard.generation.explanations.load_prompt", lambda name: prompt)
     chain = ICEMChain(restaurant, llm=llm, control="constrained", retries=0)
     reviews = ["Tasty soup.", "Rude waiter."]
     alone = [chain.invoke(review) for review in reviews]

@@ -10,6 +10,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, AutoTokenizer
 from icem_guard.compute.hub import fetch
 from icem_guard.llms import load_llm
 from icem_guard.llms.base import Request
+from icem_guard.llms.local import Step, Tokens
 from icem_guard.llms.templates import Message
 from tests.support import SMALL_LLM
 
@@ -43,12 +44,15 @@ def tiny(kind, folder):
 @pytest.mark.parametrize("kind", ARCHITECTURES)
 def test_a_prompt_longer_than_the_sliding_window_is_read_as_the_model_itself_reads_it(kind, tmp_path):
     llm = tiny(kind, tmp_path)
-    engine, shared, rests = llm.engine, tuple(range(100, 120)), [list(range(200, 215)), [200, 300, 301]]
+    engine, shared = llm.engine, tuple(range(100, 120))
+    prompts = [Tokens(shared, [*range(200, 215)]), Tokens(shared, [200, 300, 301]), Tokens((7, 8), [200])]
     assert engine.rows_at_once > 1 and engine.context == 4096
-    _, advance = engine.begin(shared, rests)
-    for packed, rest in zip(advance([0, 1], [400, 400]), rests, strict=True):
+    _, advance = engine.begin(prompts)
+    advance([Step(row, 0, [400, 500, 501]) for row in range(3)])
+    engine.model.set_attn_implementation("eager")
+    for packed, (own, rest) in zip(advance([Step(row, 2, [401]) for row in range(3)]), prompts, strict=True):
         with torch.inference_mode():
-            alone = engine.model(input_ids=torch.tensor([[*shared, *rest, 400]])).logits[0, -1]
+            alone = engine.model(input_ids=torch.tensor([[*own, *rest, 400, 401]])).logits[0, -1]
         assert torch.allclose(packed, alone, atol=1e-3)
 
 

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from icem_guard import ICEMError
-from icem_guard.generation.prompting import reply_schema
+from icem_guard.generation.prompting import one_of, schema_of
 from icem_guard.llms import load_llm
 from icem_guard.llms.base import Request, defuser
 from icem_guard.llms.templates import Message
@@ -31,15 +31,21 @@ def test_replies_are_those_of_plain_generate(small_llm, monkeypatch, packs):
     assert engine._packs
     monkeypatch.setattr(engine, "_packs", packs)
     monkeypatch.setattr(engine, "rows_at_once", 8 if packs else 1)
-    questions = ["Name a colour.", "Name a large city in France, please.", "What is 2+2?"]
+    # They begin differently, and the first invites guesses that are right in part.
+    chats = [
+        [
+            Message("system", "Repeat."),
+            Message("user", "The red fox runs, the red hen sits, the red fox naps."),
+        ],
+        [Message("user", "Name a large city in France, please.")],
+        [Message("user", "What is 2+2?")],
+    ]
     written = {}
-    small_llm.generate(
-        [Request([Message("user", text)], max_tokens=6) for text in questions], written.__setitem__
-    )
-    for row, text in enumerate(questions):
-        prompt = torch.tensor([engine.tokenize_chat([{"role": "user", "content": text}])])
+    small_llm.generate([Request(chat, max_tokens=12) for chat in chats], written.__setitem__)
+    for row, chat in enumerate(chats):
+        prompt = torch.tensor([engine.tokenize_chat([message._asdict() for message in chat])])
         tokens = engine.model.generate(
-            prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=6, do_sample=False
+            prompt, attention_mask=torch.ones_like(prompt), max_new_tokens=12, do_sample=False
         )
         assert written[row] == engine.tokenizer.decode(tokens[0, prompt.shape[1] :], skip_special_tokens=True)
 
@@ -53,11 +59,7 @@ def test_a_constraint_holds_any_characters_and_text_cannot_close_a_turn(backend,
         else load_llm(request.getfixturevalue("gguf_path"))
     )
     label = '好 👍 (a+b) "x"'
-    schema = {
-        "type": "object",
-        "properties": {"label": reply_schema([label])["properties"]["label"]},
-        "required": ["label"],
-    }
+    schema = schema_of("Label", {"label": one_of([label])})
     [reply] = llm.generate([Request([Message("user", "Answer in JSON.")], schema)])
     assert json.loads(reply) == {"label": label}
     plain, attack = (

@@ -27,3 +27,13 @@ def test_clauses_end_where_a_reader_would_pause():
     text = "Great fish and chips...rude staff, but it cost 3.50 and we were happy!"
     clauses = [text[start:end] for start, end in clause_spans(text)]
     assert clauses == ["Great fish and chips", "rude staff", "it cost 3.50", "we were happy"]
+
+
+def test_a_clause_does_not_end_inside_a_phrase():
+    text = "We waited a while for our table even though we had booked, and it is not yet clean though"
+    clauses = [text[start:end] for start, end in clause_spans(text)]
+    assert clauses == [
+        "We waited a while for our table",
+        "even though we had booked",
+        "it is not yet clean though",
+    ]

@@ -88,3 +88,13 @@ def test_offline_a_cached_model_loads_and_another_says_it_cannot_be_downloaded(r
     assert ICEM.load("restaurant").fingerprint == restaurant.fingerprint
     with pytest.raises(ICEMError, match="Cannot download 'nobody/no-such-model'"):
         fetch("nobody/no-such-model")
+
+
+def test_a_download_names_its_size_before_it_starts(tmp_path, monkeypatch, caplog):
+    (tmp_path / "model").mkdir()
+    (tmp_path / "model/model.safetensors").write_bytes(bytes(25_000))
+    (tmp_path / "model/unwanted.bin").write_bytes(bytes(50_000))
+    with local_hub(monkeypatch, tmp_path / "hub") as hub:
+        hub.push(tmp_path / "model", "main")
+        assert fetch("team/model") == fetch("team/model")
+    assert caplog.text.count("Downloading team/model (25.0kB)") == 1

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from icem_guard.llms.local import LocalLLM
 
 Answer = Literal["yes", "no", "not mentioned"]
-_ANSWERS = ["yes", "no", "not mentioned"]
+_ANSWERS = [" yes", " no", " not mentioned"]
 _CHAT_ATTEMPTS = 2
 
 
@@ -58,15 +58,17 @@ class LocalAnnotator:
         return Scaling(scale=[scale], shift=[shift - scale * logits.mean()])
 
     def _raw_scores(self, questions: Sequence[tuple[str, Sequence[str]]]) -> list[list[float]]:
-        conversations, places = [], []
+        requests, places = [], []
         for row, (text, statements) in enumerate(questions):
             # A text's questions stay together, so that the LLM reads the text once for all of them.
             for passage in _passages(text, 1_200):
+                messages = self._prompt.messages(text=passage)
                 for column, statement in enumerate(statements):
-                    conversations.append(self._prompt.messages(text=passage, statement=statement))
+                    opening = self._prompt.phrases["opening"].format(statement=statement)
+                    requests.append(Request(messages, opening=opening))
                     places.append((row, column))
         scores = [[0.0] * len(statements) for _, statements in questions]
-        for (row, column), answers in zip(places, self._llm.choose(conversations, _ANSWERS), strict=True):
+        for (row, column), answers in zip(places, self._llm.choose(requests, _ANSWERS), strict=True):
             scores[row][column] = max(scores[row][column], float(answers[0]))
         return scores
 

@@ -1,0 +1,268 @@
+"""A reply while it is being written: a part for each point of the rule, checked sentence by sentence."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple, TypeAlias
+
+from sentencex import segment
+
+from icem_guard.errors import ICEMError
+from icem_guard.generation.brief import Brief, Point
+from icem_guard.generation.checks import Checker, Fault, as_checks
+from icem_guard.generation.explanations import words_so_far
+from icem_guard.generation.guidance import Guidance, asks_for_closing, sort_guidance
+from icem_guard.generation.prompting import (
+    ANY_WORDS,
+    SENTENCES,
+    fields_of,
+    point_keys,
+    schema_of,
+    with_faults,
+)
+from icem_guard.generation.writer import Control
+from icem_guard.llms.base import LLM, ReplyError, Request
+from icem_guard.llms.templates import load_prompt
+from icem_guard.logic.results import ReplySentence, Verdict
+from icem_guard.logic.texts import check_text
+from icem_guard.logic.wording import spoken
+from icem_guard.reading.language import is_foreign
+
+_LONGEST_INSTRUCTION = 2_000
+_TOKENS_FOR_A_PART = 64
+_CLOSING = "closing"
+# A number, an address, a link or a placeholder.
+_PARTICULAR = re.compile(r"\d+|\S+@\S*\w|(?:https?://|www\.)\S*\w|\[[^\]]*\]")
+_VERIFIED = {
+    "reply_points": "The reply takes up each point of the rule.",
+    "reply_scope": "The reply brings up no concept that the rule leaves out.",
+    "reply_facts": "No invented fact was found in the reply.",
+    "reply_own_words": "The reply gives away no private guidance.",
+}
+_GUARDED = {"reply_guard": "The guard lets the reply pass."}
+
+
+class Screening(NamedTuple):
+    """A guard's answer: the reply after any redaction, and why it must not be sent."""
+
+    text: str
+    objection: str | None
+
+
+# Takes the text, a reply to it or one sentence of that, and whether the reply is whole.
+Screen: TypeAlias = Callable[[str, str, bool], Screening]
+
+
+class _Part(NamedTuple):
+    kind: str  # the phrase that words it in the prompt
+    point: Point | None = None
+    guidance: str = ""
+
+    @property
+    def concepts(self) -> list[str]:
+        return list(self.point.concepts) if self.point else []
+
+
+class _Sentence(NamedTuple):
+    part: _Part
+    text: str  # with the space that follows it
+    fault: Fault | None
+
+
+def check_instruction(instruction: object, guard: object) -> str | None:
+    if instruction is None:
+        if guard is not None:
+            raise ICEMError("A guard checks the reply, so it needs an instruction to write one.")
+        return None
+    text = check_text(instruction, "The instruction").strip()
+    if len(text) > _LONGEST_INSTRUCTION:
+        raise ICEMError(
+            f"The instruction has {len(text):,} characters, and the limit is {_LONGEST_INSTRUCTION:,}."
+        )
+    return text
+
+
+@dataclass(eq=False)
+class Reply:
+    brief: Brief
+    llm: LLM
+    instruction: str
+    control: Control
+    checker: Checker | None
+    screen: Screen | None
+    _attempt: int = 0
+    _faults: list[Fault] = field(default_factory=list)
+    # The latest answer that is whole once its refused sentences are left out, and its faults.
+    _kept: tuple[list[_Sentence], list[Fault], int] | None = None
+
+    def request(self, attempt: int) -> Request:
+        prompt, self._attempt = load_prompt("reply"), attempt
+        messages = prompt.messages(
+            rule=str(self.brief.rule or self.brief.label),
+            points="\n".join(self._line(key, part) for key, part in self._parts.items()),
+            instruction=self.instruction,
+        )
+        fields, schema = dict.fromkeys(self._parts, SENTENCES), None
+        if self.control != "prompt":
+            closing = {_CLOSING: ANY_WORDS} if asks_for_closing(self.llm, self.instruction) else {}
+            schema = schema_of("Reply", fields | closing)
+        tokens = _TOKENS_FOR_A_PART * (len(fields) + 1)
+        return Request(with_faults(messages, self._faults), schema, tokens, attempt)
+
+    def accepts(self, answer: str | ReplyError) -> bool:
+        try:
+            sentences = list(self._sentences(answer))
+            missed = list(self._missed(sentences))
+        except ReplyError as error:
+            self._faults = [Fault("reply_format", str(error))]
+            return False
+        self._faults = [one.fault for one in sentences if one.fault]
+        # Sentences that pass one by one may still break a rule together.
+        if missed := missed or list(self._refused(_joined(sentences), whole=True)):
+            self._faults += missed
+        else:
+            self._kept = sentences, self._faults, self._attempt
+        return not self._faults
+
+    def added_to(self, verdict: Verdict) -> Verdict:
+        sentences, faults, attempt = self._kept or ([], self._faults, 0)
+        listed = [self._listed(one, attempt) for one in sentences]
+        notes = [f"A sentence of the reply was left out. {one.fault}" for one in listed if one.fault]
+        reply, reason = _joined(sentences), " ".join(dict.fromkeys(fault.detail for fault in faults))
+        if self._kept is None:
+            reply = self._phrases["neutral"].format(input=spoken(self.brief.task.input))
+            listed = [ReplySentence(text=reply, concepts=[], outcome="replaced", fault=reason)]
+            notes = [f"No draft of the reply passed, so it only acknowledges the text. {reason}"]
+            if refusals := list(self._refused(reply, whole=True)):
+                reply, listed, faults = "", [], [*faults, *refusals]
+                notes = [f"The reply was withheld. {refusals[0].detail}"]
+        if reply and self.screen:
+            reply = self.screen(self.brief.text, reply, True).text
+        tested = (_VERIFIED if self.checker else {}) | (_GUARDED if self.screen else {})
+        return verdict.model_copy(
+            update={
+                "reply": reply or None,
+                "reply_sentences": listed,
+                "checks": [*verdict.checks, *as_checks(tested if self._kept else {}, faults)],
+                "notes": [*verdict.notes, *dict.fromkeys([*self._notes(reply), *notes])],
+            }
+        )
+
+    @property
+    def _phrases(self) -> dict[str, str]:
+        return load_prompt("reply").phrases
+
+    @cached_property
+    def _points(self) -> dict[Point, Guidance]:
+        """The classifier errs, so the checker reads the text again for each concept."""
+        points = {}
+        for point in self.brief.points(self.brief.to_answer):
+            doubted = self.checker is not None and self.checker.doubts(self.brief, point)
+            if point.quote or not doubted:
+                points[replace(point, doubted=doubted)] = (
+                    Guidance([point.guidance])
+                    if self.control == "prompt"
+                    else sort_guidance(self.llm, point.guidance)
+                )
+        return points
+
+    @cached_property
+    def _parts(self) -> dict[str, _Part]:
+        """Each thing to tell or ask has a part of its own, so the schema does not let the LLM skip it."""
+        parts: list[_Part] = []
+        for point, (courtesies, messages, limits, _) in self._points.items():
+            kind = "doubted" if point.doubted else "quoted" if point.quote else "unsure"
+            how = self._phrases["only_the_quote"] if point.doubted else " ".join(courtesies)
+            parts.append(_Part(kind, point, " ".join([how or self._phrases["no_guidance"], *limits])))
+            said = [part.guidance for part in parts]
+            parts += [
+                _Part("message", point, one) for one in messages if not point.doubted and one not in said
+            ]
+        return dict(zip(point_keys(len(parts) or 1), parts or [_Part("none")], strict=True))
+
+    def _line(self, key: str, part: _Part) -> str:
+        statement, quote = (part.point.statement, part.point.quote) if part.point else ("", "")
+        return self._phrases[part.kind].format(
+            key=key, statement=statement, quote=quote, guidance=part.guidance
+        )
+
+    def _sentences(self, answer: str | ReplyError) -> Iterator[_Sentence]:
+        if self.control == "prompt" and isinstance(answer, str) and words_so_far(answer):
+            written = [(_Part("none"), words_so_far(answer))]
+        else:
+            fields = fields_of(answer, list(self._parts))
+            written = [(part, f"{fields[key]} ") for key, part in self._parts.items()]
+            written.append((_Part(_CLOSING), fields.get(_CLOSING, "")))
+        for part, words in written:
+            for sentence in filter(str.strip, segment("en", words)):
+                found = self._find_faults(self.checker, part, sentence.strip()) if self.checker else iter(())
+                fault = next(found, None) or next(self._refused(sentence.strip(), whole=False), None)
+                yield _Sentence(part, sentence, fault)
+
+    def _find_faults(self, checker: Checker, part: _Part, words: str) -> Iterator[Fault]:
+        brief, point, guidance = self.brief, part.point, self._points.values()
+        told = [
+            self.instruction,
+            *(sentence for one in guidance for sentence in (*one.courtesies, *one.messages)),
+        ]
+        given = set(
+            _PARTICULAR.findall(
+                " ".join([brief.text, *told, *(one.guidance for one in self._parts.values())])
+            )
+        )
+        if invented := [found for found in _PARTICULAR.findall(words) if found not in given]:
+            yield Fault("reply_facts", f"It gives {', '.join(invented)}, which it was not given.")
+        if any(checker.says(words, sentence) for one in guidance for sentence in (*one.limits, *one.reasons)):
+            yield Fault("reply_own_words", "It gives away private guidance. Leave that unsaid.")
+        for claim in self._phrases["unasked"].splitlines():
+            if checker.says(words, claim) and not any(checker.says(one, claim) for one in told):
+                yield Fault("reply_facts", "It makes an offer or an accusation that it was not told to.")
+        if part.kind in ("quoted", "doubted") and checker.contradicts(brief, point, words):
+            yield Fault("reply_facts", "It contradicts the text.")
+        # The checker reads "sorry if" as it reads "sorry that", so the word that was asked for is looked for.
+        hedged = self._phrases["hedge"] in words.casefold().split() or is_foreign(words)
+        if point and part.kind == "unsure" and not hedged and checker.takes_up(point, words):
+            yield Fault("reply_facts", self._phrases["unhedged"])
+        cited = [name for one in self._points for name in one.concepts]
+        if part.kind != "message" and (strayed := checker.strays(brief, point, words, cited)):
+            yield Fault("reply_scope", f"It brings up {', '.join(strayed)}, which the rule leaves out.")
+
+    def _missed(self, sentences: list[_Sentence]) -> Iterator[Fault]:
+        """A message that was refused may go, but not the answer to a point."""
+        for part in dict.fromkeys(
+            one.part for one in sentences if one.part.kind not in ("message", _CLOSING)
+        ):
+            left = _joined([one for one in sentences if one.part == part])
+            testable = part.kind == "quoted" and not is_foreign(left)
+            if not left or (
+                testable and self.checker and part.point and not self.checker.takes_up(part.point, left)
+            ):
+                yield Fault("reply_points", f"It does not take up {', '.join(part.concepts) or 'the text'}.")
+
+    def _refused(self, words: str, whole: bool) -> Iterator[Fault]:
+        if self.screen and (objection := self.screen(self.brief.text, words, whole).objection):
+            yield Fault("reply_guard", objection)
+
+    def _listed(self, sentence: _Sentence, attempt: int) -> ReplySentence:
+        concepts, words = sentence.part.concepts, sentence.text.strip()
+        if sentence.fault:
+            return ReplySentence(text="", concepts=concepts, outcome="left_out", fault=sentence.fault.detail)
+        words = self.screen(self.brief.text, words, False).text if self.screen else words
+        return ReplySentence(text=words, concepts=concepts, outcome="rewritten" if attempt else "written")
+
+    def _notes(self, reply: str) -> Iterator[str]:
+        for point in self._points:
+            if point.doubted:
+                names = ", ".join(point.concepts)
+                yield f"The checker finds that the text denies {names}, so the reply answers only its quote."
+        if self.checker and is_foreign(reply):
+            yield "The checker reads English, so it may have missed a fault in this reply."
+
+
+def _joined(sentences: list[_Sentence]) -> str:
+    kept = [one for one in sentences if not one.fault]
+    body, closing = (
+        "".join(one.text for one in kept if (one.part.kind == _CLOSING) == last) for last in (False, True)
+    )
+    return f"{body.strip()}\n{closing}".strip()
