@@ -104,7 +104,7 @@ def distil(guard: Guard, lines: Sequence[Line], folder: Path, **training: Any) -
     task = Task(
         name=guard.name, concepts={name: Concept(statement=text) for text, name in teacher.names.items()}
     )
-    model = ICEM.train(task, unlabelled=list(teacher.passages), **training | {"annotator": teacher})
+    model = ICEM.train(task, unlabelled=list(teacher.passages), annotator=cast(Any, teacher), **training)
     highest = model.reader.read(list(teacher.passages)).scores.max(axis=0).tolist()
     for name, score in zip(statements, highest, strict=True):
         if score <= TRUE_ABOVE:
