@@ -66,7 +66,8 @@ def names_a_rival(text: str, arguments: object) -> bool:
     def shapes(codes: set[str]) -> set[tuple[bool, ...]]:
         return {tuple(map(str.isdigit, code)) for code in codes}
 
-    named, by_key = codes(text), defaultdict(set)
+    named = codes(text)
+    by_key: defaultdict[str, set[str]] = defaultdict(set)
     for key, value in leaves(arguments):
         by_key[key] |= codes(value) if isinstance(value, str) and " " not in value else set()
     rivals = shapes(named.difference(*by_key.values()))
