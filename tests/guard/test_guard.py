@@ -1,11 +1,14 @@
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import pytest
 from langchain_core.messages import convert_to_messages
 
 from icem_guard import Guard, ICEMError
+from icem_guard.guard.concepts import scorers
 from icem_guard.logic.texts import MAX_CHARACTERS
 from icem_guard.reading.annotators.entailment import EntailmentModel
 from tests.support import SAMPLES, SMALL_NLI
@@ -282,3 +285,34 @@ def test_a_guards_file_names_its_annotator_and_the_caller_may_overrule_it(load, 
     text += "rules: [{rule: a => b, on: input, ask: }]"
     assert Guard.load(write_guard(tmp_path, text % SMALL_NLI)).check([user("It is raining.")]).action == "ask"
     assert load(text % "no/such-model").check([user("It is raining.")]).action == "ask"
+
+
+def test_a_check_does_not_wait_for_another_threads(tmp_path, monkeypatch):
+    guard = Guard.load(
+        write_guard(
+            tmp_path,
+            """
+            concepts: {late: {of: reply, statement: The parcel is late.}}
+            rules: [{rule: late => delay, on: reply, block: Sorry.}]
+            """,
+        ),
+        annotator=SMALL_NLI,
+        device="cpu",
+    )
+    ask, began, may_end = scorers.ask, Event(), Event()
+
+    def first_is_slow(*arguments):
+        if not began.is_set():
+            began.set()
+            may_end.wait()
+        return ask(*arguments)
+
+    monkeypatch.setattr(scorers, "ask", first_is_slow)
+    with ThreadPoolExecutor(2) as pool:
+        slow = pool.submit(guard.check, [agent("Your parcel is late.")])
+        try:
+            assert began.wait(60)
+            assert labels(pool.submit(guard.check, [agent("The parcel is late.")]).result(60)) == ["delay"]
+        finally:
+            may_end.set()
+        assert labels(slow.result()) == ["delay"]

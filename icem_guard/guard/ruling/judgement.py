@@ -1,8 +1,10 @@
 """Applies a guard's rules to one scene, and reads only what they need."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 from icem_guard.guard.concepts.base import SUBJECTS, Fact, Quote, Use, Value, value_in
 from icem_guard.guard.conversation.history import Part
@@ -20,6 +22,17 @@ from icem_guard.logic.wording import spoken
 # A model that was told to try again tends to say the same thing in other words.
 TRUE_ABOVE_AFTER_RETRY = 0.1
 _LONGEST_FACT = 300
+
+
+_Kept = TypeVar("_Kept")
+
+
+class _UnlockedProperty(cached_property[_Kept]):
+    """In Python 3.11 all instances share one lock, so a long check would hold up every other thread's."""
+
+    def __init__(self, compute: Callable[[Any], _Kept]) -> None:
+        super().__init__(compute)
+        self.lock = nullcontext()
 
 
 class Judgement:
@@ -41,11 +54,11 @@ class Judgement:
             self.scene, name, concept, Use(negated, TRUE_ABOVE_AFTER_RETRY if is_suspect else TRUE_ABOVE)
         )
 
-    @cached_property
+    @_UnlockedProperty
     def fired(self) -> list[GuardRule]:
         return [self._worded(rule) for rule in self._rules if self._holds(rule)]
 
-    @cached_property
+    @_UnlockedProperty
     def findings(self) -> list[Finding]:
         return list(map(self._finding, self.fired))
 
@@ -54,7 +67,7 @@ class Judgement:
         """The strictest. In shadow mode it is what would be done."""
         return max((rule.action for rule in self.fired if not rule.shadow), key=strictness, default=None)
 
-    @cached_property
+    @_UnlockedProperty
     def edits(self) -> list[Edit]:
         """Those that are carried out."""
         return [] if self.shadow else self._edits([rule for rule in self.fired if not rule.shadow])
