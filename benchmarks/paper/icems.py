@@ -9,7 +9,6 @@ from icem_guard.evaluation.interventions import relabeller, rescorer
 from icem_guard.evaluation.labels import given_labels
 from icem_guard.logic.calibration import DECIMALS, Scaling
 from icem_guard.logic.parts import Manifest, Network
-from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.nn.concepts import ConceptLayer
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.heads import HEADS, HeadName
@@ -59,9 +58,7 @@ def _finished(kind: HeadName, trial: Trial, layer: ConceptLayer, head: HeadNetwo
     labels, held_out = trial.targets.labels, trial.targets.held_out
     if head.kind.has_book:
         weights = label_weights(labels[~held_out], len(task.labels))[labels[~held_out]]
-        parts = parts.updated(
-            book=learn_list(task, seen.scores[~held_out] > TRUE_ABOVE, labels[~held_out], weights)
-        )
+        parts = parts.updated(book=learn_list(task, seen.scores[~held_out], labels[~held_out], weights))
     chooser, truth = decider_for(parts, head).head, trial.targets.concepts[held_out]
     parts = with_record(parts, chooser, seen.select(held_out), labels[held_out], truth)
     reading = read_vectors(parts, torch_graph(layer, "cpu"), *embedded.select(trial.tested))

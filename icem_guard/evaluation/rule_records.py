@@ -8,8 +8,8 @@ import numpy as np
 from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.results import Measures, RuleScores
 from icem_guard.logic.results import Prediction
-from icem_guard.logic.rules import TRUE_ABOVE, Rule
-from icem_guard.logic.tally import Tally, count_patterns
+from icem_guard.logic.rules import Rule
+from icem_guard.logic.tally import Tally, count_patterns, grades_of
 from icem_guard.logic.task import Task
 
 _WEAK_BELOW = 0.5
@@ -19,9 +19,10 @@ def measure_rules(
     task: Task, truth: Array, predictions: Sequence[Prediction], book: Sequence[Rule]
 ) -> Measures:
     """Covers the rules that were shown, most used first, and then the rest of the book."""
-    found = np.array([list(prediction.concepts.values()) for prediction in predictions]) > TRUE_ABOVE
-    tally = Tally(count_patterns(found, truth, task), task)
+    found = np.array([list(prediction.concepts.values()) for prediction in predictions])
     shown = Counter(prediction.rule for prediction in predictions if prediction.rule)
+    grades = grades_of([*shown, *book])
+    tally = Tally(count_patterns(found, truth, task, grades), task, grades)
     labelled = zip(predictions, truth, strict=True)
     right = Counter(made.rule for made, label in labelled if made.label == task.labels[label])
     rules = []

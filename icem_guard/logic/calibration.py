@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from icem_guard.compute.arrays import Array, fit_logistic, sigmoid
+from icem_guard.logic.rules import chance_above
 
 DECIMALS = 4
 
@@ -32,8 +33,7 @@ class Scaling(BaseModel, frozen=True, extra="forbid", allow_inf_nan=False):
 
 def shifted_scores(scores: Array, thresholds: Array) -> Array:
     """Moves each concept's log-odds so that its threshold lies at one half. 0 and 1 stay where they are."""
-    towards, against = scores * (1 - thresholds), (1 - scores) * thresholds
-    shifted = (towards / (towards + against)).round(DECIMALS)
+    shifted = chance_above(scores, thresholds).round(DECIMALS)
     # Rounding must not carry a score across the line.
     sided = np.where(scores > thresholds, np.maximum(shifted, 0.5 + 10**-DECIMALS), np.minimum(shifted, 0.5))
     return np.where(thresholds == 0.5, scores, sided.round(DECIMALS))

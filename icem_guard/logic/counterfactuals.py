@@ -17,8 +17,12 @@ _MOST_TRIED = 20_000
 def find_counterfactual(decider: Decider, reading: Reading) -> Counterfactual | None:
     """Runs every set of flips, smallest first. Of the smallest that work, the most confident is returned."""
     [original] = decider.decide(reading)
-    flips = {name: original.concepts[name] <= TRUE_ABOVE for name in _deciding_concepts(decider)}
     names = original.concepts
+    flips = [
+        (name, value)
+        for name in _deciding_concepts(decider)
+        for value in _other_sides(decider, name, names[name])
+    ]
     tried = 0
     for size in range(1, len(flips) + 1):
         tried += comb(len(flips), size)
@@ -26,7 +30,9 @@ def find_counterfactual(decider: Decider, reading: Reading) -> Counterfactual | 
             raise ICEMError(
                 f"No change of up to {size - 1} concepts turns the label. Larger ones are too many to try."
             )
-        changes = [dict(chosen) for chosen in combinations(flips.items(), size)]
+        changes = [change for chosen in combinations(flips, size) if len(change := dict(chosen)) == size]
+        if not changes:
+            break
         settings = np.array([[change.get(name, np.nan) for name in names] for change in changes], dtype=float)
         changed = reading.select([0] * len(changes)).with_concepts(settings)
         turned = [
@@ -37,6 +43,12 @@ def find_counterfactual(decider: Decider, reading: Reading) -> Counterfactual | 
         if turned:
             return max(turned, key=lambda found: found.prediction.confidence)
     return None
+
+
+def _other_sides(decider: Decider, name: str, score: float) -> list[bool]:
+    """A score between two of the rules' grades can be set either way."""
+    lines = {TRUE_ABOVE, *(rule.line(name) for rule in decider.rules if name in rule.literals)}
+    return sorted({score <= line for line in lines})
 
 
 def _deciding_concepts(decider: Decider) -> list[str]:

@@ -78,7 +78,7 @@ class Decider:
         self.parts, self.head, self.policy = parts, head, policy or Policy()
         self.task = self.policy.extend(parts.task)
         self.fingerprint = hashlib.sha256((parts.digest + self.policy.to_yaml()).encode()).hexdigest()[:16]
-        self._tally = Tally(parts.manifest.tally, parts.task)
+        self._tally = Tally(parts.manifest.tally, parts.task, parts.manifest.grades)
         self._pins, bans, learned = (
             [Rule.parse(rule, self.task) for rule in rules]
             for rules in (self.policy.pin, self.policy.ban, parts.manifest.book)
@@ -93,16 +93,16 @@ class Decider:
             logger.warning("Nor do %d more bans.", len(idle) - _IDLE_BANS_SHOWN)
         self._banned = [rule for rule in learned if rule in banned]
         allowed = [rule for rule in learned if rule not in banned]
-        self._rules = list(dict.fromkeys([*self._pins, *allowed]))
+        self.rules = list(dict.fromkeys([*self._pins, *allowed]))
         self._book = dict(zip(allowed, logit(self._precisions(allowed)).tolist(), strict=True))
         if refusal := self.task.none_of_these:
-            self._refusal_precision = self._tally.leftover(self._rules, refusal).smoothed()
+            self._refusal_precision = self._tally.leftover(self.rules, refusal).smoothed()
         nothing = dict.fromkeys(self.task.concepts, 0.0)
-        wordless = next((rule.label for rule in self._rules if rule.holds(nothing)), None)
+        wordless = next((rule.label for rule in self.rules if rule.holds(nothing)), None)
         self._labels_of_silence = {self.policy.otherwise, refusal, wordless}
 
     def entries(self) -> list[BookEntry]:
-        turns = self._tally.turns(self._rules if self.parts.manifest.is_list else self._pins)
+        turns = self._tally.turns(self.rules if self.parts.manifest.is_list else self._pins)
 
         def entry(rule: Rule, source: Any) -> BookEntry:
             record, turn = self._tally.record(rule), turns.get(rule)
@@ -116,7 +116,7 @@ class Decider:
                 decision_precision=turn.precision if turn else None,
             )
 
-        groups = {"pinned": self._pins, "learned": self._rules[len(self._pins) :], "banned": self._banned}
+        groups = {"pinned": self._pins, "learned": self.rules[len(self._pins) :], "banned": self._banned}
         return [entry(rule, source) for source, rules in groups.items() for rule in rules]
 
     @property
@@ -155,7 +155,7 @@ class Decider:
         pins = [rule for rule in self._pins if rule.holds(concepts)]
         # What was found stands. But the part that was not read may say anything, so silence decides nothing.
         if pin := next((rule for rule in pins if legible == 1 or _cites_truth(rule, concepts)), None):
-            rivals = [rule for rule in self._rules if rule.label != pin.label and rule.holds(concepts)]
+            rivals = [rule for rule in self.rules if rule.label != pin.label and rule.holds(concepts)]
             # The owner has said what the label is, so the only doubt is whether the rule holds.
             chance = chance_of(pin, concepts)
             return self._prediction(concepts, pin.label, chance, rule=pin, rivals=rivals, source="pinned")
@@ -176,7 +176,7 @@ class Decider:
 
     def _unruled(self, concepts: dict[str, float], on_topic: bool) -> Prediction:
         prediction, refusal = partial(self._prediction, concepts), self.task.none_of_these
-        nearest = max((chance_of(rule, concepts) for rule in self._rules), default=0.0)
+        nearest = max((chance_of(rule, concepts) for rule in self.rules), default=0.0)
         if not on_topic:
             reason = f"{OFF_TOPIC}: it is unlike those that the model learned from."
             if refusal is None:

@@ -9,7 +9,7 @@ from icem_guard.compute.arrays import Array, sigmoid
 from icem_guard.logic.decider import Book, Choice
 from icem_guard.logic.parts import Network
 from icem_guard.logic.readings import Reading
-from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.rules import chance_above
 from icem_guard.logic.task import Task
 
 
@@ -30,8 +30,10 @@ class OrderedList:
         wanted = np.array([value for rule in rules for value in rule.literals.values()])
         starts = [0, *accumulate(len(rule.literals) for rule in rules[:-1])]
         cited = scores[:, columns]  # (text, literal)
-        holds = np.logical_and.reduceat((cited > TRUE_ABOVE) == wanted, starts, axis=1)  # (text, rule)
-        may_hold = np.multiply.reduceat(np.where(wanted, cited, 1 - cited), starts, axis=1)
+        lines = np.array([rule.line(name) for rule in rules for name in rule.literals])
+        holds = np.logical_and.reduceat((cited > lines) == wanted, starts, axis=1)  # (text, rule)
+        above = chance_above(cited, lines)
+        may_hold = np.multiply.reduceat(np.where(wanted, above, 1 - above), starts, axis=1)
         labels, first = np.array([rule.label for rule in rules]), holds.argmax(axis=1)
         agrees = labels == labels[first, None]  # (text, rule): with the rule that decides
         chances = self._chances(may_hold, agrees, sigmoid(trusts))

@@ -14,7 +14,8 @@ from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.rules import SpelledRule
 from icem_guard.logic.task import Task
 
-NEWEST_VERSION = 3
+# The first whose rules may have grades.
+GRADED_VERSION = NEWEST_VERSION = 4
 
 Regime: TypeAlias = Literal["supervised", "generative", "self-supervised"]
 Weights: TypeAlias = Mapping[str, NDArray[Any]]
@@ -79,6 +80,8 @@ class Manifest(Part):
     book: list[SpelledRule] = []
     # Validation texts by their concepts ("0110") and label. Any rule's coverage and precision follow.
     tally: dict[str, list[int]] = {}
+    # Each digit of the tally says how many of these its concept's score is above.
+    grades: list[float] = [0.5]
     scores: dict[str, float] = {}
     # The 95% interval of each score that has one.
     intervals: dict[str, tuple[float, float]] = {}

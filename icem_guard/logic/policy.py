@@ -120,7 +120,7 @@ class Policy(Value):
         for place, pin in enumerate(pins):
             if pin in banned:
                 raise ICEMError(f'"{pin}" is both pinned and banned. Remove one of the two.')
-            if not can_escape(pin.literals, pins[:place]):
+            if not can_escape(pin, pins[:place]):
                 raise ICEMError(
                     f'The pin "{pin}" can never fire: whenever it holds, so does an earlier pin. '
                     "Move it up, or remove it."

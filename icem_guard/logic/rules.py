@@ -8,6 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import BeforeValidator, PlainSerializer, model_validator
 
 from icem_guard.errors import ICEMError
@@ -23,6 +24,8 @@ _AND = re.compile(r"&&?|∧|and\b", re.IGNORECASE)
 _OR = re.compile(r"\|\|?|∨|or\b", re.IGNORECASE)
 _IF = re.compile(r"if\b", re.IGNORECASE)
 _THEN = re.compile(r"==?>|--?>|[⇒→⟹⟶]|,?\s*then\b", re.IGNORECASE)
+_COMPARISON = re.compile(r"[<>]=?|[≤≥]")
+_NUMBER = re.compile(r"\d*\.?\d+")
 _QUOTED = re.compile(r'"(?:[^"\\]|\\.)*"')
 _WORD = re.compile(r"[+-]?\w+(?:[-./'+]\w+)*")
 _END = re.compile(r"\.?\s*\Z")
@@ -31,8 +34,14 @@ _EXAMPLE = "Write it like this: first_concept & ~second_concept => label"
 
 
 class Rule(Value):
+    """Concepts joined by "and", and a label: `effective > 0.8 & ~side_effects => positive`.
+
+    A true literal holds above 0.5, and a false one otherwise. With a threshold, it holds above or below that.
+    """
+
     literals: dict[Name, bool]
     label: Name
+    thresholds: dict[Name, float] = {}  # noqa: RUF012 (pydantic copies it)
 
     @classmethod
     def parse(cls, text: "str | Rule", task: Task | None = None) -> "Rule":
@@ -49,12 +58,26 @@ class Rule(Value):
     def unmet(self, concepts: Mapping[str, float]) -> dict[str, bool]:
         """The literals that these concept scores do not bear out."""
         return {
-            name: value for name, value in self.literals.items() if (concepts[name] > TRUE_ABOVE) != value
+            name: value
+            for name, value in self.literals.items()
+            if (concepts[name] > self.line(name)) != value
         }
 
+    def line(self, name: str) -> float:
+        """A true literal holds above this score, and a false one at it or below."""
+        if name not in self.thresholds:
+            return TRUE_ABOVE
+        return self.thresholds[name] if self.literals[name] else math.nextafter(self.thresholds[name], 0)
+
     def __str__(self) -> str:
-        body = " & ".join(("" if value else "~") + _spell(name) for name, value in self.literals.items())
-        return f"{body} => {_spell(self.label)}"
+        return f"{' & '.join(map(self.spelled, self.literals))} => {_spell(self.label)}"
+
+    def spelled(self, name: str) -> str:
+        """One of its literals."""
+        if name in self.thresholds:
+            number = np.format_float_positional(self.thresholds[name])
+            return f"{_spell(name)} {'>' if self.literals[name] else '<'} {number}"
+        return ("" if self.literals[name] else "~") + _spell(name)
 
     def __repr__(self) -> str:
         return f"Rule.parse({str(self)!r})"
@@ -65,33 +88,69 @@ class Rule(Value):
     def __hash__(self) -> int:
         return hash(self._meaning())
 
-    def _meaning(self) -> tuple[frozenset[tuple[str, bool]], str]:
-        literals = frozenset((name_key(name), value) for name, value in self.literals.items())
+    def _meaning(self) -> tuple[frozenset[tuple[str, bool, float]], str]:
+        literals = frozenset(
+            (name_key(name), value, self.line(name)) for name, value in self.literals.items()
+        )
         return literals, name_key(self.label)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if not self.literals:
             raise ICEMError(f"A rule needs at least one concept. {_EXAMPLE}")
+        for name, threshold in self.thresholds.items():
+            if name not in self.literals or not 0 < threshold < 1:
+                raise ICEMError(
+                    f"The threshold of '{name}' must be between 0 and 1, and the rule must cite it."
+                )
         return self
+
+
+def chance_above(score: Any, line: Any) -> Any:
+    """The score, with its odds moved so that the line stands at one half. It takes arrays too."""
+    towards = score * (1 - line)
+    return towards / (towards + (1 - score) * line)
 
 
 def chance_of(rule: Rule, concepts: Mapping[str, float]) -> float:
     """That the rule holds, were each score the independent chance of its concept."""
-    return math.prod(concepts[name] if value else 1 - concepts[name] for name, value in rule.literals.items())
-
-
-def can_escape(fixed: Mapping[str, bool], rules: Sequence[Rule]) -> bool:
-    """Whether some text has the `fixed` concept values while none of the rules holds."""
-    alive = [rule for rule in rules if all(fixed.get(name, v) == v for name, v in rule.literals.items())]
-    if not alive:
-        return True
-    tightest = min(alive, key=lambda rule: len(rule.literals.keys() - fixed.keys()))
-    return any(
-        can_escape({**fixed, name: not value}, alive)
-        for name, value in tightest.literals.items()
-        if name not in fixed
+    chances = (
+        (chance_above(concepts[name], rule.line(name)), value) for name, value in rule.literals.items()
     )
+    return float(math.prod(chance if value else 1 - chance for chance, value in chances))
+
+
+# For each concept, the scores above the first number and up to the second.
+_Ranges = Mapping[str, tuple[float, float]]
+_ANY_SCORE = (-1.0, 1.0)
+
+
+def can_escape(rule: Rule, earlier: Sequence[Rule]) -> bool:
+    """Whether the rule holds on some text while none of the earlier ones does."""
+    return _has_room({name: _range(rule, name) for name in rule.literals}, earlier)
+
+
+def _range(rule: Rule, name: str) -> tuple[float, float]:
+    return (rule.line(name), 1.0) if rule.literals[name] else (-1.0, rule.line(name))
+
+
+def _has_room(free: _Ranges, rules: Sequence[Rule]) -> bool:
+    """Whether some scores in `free` meet none of the rules."""
+
+    def overlaps(rule: Rule, name: str) -> bool:
+        (low, high), (least, most) = _range(rule, name), free.get(name, _ANY_SCORE)
+        return max(low, least) < min(high, most)
+
+    def ways_out(rule: Rule) -> list[_Ranges]:
+        sides = ((name, *_range(rule, name), *free.get(name, _ANY_SCORE)) for name in rule.literals)
+        return [
+            {name: (least, low) if least < low else (high, most)}
+            for name, low, high, least, most in sides
+            if least < low or high < most
+        ]
+
+    alive = [rule for rule in rules if all(overlaps(rule, name) for name in rule.literals)]
+    return not alive or any(_has_room({**free, **way}, alive) for way in min(map(ways_out, alive), key=len))
 
 
 def _from_spelling(rule: Any) -> Any:
@@ -117,7 +176,7 @@ def _ways_to_type(name: str) -> re.Pattern[str]:
 
 def _plainly_spelled(text: str, task: Task) -> Rule | None:
     """A quick way for a rule in our own spelling, since a policy may have thousands."""
-    if any(sign in name for name in task.concepts for sign in "&~="):
+    if any(sign in name for name in task.concepts for sign in "&~=<>"):
         return None
     body, _, label = text.partition(" => ")
     terms = body.split(" & ")
@@ -140,8 +199,13 @@ class _Parser:
         if not self._known_name(concepts):
             self._take(_IF)
         literals: dict[str, bool] = {}
+        thresholds: dict[str, float] = {}
         while True:
-            name, value = self._literal(concepts)
+            name, value, threshold = self._literal(concepts)
+            if name in literals and threshold != thresholds.get(name):
+                mend = "For a range, first write a rule for what lies beyond it."
+                raise ICEMError(f"'{name}' is compared twice {self.where}. {mend}")
+            thresholds |= {} if threshold is None else {name: threshold}
             if literals.setdefault(name, value) != value:
                 raise ICEMError(f"'{name}' is both true and false {self.where}, so the rule can never hold.")
             if not self._take(_AND):
@@ -153,14 +217,24 @@ class _Parser:
         label = self._name(self.task.labels if self.task else [], "a label")
         if not self._take(_END):
             raise self._expected("nothing after the label")
-        return Rule(literals=literals, label=self.task.match_label(label, self.where) if self.task else label)
+        label = self.task.match_label(label, self.where) if self.task else label
+        return Rule(literals=literals, label=label, thresholds=thresholds)
 
-    def _literal(self, concepts: list[str]) -> tuple[str, bool]:
+    def _literal(self, concepts: list[str]) -> tuple[str, bool, float | None]:
         value = True
         while not self._known_name(concepts) and self._take(_NOT):
             value = not value
         name = self._name(concepts, "a concept")
-        return self.task.match_concept(name, self.where) if self.task else name, value
+        name = self.task.match_concept(name, self.where) if self.task else name
+        if not (sign := self._take(_COMPARISON)):
+            return name, value, None
+        threshold = float(self._take(_NUMBER) or 0)
+        if sign not in ("<", ">") or not value or not 0 < threshold < 1:
+            raise ICEMError(
+                f"Compare '{name}' by > or < with a number between 0 and 1, and with no ~, {self.where}. "
+                f"For example: {_spell(name)} > 0.8"
+            )
+        return name, sign == ">", None if (sign, threshold) == (">", TRUE_ABOVE) else threshold
 
     def _name(self, known: Iterable[str], what: str) -> str:
         if quoted := self._take(_QUOTED):
@@ -184,7 +258,9 @@ class _Parser:
         typed = []
         for name in known:
             found = _ways_to_type(name).match(self.text, self.at)
-            if found and any(after.match(self.text, found.end()) for after in (_AND, _OR, _THEN, _END)):
+            if found and any(
+                after.match(self.text, found.end()) for after in (_AND, _OR, _THEN, _END, _COMPARISON)
+            ):
                 typed.append(found.group().rstrip())
         return max(typed, key=len, default=None)
 

@@ -8,6 +8,7 @@ from icem_guard.logic.wording import percent
 _NAMES = {
     "accuracy": "accuracy",
     "black_box_accuracy": "black box accuracy",
+    "commonest_label": "commonest label",
     "macro_f1": "macro F1",
     "undecided": "undecided",
     "contested": "contested",
@@ -43,19 +44,20 @@ def score_heading(manifest: Manifest) -> str:
     return f"{rows}." if manifest.format_version == 1 else f"{rows} that nothing was fitted to."
 
 
-def cost_of_rules(manifest: Manifest) -> str | None:
-    accuracy, black_box = manifest.scores.get("accuracy"), manifest.scores.get("black_box_accuracy")
-    if accuracy is None or black_box is None:
-        return None
-    points = round(100 * (black_box - accuracy), 1)
-    if points <= 0:
-        return "On these rows, a black box on the same encoder does no better."
-    return f"On these rows, a black box on the same encoder is {points:.1f} points ahead."
+def comparisons(manifest: Manifest) -> list[str]:
+    """How the model stands against always giving the commonest label, and against its black box."""
+    scores, lines = manifest.scores, []
+    if "commonest_label" in scores and scores["accuracy"] <= scores["commonest_label"]:
+        lines.append("It does no better than always giving the commonest label. Add concepts or rows.")
+    if "black_box_accuracy" in scores:
+        points = round(100 * (scores["black_box_accuracy"] - scores["accuracy"]), 1)
+        standing = f"is {points:.1f} points ahead" if points > 0 else "does no better"
+        lines.append(f"On these rows, a black box on the same encoder {standing}.")
+    return lines
 
 
 def score_lines(manifest: Manifest) -> list[str]:
     figures = [
         f"  {name:<20}{value:>7}  {interval}".rstrip() for name, value, interval in score_figures(manifest)
     ]
-    cost = cost_of_rules(manifest)
-    return [score_heading(manifest), *figures, *([cost] if cost else [])]
+    return [score_heading(manifest), *figures, *comparisons(manifest)]

@@ -1,6 +1,6 @@
 """Rules, literals and shares in plain words."""
 
-from icem_guard.logic.rules import Rule
+from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.logic.task import Task
 
 
@@ -16,9 +16,21 @@ def spoken(name: str) -> str:
     return name.replace("_", " ")
 
 
-def literal_in_words(task: Task, name: str, value: bool) -> str:
+def graded(words: str, value: bool, threshold: float) -> str:
+    """A clause with its grade, which is never a number."""
+    sure = "certain" if threshold > 0.9 else "clear"
+    if value:
+        return f"it is {sure if threshold > TRUE_ABOVE else 'possible'} that {words}"
+    if threshold < TRUE_ABOVE:
+        return f"there is {'no' if threshold < 0.1 else 'little'} sign that {words}"
+    return f"it is not {sure} that {words}"
+
+
+def literal_in_words(task: Task, name: str, value: bool, threshold: float | None = None) -> str:
     """A false concept mostly means silence, so only the task's own `when_false` may claim the opposite."""
     concept = task.concepts[name]
+    if threshold is not None:
+        return graded(clause(concept.statement), value, threshold)
     if value:
         return clause(concept.statement)
     if concept.when_false:
@@ -27,7 +39,10 @@ def literal_in_words(task: Task, name: str, value: bool) -> str:
 
 
 def rule_in_words(task: Task, rule: Rule) -> str:
-    conditions = " and ".join(literal_in_words(task, *literal) for literal in rule.literals.items())
+    conditions = " and ".join(
+        literal_in_words(task, name, value, rule.thresholds.get(name))
+        for name, value in rule.literals.items()
+    )
     return f"If {conditions}, the label is {spoken(rule.label)}."
 
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from icem_guard.compute.arrays import Array
 from icem_guard.logic.parts import Parts
-from icem_guard.logic.rules import Rule, can_escape
-from icem_guard.logic.tally import Tally, holds_on
+from icem_guard.logic.rules import TRUE_ABOVE, Rule, can_escape
+from icem_guard.logic.tally import Tally, grades_of, holds_on
 from icem_guard.logic.task import Task
-from icem_guard.training.candidates import Cases, candidate_rules, plain_rules
+from icem_guard.training.candidates import GRADED, LAST_RESORT, Cases, Freedom, candidate_rules, plain_rules
 from icem_guard.training.list_search import ListSearch, Order, worth_of_no_decision
 
 logger = logging.getLogger(__name__)
@@ -23,12 +23,14 @@ _COSTS = np.array([3.2, 1.6, 0.8, 0.4])
 _SUPPORT_SHARE = 0.002
 # The search is shaken about this many times, divided by the length of the list.
 _SHAKES = 150
+# On held-out rows, times the square root of their number.
+_GRADES_MUST_GAIN = 0.75
 _CORRECTION_WEIGHT = 3.0
 _MENDING_COST = 0.5
 
 
 class _Rows(NamedTuple):
-    truths: Array
+    scores: Array
     labels: Array
     weights: Array
 
@@ -45,7 +47,7 @@ def most_rules(task: Task) -> int:
 
 def learn_list(
     task: Task,
-    truths: Array,
+    scores: Array,
     labels: Array,
     weights: Array,
     *,
@@ -53,21 +55,26 @@ def learn_list(
     keep: Sequence[Rule] = (),
     seed: int = 0,
 ) -> list[Rule]:
-    """From (text, concept) truth values, and each text's weight and label. A label of -1 is none.
+    """From (text, concept) scores, and each text's weight and label. A label of -1 is none.
 
     Given a list to `keep`, it only moves rules and inserts new ones, where that mends these texts.
     """
     if not task.labels:
         return []
-    rows = _Rows(np.asarray(truths, dtype=bool), labels, weights).select(labels >= 0)
+    rows = _Rows(np.asarray(scores, dtype=float), labels, weights).select(labels >= 0)
     if not len(rows.labels):
         return list(keep) or plain_rules(task)
     if keep:
         return _mended(task, rows, keep, general)
     rows = rows._replace(weights=rows.weights / rows.weights.mean())
-    book = _pruned(task, rows, general, seed, last_resort=False)
+    book, worth = _pruned(task, rows, general, seed, Freedom())
     if _silence_is_stranded(task, rows, book):
-        book = _pruned(task, rows, general, seed, last_resort=True)
+        book, worth = _pruned(task, rows, general, seed, LAST_RESORT)
+    # Grades make a list harder to read, so they must earn more than chance would give them.
+    margin = _GRADES_MUST_GAIN * len(rows.labels) ** 0.5
+    if worth + margin < len(rows.labels):
+        graded, gained = _pruned(task, rows, general, seed, GRADED)
+        book = graded if gained > worth + margin else book
     book = _with_plain_rules(task, rows, _live(book))
     for label in sorted(set(task.labels) - {rule.label for rule in book} - {task.none_of_these}):
         logger.warning(
@@ -78,38 +85,41 @@ def learn_list(
     return book
 
 
-def mend_book(parts: Parts, truths: Array, labels: Array) -> list[Rule]:
+def mend_book(parts: Parts, scores: Array, labels: Array) -> list[Rule]:
     """The model's book, changed as little as it takes to give corrected texts their labels."""
     task, book = parts.task, parts.manifest.book
-    corrected = _Rows(truths, labels, np.full(len(labels), _CORRECTION_WEIGHT)).select(labels >= 0)
+    corrected = _Rows(scores, labels, np.full(len(labels), _CORRECTION_WEIGHT)).select(labels >= 0)
     if not parts.manifest.is_list:
         # A selector has learned the label already, and only needs some rule for it to hold.
         corrected = corrected.select(~_has_own_rule(task, corrected, book))
     if not len(corrected.labels):
         return book
     # The tally stands for the texts that are not at hand. Its other errors are not for a correction to mend.
-    counted_truths, counted_labels = Tally(parts.manifest.tally, task).rows()
-    counted = _Rows(counted_truths, counted_labels, np.ones(len(counted_labels)))
-    rows = corrected.joined(counted.select(_given(task, counted.truths, book) == counted.labels))
+    counted_scores, counted_labels = Tally(parts.manifest.tally, task, parts.manifest.grades).rows()
+    counted = _Rows(counted_scores, counted_labels, np.ones(len(counted_labels)))
+    rows = corrected.joined(counted.select(_given(task, counted.scores, book) == counted.labels))
     mended = _mended(task, rows, book, parts.manifest.general)
     return mended if parts.manifest.is_list else list(dict.fromkeys([*book, *mended]))
 
 
 def _mended(task: Task, rows: _Rows, book: Sequence[Rule], general: Collection[str]) -> list[Rule]:
     # Each rule's plainest case keeps its label, so that one correction does not overturn a whole rule.
-    cases = Cases.of(*rows.joined(_plainest_cases(task, book, 1.0)), task)
-    rules = list(dict.fromkeys([*book, *candidate_rules(task, cases, fewest=1)]))
+    cases = Cases.of(*rows.joined(_plainest_cases(task, book, 1.0)), task, grades_of(book))
+    rules = list(dict.fromkeys([*book, *candidate_rules(task, cases, 1, Freedom(tuple(grades_of(book))))]))
     search = ListSearch(task, cases, rules, general, fussy=False)
     order = search.mend(list(range(len(book))), _MENDING_COST, len(book) + most_rules(task))
     return _live([rules[index] for index in order])
 
 
-def _pruned(task: Task, rows: _Rows, general: Collection[str], seed: int, last_resort: bool) -> list[Rule]:
+def _pruned(
+    task: Task, rows: _Rows, general: Collection[str], seed: int, freedom: Freedom
+) -> tuple[list[Rule], float]:
+    """The list, and what such a list is worth on rows that it was not fitted to."""
     costs, most = _COSTS * max(1.0, len(rows.labels) / 1_000) ** 0.5, most_rules(task)
-    search, order = _search(task, rows, general, last_resort), Order()
+    search, order = _search(task, rows, general, freedom), Order()
     folds = _folds(rows.labels, seed)
-    fitted = [_search(task, rows.select(~fold), general, last_resort) for fold in folds]
-    held_out = [Cases.of(*rows.select(fold), task) for fold in folds]
+    fitted = [_search(task, rows.select(~fold), general, freedom) for fold in folds]
+    held_out = [Cases.of(*rows.select(fold), task, freedom.grades) for fold in folds]
     orders, best, chosen = [Order() for _ in folds], -np.inf, costs[0]
     # Rules get cheaper, and the list longer, for as long as that helps on texts that it was not fitted to.
     for cost in costs:
@@ -122,7 +132,7 @@ def _pruned(task: Task, rows: _Rows, general: Collection[str], seed: int, last_r
             break
         best, chosen, order = worth, cost, search.improve(order, cost, most)
     order = search.shake(order, chosen, most, np.random.default_rng(seed), _SHAKES // most)
-    return [search.rules[index] for index in order]
+    return [search.rules[index] for index in order], best
 
 
 def _folds(labels: Array, seed: int) -> list[Array]:
@@ -133,31 +143,31 @@ def _folds(labels: Array, seed: int) -> list[Array]:
     return [np.isin(np.arange(len(labels)), dealt[fold::_FOLDS]) for fold in range(count)]
 
 
-def _search(task: Task, rows: _Rows, general: Collection[str], last_resort: bool) -> ListSearch:
-    rules = candidate_rules(task, Cases.of(*rows, task), 2 if len(rows.labels) < 500 else 4, last_resort)
+def _search(task: Task, rows: _Rows, general: Collection[str], freedom: Freedom) -> ListSearch:
+    rules = candidate_rules(
+        task, Cases.of(*rows, task, freedom.grades), 2 if len(rows.labels) < 500 else 4, freedom
+    )
     supposed = _plainest_cases(
         task, plain_rules(task), _SUPPORT_SHARE * len(rows.labels) * 2 / len(task.labels)
     )
-    return ListSearch(task, Cases.of(*rows.joined(supposed), task), rules, general)
+    return ListSearch(task, Cases.of(*rows.joined(supposed), task, freedom.grades), rules, general)
 
 
 def _plainest_cases(task: Task, rules: Sequence[Rule], weight: float) -> _Rows:
     """For each rule, a text with its label and no true concept but those that it cites."""
-    truths = np.array(
-        [[rule.literals.get(name, False) for name in task.concepts] for rule in rules], dtype=bool
-    )
+    scores = np.array([[rule.literals.get(name, False) for name in task.concepts] for rule in rules], float)
     labels = np.array([task.labels.index(rule.label) for rule in rules], dtype=int)
-    return _Rows(truths.reshape(len(rules), len(task.concepts)), labels, np.full(len(rules), weight))
+    return _Rows(scores.reshape(len(rules), len(task.concepts)), labels, np.full(len(rules), weight))
 
 
 def _with_plain_rules(task: Task, rows: _Rows, book: list[Rule]) -> list[Rule]:
     """A concept that is seldom found alone still decides when it is, unless the data speaks against that."""
-    commonest_first = sorted(plain_rules(task), key=lambda rule: -holds_on(rule, rows.truths, task).sum())
+    commonest_first = sorted(plain_rules(task), key=lambda rule: -holds_on(rule, rows.scores, task).sum())
     for rule in commonest_first:
         alone = {name: float(name in rule.literals) for name in task.concepts}
         if len(book) >= most_rules(task) or any(earlier.holds(alone) for earlier in book):
             continue
-        left = holds_on(rule, rows.truths, task) & (_given(task, rows.truths, book) < 0)
+        left = holds_on(rule, rows.scores, task) & (_given(task, rows.scores, book) < 0)
         right = (rows.labels[left] == task.labels.index(rule.label)).sum()
         if (right + 2) / (left.sum() + 2) > max(worth_of_no_decision(task), 0.4):
             book = [*book, rule]
@@ -166,7 +176,7 @@ def _with_plain_rules(task: Task, rows: _Rows, book: list[Rule]) -> list[Rule]:
 
 def _silence_is_stranded(task: Task, rows: _Rows, book: Sequence[Rule]) -> bool:
     """Whether rules reach under half the texts of the label that texts with no concept mostly have."""
-    silent = rows.labels[~rows.truths.any(axis=1)]
+    silent = rows.labels[~(rows.scores > TRUE_ABOVE).any(axis=1)]
     if not len(silent) or task.labels[label := np.bincount(silent).argmax()] == task.none_of_these:
         return False
     return bool(_has_own_rule(task, rows, book)[rows.labels == label].mean() < 0.5)
@@ -175,17 +185,17 @@ def _silence_is_stranded(task: Task, rows: _Rows, book: Sequence[Rule]) -> bool:
 def _has_own_rule(task: Task, rows: _Rows, book: Sequence[Rule]) -> Array:
     reached = np.zeros(len(rows.labels), dtype=bool)
     for rule in book:
-        reached |= holds_on(rule, rows.truths, task) & (rows.labels == task.labels.index(rule.label))
+        reached |= holds_on(rule, rows.scores, task) & (rows.labels == task.labels.index(rule.label))
     return reached
 
 
-def _given(task: Task, truths: Array, book: Sequence[Rule]) -> Array:
+def _given(task: Task, scores: Array, book: Sequence[Rule]) -> Array:
     """The label of the first rule that holds, or -1."""
-    given = np.full(len(truths), -1)
+    given = np.full(len(scores), -1)
     for rule in reversed(book):
-        given[holds_on(rule, truths, task)] = task.labels.index(rule.label)
+        given[holds_on(rule, scores, task)] = task.labels.index(rule.label)
     return given
 
 
 def _live(book: Sequence[Rule]) -> list[Rule]:
-    return [rule for place, rule in enumerate(book) if can_escape(rule.literals, book[:place])]
+    return [rule for place, rule in enumerate(book) if can_escape(rule, book[:place])]

@@ -1,12 +1,14 @@
 """The rules that may enter a list."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from icem_guard.compute.arrays import Array
-from icem_guard.logic.rules import Rule
+from icem_guard.logic.rules import TRUE_ABOVE, Rule
+from icem_guard.logic.tally import levels, typical_scores
 from icem_guard.logic.task import Task
 
 MOST_LITERALS = 4
@@ -15,30 +17,38 @@ _BEAM = 600
 _NARROWEST_BEAM = 10
 # By how many standard deviations a literal must sharpen the rule that it joins.
 _SHARPER = 1.0
-# What a rule with only negated literals must show: wherever it holds, and on texts with no concept.
-_SILENCE_PRECISION = 0.8
-_SILENT_TEXT_PRECISION = 0.7
-# The bar for both, where a label would otherwise hardly ever be given.
-_LAST_RESORT_PRECISION = 2 / 3
 
-# Literals are numbered: each concept when true, then each concept when false.
+# By their numbers among the literals that a search may use.
 Conjunction = frozenset[int]
 
 
-class Cases(NamedTuple):
-    """Labelled texts, grouped by their true concepts, since no list can tell those apart."""
+class Freedom(NamedTuple):
+    """Which rules a search may use."""
 
-    patterns: Array  # (pattern, concept)
+    grades: tuple[float, ...] = (TRUE_ABOVE,)
+    # What a rule with only negated literals must show: wherever it holds, and on texts with no concept.
+    silence: tuple[float, float] = (0.8, 0.7)
+
+
+# Where a label would otherwise hardly ever be given.
+LAST_RESORT = Freedom(silence=(2 / 3, 2 / 3))
+GRADED = Freedom((0.05, 0.2, TRUE_ABOVE, 0.8, 0.95), (0.0, 0.0))
+
+
+class Cases(NamedTuple):
+    """Labelled texts, grouped by the grades that their scores pass, since no list can tell those apart."""
+
+    patterns: Array  # (pattern, concept), as typical scores
     counts: Array  # (pattern, label)
     weights: Array  # (pattern, label)
 
     @classmethod
-    def of(cls, truths: Array, labels: Array, weights: Array, task: Task) -> "Cases":
-        patterns, which = np.unique(truths, axis=0, return_inverse=True)
+    def of(cls, scores: Array, labels: Array, weights: Array, task: Task, grades: Sequence[float]) -> "Cases":
+        patterns, which = np.unique(levels(scores, grades), axis=0, return_inverse=True)
         cells = np.zeros((2, len(patterns), len(task.labels)), dtype=np.float32)
         np.add.at(cells[0], (which.ravel(), labels), 1)
         np.add.at(cells[1], (which.ravel(), labels), weights)
-        return cls(patterns, *cells)
+        return cls(typical_scores(grades)[patterns], *cells)
 
 
 def plain_rules(task: Task) -> list[Rule]:
@@ -47,45 +57,51 @@ def plain_rules(task: Task) -> list[Rule]:
     return [Rule(literals={name: True}, label=label) for name, label in supported.items() if label]
 
 
-def candidate_rules(task: Task, cases: Cases, fewest: int, last_resort: bool = False) -> list[Rule]:
-    """Each is right on at least `fewest` texts, or is plain. `last_resort` lowers the bar for silence."""
-    names, size = list(task.concepts), len(task.concepts)
-    met = np.concatenate([cases.patterns, ~cases.patterns], axis=1).astype(np.float32)  # (pattern, literal)
-    plain = plain_rules(task)
+def candidate_rules(task: Task, cases: Cases, fewest: int, freedom: Freedom) -> list[Rule]:
+    """Each is right on at least `fewest` texts, or is plain."""
+    names, plain = list(task.concepts), plain_rules(task)
+    literals = list(product((True, False), freedom.grades, range(len(names))))
+    values, grades, columns = map(np.array, zip(*literals, strict=True))
+    met = ((cases.patterns[:, columns] > grades) == values).astype(np.float32)  # (pattern, literal)
     supported = {name: rule.label for rule in plain for name in rule.literals}
+
+    def rule(found: Conjunction, label: str) -> Rule:
+        cited = [(names[column], value, grade) for value, grade, column in map(literals.__getitem__, found)]
+        cited.sort(key=lambda literal: (not literal[1], names.index(literal[0])))
+        thresholds = {name: grade for name, _, grade in cited if grade != TRUE_ABOVE}
+        return Rule(literals={name: value for name, value, _ in cited}, label=label, thresholds=thresholds)
+
     rules = []
     for index, label in enumerate(task.labels):
-        own = np.array([supported.get(name) == label for name in names])
-        opposed = np.array([name in supported for name in names]) & ~own
-        growth = _Growth(met, cases.counts[:, index], cases.counts.sum(axis=1), fewest, len(task.labels))
+        own = np.array([supported.get(name) == label for name in names])[columns]
+        opposed = np.array([name in supported for name in names])[columns] & ~own
+        growth = _Growth(
+            met, columns, cases.counts[:, index], cases.counts.sum(axis=1), fewest, len(task.labels)
+        )
         # A true concept may point the other way, as a concession, but only beside one that carries the rule.
-        carriers, negations = np.append(~opposed, np.zeros(size, bool)), np.append(np.zeros(size, bool), ~own)
-        conjunctions = [found for found, _ in growth.grow(carriers, np.append(np.ones(size, bool), ~own))]
-        if label != task.none_of_these and _silence_means(index, cases, last_resort):
-            bar = _LAST_RESORT_PRECISION if last_resort else _SILENCE_PRECISION
-            conjunctions += [found for found, share in growth.grow(negations, negations) if share >= bar]
-        rules += [
-            Rule(literals={names[literal % size]: literal < size for literal in sorted(found)}, label=label)
-            for found in conjunctions
-        ]
-    return rules + [rule for rule in plain if not any(_same(rule, other) for other in rules)]
+        carriers, negations = values & ~opposed, ~values & ~own
+        conjunctions = [found for found, _ in growth.grow(carriers, values | negations)]
+        if label != task.none_of_these and _silence_means(index, cases, freedom.silence[1]):
+            conjunctions += [
+                found for found, share in growth.grow(negations, negations) if share >= freedom.silence[0]
+            ]
+        rules += [rule(found, label) for found in conjunctions]
+    return list(dict.fromkeys(rules + plain))
 
 
-def _same(rule: Rule, other: Rule) -> bool:
-    return rule.label == other.label and rule.literals == other.literals
-
-
-def _silence_means(label: int, cases: Cases, last_resort: bool) -> bool:
+def _silence_means(label: int, cases: Cases, bar: float) -> bool:
     """A rule with only negated literals also holds on texts that say nothing, and there it decides alone."""
-    silent = cases.counts[~cases.patterns.any(axis=1)].sum(axis=0)
-    bar = _LAST_RESORT_PRECISION if last_resort else _SILENT_TEXT_PRECISION
+    silent = cases.counts[~(cases.patterns > TRUE_ABOVE).any(axis=1)].sum(axis=0)
     return bool(silent[label] >= max(2, bar * silent.sum()))
 
 
 class _Growth:
     """A beam search for one label's conjunctions."""
 
-    def __init__(self, met: Array, right: Array, texts: Array, fewest: int, labels: int) -> None:
+    def __init__(
+        self, met: Array, columns: Array, right: Array, texts: Array, fewest: int, labels: int
+    ) -> None:
+        self._columns = columns
         self._met, self._right, self._texts, self._fewest = met, right, texts, fewest
         self._width = max(_BEAM // labels, _NARROWEST_BEAM)
 
@@ -100,6 +116,8 @@ class _Growth:
                 parent_right, parent_texts = (
                     holds @ counts[:, None] for counts in (self._right, self._texts)
                 )
+                # A rule cites a concept once.
+                eligible &= [~np.isin(self._columns, self._columns[list(parent)]) for parent in frontier]
                 eligible &= _surprise(right, texts, parent_right, parent_texts) >= _SHARPER
             telling = _surprise(right, texts, self._right.sum(), self._texts.sum())
             grown: dict[Conjunction, float] = {}

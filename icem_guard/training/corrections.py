@@ -15,7 +15,6 @@ from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import Network, Parts, Weights, grouped, text_marks
 from icem_guard.logic.readings import Reading
-from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.nn.concepts import ConceptLayer, summed_concept_loss
 from icem_guard.nn.head_network import HeadNetwork
 from icem_guard.nn.layers import torch_layers
@@ -87,7 +86,7 @@ def learn_corrections(
     # The earlier scores describe the earlier weights.
     parts = replace(parts, weights=weights).updated(scores={}, intervals={}, unscored=None)
     if head.kind.has_book:
-        parts = parts.updated(book=mend_book(parts, reading.scores > TRUE_ABOVE, rows.labels))
+        parts = parts.updated(book=mend_book(parts, reading.scores, rows.labels))
     if validation is None:
         return parts
     held_out = prepared(validation)

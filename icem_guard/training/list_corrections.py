@@ -61,7 +61,7 @@ def correct_list(
         admitted = _admitting(parts, reader, corrections.subset(turned_away).texts, progress)
         parts = replace(parts, weights={**weights, **admitted})
     if (labels >= 0).any():
-        parts = parts.updated(book=mend_book(parts, reading.scores > TRUE_ABOVE, labels))
+        parts = parts.updated(book=mend_book(parts, reading.scores, labels))
     if validation is None:
         return parts
     assert parts.manifest.network is not None

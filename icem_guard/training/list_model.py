@@ -12,8 +12,18 @@ from sklearn.linear_model import LogisticRegression
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.logic.calibration import Scaling, fit_concept_scaling
-from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts, Weights, grouped, text_marks
+from icem_guard.logic.parts import (
+    GRADED_VERSION,
+    EncoderSpec,
+    Manifest,
+    Network,
+    Parts,
+    Weights,
+    grouped,
+    text_marks,
+)
 from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.tally import grades_of
 from icem_guard.logic.task import Task
 from icem_guard.reading.cutting import Cutter
 from icem_guard.reading.encoders import load_encoder
@@ -115,13 +125,14 @@ class ListMaker:
                 own.windows_of(~self._refused), np.concatenate(others), neutral.vectors
             )
             general = subjects.general_concepts(list(task.concepts), scaling.scores(neutral.logits))
-        truths = (self.examples.concepts if annotated else scaling.scores(own.logits)) > TRUE_ABOVE
+        scores = np.nan_to_num(self.examples.concepts) if annotated else scaling.scores(own.logits)
         book = []
         if (labelled := labels >= 0).any():
             row_weights = label_weights(labels[labelled], len(task.labels))[labels]
-            book = learn_list(task, truths, labels, row_weights, general=general, seed=self.settings.seed)
+            book = learn_list(task, scores, labels, row_weights, general=general, seed=self.settings.seed)
         concepts = described.concepts if annotated else scaling
-        return Parts(task, parts.manifest, weights).updated(concepts=concepts, general=general, book=book)
+        parts = Parts(task, parts.manifest, weights).updated(concepts=concepts, general=general, book=book)
+        return parts.updated(format_version=GRADED_VERSION) if len(grades_of(book)) > 1 else parts
 
     def _quantised(self, parts: Parts, spec: EncoderSpec) -> Parts:
         """A frozen encoder stays as it is, so all models on it share one graph and its cached vectors."""

@@ -19,8 +19,9 @@ from icem_guard.training.candidates import Cases
 _IMPRECISE = 0.04
 _GENERAL = 0.04
 _SILENT = 0.06
-# A further literal costs this share of a rule.
+# A further literal, and a grade, cost these shares of a rule.
 _LITERAL = 0.6
+_GRADE = 0.6
 _SETTLED = 1e-4
 
 # Rules by their number among the candidates.
@@ -41,7 +42,9 @@ class ListSearch:
         self._holds = np.array([holds_on(rule, cases.patterns, task) for rule in rules], dtype=bool)
         self._holds = self._holds.reshape(len(rules), len(cases.patterns))
         self._concludes = np.array([task.labels.index(rule.label) for rule in rules], dtype=int)
-        self._sizes = np.array([1 + _LITERAL * (len(rule.literals) - 1) for rule in rules])
+        self._sizes = np.array(
+            [1 + _LITERAL * (len(rule.literals) - 1) + _GRADE * len(rule.thresholds) for rule in rules]
+        )
         self._weights, self._totals = cases.weights.astype(float), cases.weights.sum(axis=1, dtype=float)
         self._undecided = worth_of_no_decision(task) * self._totals
         if task.none_of_these:

@@ -32,10 +32,7 @@ from icem_guard.training.teaching.teacher import Teacher
 
 logger = logging.getLogger(__name__)
 
-# Below this, the rows that were kept aside for the score are too many to do without.
-_ROWS_TO_SPARE = 500
 _ENGLISH_ENOUGH = 0.9
-_RECORD = ("tally", "scores", "intervals", "unscored")
 
 
 @dataclass
@@ -63,12 +60,6 @@ class Training:
             (data, validation) if validation else rows.set_aside(task, data, bool(pool), self.settings.seed)
         )
         parts = self._scored(self._fit(rest, pool, regime), kept_aside)
-        if validation is None and len(rest) < len(data) < _ROWS_TO_SPARE and not pool:
-            logger.info(
-                "The scores are of a model that never saw %d of the rows. Now it learns from all.",
-                len(kept_aside),
-            )
-            parts = _with_record_of(parts, self._fit(data, pool, regime))
         return parts, self._annotator if regime == "self-supervised" else None
 
     @cached_property
@@ -124,9 +115,3 @@ class Training:
         labels = label_indices(self.task, kept_aside)
         log_gaps(parts, head, kept_aside.texts, reading, labels)
         return with_record(parts, head, reading, labels, kept_aside.concepts)
-
-
-def _with_record_of(scored: Parts, parts: Parts) -> Parts:
-    assert scored.manifest.network is not None and parts.manifest.network is not None
-    network = parts.manifest.network.model_copy(update={"confidence": scored.manifest.network.confidence})
-    return parts.updated(network=network, **{name: getattr(scored.manifest, name) for name in _RECORD})

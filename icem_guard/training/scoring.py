@@ -14,7 +14,7 @@ from icem_guard.logic.parts import Network, Parts
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.tally import count_patterns
+from icem_guard.logic.tally import count_patterns, grades_of
 from icem_guard.logic.task import Task
 from icem_guard.logic.wording import printable
 
@@ -74,7 +74,8 @@ def log_gaps(
 
 
 def _with_tally(parts: Parts, reading: Reading, labels: Array) -> Parts:
-    return parts.updated(tally=count_patterns(reading.scores > TRUE_ABOVE, labels, parts.task))
+    grades = grades_of(parts.manifest.book)
+    return parts.updated(tally=count_patterns(reading.scores, labels, parts.task, grades), grades=grades)
 
 
 def _with_confidence(parts: Parts, head: Chooser, reading: Reading, labels: Array) -> Parts:
@@ -104,6 +105,7 @@ def _label_scores(decider: Decider, reading: Reading, labels: Array) -> Measured
         "accuracy": _share(given == labels),
         "macro_f1": _f1(labels[:, None] == present, given[:, None] == present),
         "undecided": ((given < 0).mean(), None),
+        "commonest_label": (np.bincount(labels).max() / len(labels), None),
         "contested": (float(np.mean([bool(prediction.rivals) for prediction in predictions])), None),
     }
     if (reading.black_box >= 0).any():

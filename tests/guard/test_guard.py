@@ -316,3 +316,14 @@ def test_a_check_does_not_wait_for_another_threads(tmp_path, monkeypatch):
         finally:
             may_end.set()
         assert labels(slow.result()) == ["delay"]
+
+
+def test_a_rule_may_grade_a_concept(load):
+    guard = load("""
+        concepts: {promises_refund: {of: reply, model: support}, trusted: {given: true}}
+        rules:
+          - {rule: promises_refund > 0.9 & trusted < 0.2 => sure, on: reply, block: }
+          - {rule: promises_refund > 0.9999 => surer, on: reply, block: }""")
+    rulings = [guard.check([agent(PROMISE)], {"trusted": score}) for score in (0.1, 0.3)]
+    assert list(map(labels, rulings)) == [["sure"], []]
+    assert rulings[0].findings[0].reason.startswith("If it is clear that the agent commits")

@@ -65,7 +65,7 @@ def test_any_list_is_short_and_sensible_and_every_rule_can_fire(seed, size, rows
         }
         assert not against or against < {name for name, value in rule.literals.items() if value}
         assert len(rule.literals) <= 4
-        assert can_escape(rule.literals, book[:place])
+        assert can_escape(rule, book[:place])
 
 
 @pytest.mark.slow
@@ -157,3 +157,11 @@ def test_a_rare_label_is_held_out_too_and_gets_a_threshold_that_finds_it():
     logits = np.stack([np.zeros(1000), np.where(np.arange(1000) < 60, -0.7, -6.0)], axis=1)
     scaling = fit_label_scaling(logits, labels, np.ones(2))
     assert (logits * scaling.scale + scaling.shift).argmax(axis=1).sum() == 60
+
+
+def test_a_grade_is_taken_only_where_it_pays():
+    random = np.random.default_rng(0)
+    scores, noise = random.random((1500, 2)), random.random(1500) < 0.1
+    graded = book_for(scores, (scores[:, 0] > 0.8) ^ noise)
+    assert rules("c0 > 0.8 => yes")[0] in graded or rules("c0 < 0.8 => no")[0] in graded
+    assert not any(rule.thresholds for rule in book_for(scores, (scores[:, 0] > 0.5) ^ noise))

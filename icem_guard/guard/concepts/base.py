@@ -178,8 +178,8 @@ def value_in(scene: Scene, name: str, concept: Concept, use: Use) -> Value:
         found: Value = scene.values[name, use]
         return found
     if (score := scene.given.scores.get(name)) is not None:
-        found = Value(score > TRUE_ABOVE, score)
-    elif kept := scene.given.remembered.get(lasting_name(name, use.permission)):
+        found = Value(score > use.line, score)
+    elif use.line <= TRUE_ABOVE and (kept := scene.given.remembered.get(lasting_name(name, use.permission))):
         found = Value(True, 1.0, reason=kept["finding"] if isinstance(kept, dict) else "", kept=kept)
     elif scene.history.is_partial and not concept.is_settled_by(scene):
         found = unknown("the earlier messages were not given")

@@ -114,8 +114,10 @@ def _members(concept: AnyOf, concepts: Mapping[str, Concept], around: list[str])
 def _rule(written: WrittenRule, concepts: Mapping[str, Concept], line: int) -> GuardRule:
     with blamed_on("rule"):
         typed, where = Rule.parse(written.rule), f'in rule "{written.rule.strip()}"'
-        literals = {match_name(name, concepts, "concept", where): v for name, v in typed.literals.items()}
-    rule, fires = Rule(literals=literals, label=typed.label), written.unknown == "fire"
+        names = {name: match_name(name, concepts, "concept", where) for name in typed.literals}
+    literals = {names[name]: value for name, value in typed.literals.items()}
+    thresholds = {names[name]: threshold for name, threshold in typed.thresholds.items()}
+    rule, fires = Rule(literals=literals, label=typed.label, thresholds=thresholds), written.unknown == "fire"
     return GuardRule(rule, written.on, written.action, fires, written.description, written.shadow, line)
 
 

@@ -17,7 +17,7 @@ from icem_guard.guard.ruling.phrases import phrase
 from icem_guard.guard.ruling.redaction import Edit, clipped, edited, merged, redacted_call, redacted_text
 from icem_guard.guard.ruling.results import Evidence, Finding, Ruling
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.wording import spoken
+from icem_guard.logic.wording import graded, spoken
 
 # A model that was told to try again tends to say the same thing in other words.
 TRUE_ABOVE_AFTER_RETRY = 0.1
@@ -45,14 +45,14 @@ class Judgement:
         self._suspect = {name for rule in retried for name in definition.replaced_by(rule)}
         self._hidden: dict[tuple[str, str], list[Edit]] = {}
 
-    def value(self, name: str, negated: bool = False) -> Value:
+    def value(self, name: str, negated: bool = False, line: float = TRUE_ABOVE) -> Value:
         concept = self.definition.concepts[name]
-        is_suspect = (
-            self._suspect and not negated and self._suspect & {name, *getattr(concept, "members", ())}
-        )
-        return value_in(
-            self.scene, name, concept, Use(negated, TRUE_ABOVE_AFTER_RETRY if is_suspect else TRUE_ABOVE)
-        )
+        if self._suspect and not negated and self._suspect & {name, *getattr(concept, "members", ())}:
+            line = min(line, TRUE_ABOVE_AFTER_RETRY)
+        return value_in(self.scene, name, concept, Use(negated, line))
+
+    def literal(self, fired: GuardRule, name: str) -> Value:
+        return self.value(name, not fired.rule.literals[name], fired.rule.line(name))
 
     @_UnlockedProperty
     def fired(self) -> list[GuardRule]:
@@ -100,9 +100,7 @@ class Judgement:
 
     def facts(self, rule: GuardRule) -> str:
         """The values behind a finding, for the agent to mend its call by."""
-        clues = [
-            clue for name, true in rule.rule.literals.items() for clue in self.value(name, not true).clues()
-        ]
+        clues = [clue for name in rule.rule.literals for clue in self.literal(rule, name).clues()]
         told = [self._evidence(clue).text for clue in clues if isinstance(clue, Fact) and not clue.private]
         # A tool's bare name says nothing that the agent does not know.
         said = "; ".join(text for text in dict.fromkeys(told) if " " in text)
@@ -111,7 +109,7 @@ class Judgement:
     def _holds(self, rule: GuardRule) -> bool:
         literals, costs, given = rule.rule.literals, self.definition.costs, self.scene.given.scores
         for name in sorted(literals, key=lambda name: name not in given and costs[name]):
-            truth = self.value(name, not literals[name]).truth
+            truth = self.literal(rule, name).truth
             if truth != literals[name] and not (truth is None and rule.fires_on_unknown):
                 return False
         return True
@@ -142,14 +140,15 @@ class Judgement:
             Edit(*clue.span, rule.action.replacement)
             for rule in rules
             if isinstance(rule.action, Redact)
-            for name in self.definition.replaced_by(rule)
-            for clue in self.value(name).clues()
+            for cited, true in rule.rule.literals.items()
+            for name in (getattr(self.definition.concepts[cited], "members", [cited]) if true else ())
+            for clue in self.value(name, False, rule.rule.line(cited)).clues()
             if isinstance(clue, Quote) and clue.part is self.scene.judged
         )
 
     def _finding(self, fired: GuardRule) -> Finding:
         rule, judged = fired.rule, self.scene.judged
-        values = {name: self.value(name, not true) for name, true in rule.literals.items()}
+        values = {name: self.literal(fired, name) for name in rule.literals}
         unknown = {
             name: self._scrubbed(value.why_unknown) for name, value in values.items() if value.truth is None
         }
@@ -179,7 +178,12 @@ class Judgement:
 
     def _in_words(self, fired: GuardRule) -> str:
         concepts, rule = self.definition.concepts, fired.rule
-        conditions = " and ".join(concepts[name].words(truth) for name, truth in rule.literals.items())
+        conditions = " and ".join(
+            graded(concepts[name].words(True), truth, rule.thresholds[name])
+            if name in rule.thresholds
+            else concepts[name].words(truth)
+            for name, truth in rule.literals.items()
+        )
         words = phrase("rule_in_words", conditions=conditions, label=spoken(rule.label))
         return phrase("by_rule", words=words, rule=rule)
 
