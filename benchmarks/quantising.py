@@ -15,7 +15,7 @@ from icem_guard.compute.devices import pad
 from icem_guard.compute.graphs import torch_graph
 from icem_guard.compute.hub import fetch
 from icem_guard.reading.encoders.sentence import merged_module
-from icem_guard.reading.sentence_reader import SentenceReader
+from icem_guard.reading.reader import Reader
 from icem_guard.tables.labelled import read_examples
 
 
@@ -27,7 +27,7 @@ def unrounded(model: ICEM, precision: torch.dtype) -> ICEM:
     graph = torch_graph(
         merged_module(fetch(spec.source, spec.revision), parts.group("adapter")).to(precision), "cpu"
     )
-    reader = SentenceReader(parts, None, encoder._replace(run=lambda batch: graph(*pad(batch))))
+    reader = Reader(parts, None, encoder._replace(run=lambda batch: graph(*pad(batch))))
     return ICEM(parts, reader, model.decider, "cpu")
 
 

@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from icem_guard import ICEM, Prediction, Rule
+from icem_guard.logic.results import Span
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.tables.cells import cell_text
 from icem_guard.tables.sources import open_table
@@ -20,39 +21,30 @@ ASPECTS = {"bad_portions"} | {
     for aspect in ("food", "ambiance", "service", "noise", "price")
 }
 
-# Unlike a Rule, it may have no literal left, and then it holds on every text.
-Clause = tuple[Mapping[str, bool], str]
-
 
 def rules_that_need_an_aspect(book: Sequence[Rule], readings: Sequence[Mapping[str, float]]) -> set[Rule]:
     """Those with a true aspect whose removal from the rule changes the label of one of these texts."""
 
-    def labels(clauses: Sequence[Clause]) -> list[str | None]:
-        truths = ({(name, score > TRUE_ABOVE) for name, score in found.items()} for found in readings)
-        return [
-            next((label for literals, label in clauses if literals.items() <= true), None) for true in truths
-        ]
+    def label(found: Mapping[str, float], without: tuple[Rule, str] | None = None) -> str | None:
+        met = (
+            rule
+            for rule in book
+            if rule.holds({**found, without[1]: 1} if without and without[0] == rule else found)
+        )
+        return next((rule.label for rule in met), None)
 
-    whole: list[Clause] = [(rule.literals, rule.label) for rule in book]
-    before, needing = labels(whole), set()
-    for place, rule in enumerate(book):
-        for aspect in (name for name, value in rule.literals.items() if value and name in ASPECTS):
-            rest = {name: value for name, value in rule.literals.items() if name != aspect}
-            if labels([*whole[:place], (rest, rule.label), *whole[place + 1 :]]) != before:
-                needing.add(rule)
-    return needing
+    return {
+        rule
+        for rule in book
+        for name, value in rule.literals.items()
+        if value and name in ASPECTS and any(label(found, (rule, name)) != label(found) for found in readings)
+    }
 
 
 def print_reasons(model: ICEM, tested: Sequence[Prediction], validation: Sequence[Prediction]) -> None:
     book = [entry.rule for entry in model.rules()]
     print(f"Rules: {len(book)}, of at most {max(len(rule.literals) for rule in book)} literals")
     decided = [made for made in tested if made.label]
-    outcomes: dict[frozenset[str], list[Rule | None]] = {}
-    for made in decided:
-        true = frozenset(name for name, score in made.concepts.items() if score > TRUE_ABOVE)
-        outcomes.setdefault(true, []).append(made.rule)
-    alike = sum(len(rules) for rules in outcomes.values() if len(set(rules)) == 1)
-    print(f"The same true concepts get the same rule and label: {alike} of {len(decided)}")
     needing = rules_that_need_an_aspect(book, [made.concepts for made in validation if made.label])
     citing = sum(made.rule in needing for made in decided)
     print(f"The rule cites a true aspect that it needs: {citing} of {len(decided)}", flush=True)
@@ -74,14 +66,23 @@ def main(
         undecided = sum(prediction.label is None for prediction in model.predict(others))
         print(f"No decision on {name}: {undecided} of {len(others)}", flush=True)
     reviews = texts("cebab")
-    deletions = [
-        (name, review[:start] + review[end:], (end - start) / len(review))
-        for review, prediction in zip(reviews, model.predict(reviews, evidence=True), strict=True)
-        for name, (start, end) in (prediction.evidence or {}).items()
+    rests = [
+        (name, _without(review, [span for owner, span in made.spans() if owner == name]), review)
+        for review, made in zip(reviews, model.predict(reviews, evidence=True), strict=True)
+        for name, score in made.concepts.items()
+        if score > TRUE_ABOVE
     ]
-    turned = sum(not rest.strip() or model.predict(rest).concepts[name] <= 0.5 for name, rest, _ in deletions)
-    print(f"Deleting the evidence makes its concept false: {turned} of {len(deletions)}")
-    print(f"A span's mean share of its review: {sum(share for *_, share in deletions) / len(deletions):.0%}")
+    emptied = sum(not any(map(str.isalnum, rest)) for _, rest, _ in rests)
+    turned = sum(
+        not rest.strip() or model.predict(rest).concepts[name] <= TRUE_ABOVE for name, rest, _ in rests
+    )
+    share = sum(1 - len(rest) / len(review) for _, rest, review in rests) / len(rests)
+    print(f"Deleting the evidence makes its concept false: {turned} of {len(rests)}")
+    print(f"It is {share:.0%} of a review on average, and all of it in {emptied}")
+
+
+def _without(text: str, spans: Sequence[Span]) -> str:
+    return "".join(each for at, each in enumerate(text) if not any(start <= at < end for start, end in spans))
 
 
 if __name__ == "__main__":

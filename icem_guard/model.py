@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
@@ -24,14 +23,15 @@ from icem_guard.logic.results import BookEntry, Counterfactual, Prediction
 from icem_guard.logic.task import Task
 from icem_guard.logic.texts import check_text
 from icem_guard.nn.heads import DEFAULT_HEAD, HeadName
+from icem_guard.nn.heads.base import Head
 from icem_guard.reading.added import Overlay, policy_annotator
 from icem_guard.reading.annotators import Annotator, load_annotator, reads_only_english
 from icem_guard.reading.annotators.thresholds import scaling_from_examples
 from icem_guard.reading.encoders import DEFAULT_ENCODER
-from icem_guard.reading.loading import load_networks
-from icem_guard.reading.reader import Reader, with_spans
+from icem_guard.reading.reader import Reader
 from icem_guard.saved.export import can_export
 from icem_guard.saved.folders import export_in, read_model, write_model
+from icem_guard.saved.loading import load_networks
 from icem_guard.saved.local_models import check_local_encoder, with_encoder_at
 from icem_guard.saved.locations import locate
 from icem_guard.tables.labelled import DataSource, Examples, PoolSource, read_examples, read_pool
@@ -287,13 +287,20 @@ class ICEM:
     ) -> "ICEM":
         """A new model that has continued training on corrected rows. It keeps this one's policy."""
         require_full("Training")
-        examples = self._trainable(corrections)
-        held_out = None if validation is None else self._trainable(validation)
-        from icem_guard.training.corrections import learn_corrections
+        if not isinstance(head := self.decider.head, Head):
+            raise ICEMError(
+                "This model was never trained, so it cannot continue. Edit its policy, or train one."
+            )
+        rows, annotator = read_examples(corrections, self.task), self.overlay.annotator
+        held_out = None if validation is None else read_examples(validation, self.task)
+        from icem_guard.training.corrections import Correcting, with_examples
 
+        policy = with_examples(self.policy, rows)
         with bars_or(progress) as report:
-            parts = learn_corrections(self._parts, self.reader, examples, held_out, seed, report)
-        return self._assemble(parts, self.overlay.annotator, self.policy, self._device)
+            learned = Correcting(self.reader, head, policy, annotator, rows, report).learn(held_out, seed)
+        reader = type(self.reader)(learned, self.reader.annotator, self.reader.encoder)
+        decider = Decider(learned, type(head)(learned), policy)
+        return type(self)(learned, reader, decider, self._device, self._export, annotator)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Write the model and its policy. Only a folder that is itself a saved model is replaced."""
@@ -336,18 +343,10 @@ class ICEM:
         return f"ICEM(task={self.task.name!r}, head={self.head!r}, fingerprint={self.fingerprint!r})"
 
     def _predict(self, texts: list[str], settings: Array, evidence: bool) -> list[Prediction]:
-        own, spans = self.reader.read_with_evidence(texts) if evidence else (self.reader.read(texts), [])
+        own, encoded = self.reader.read_encoded(texts)
         reading = self.overlay.shifted(self.overlay.extended(texts, own))
-        predictions = self.decider.decide(reading.with_concepts(settings))
-        if evidence:
-            predictions = list(map(with_spans, predictions, spans))
-            return list(map(self.overlay.with_evidence, texts, reading.scores, predictions))
-        return predictions
-
-    def _trainable(self, source: DataSource) -> Examples:
-        """No network reads a concept that the policy adds, so its column teaches nothing."""
-        examples = read_examples(source, self.task)
-        return replace(examples, concepts=examples.concepts[:, : len(self._parts.task.concepts)])
+        made = self.decider.decide(reading.with_concepts(settings))
+        return self.overlay.with_evidence(texts, reading.scores, made, encoded) if evidence else made
 
 
 ModelSource: TypeAlias = ICEM | str | PathLike[str]

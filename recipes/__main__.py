@@ -1,6 +1,7 @@
 """Trains the shipped `restaurant` and `support` again, in place: python -m recipes DATA [NAME ...]"""
 
 import argparse
+import csv
 import logging
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,51 +10,41 @@ from pathlib import Path
 import numpy as np
 
 from icem_guard import ICEM, Policy, Task
-from icem_guard.compute.devices import choose_device
-from icem_guard.compute.progress import Bars
-from icem_guard.logic.parts import Parts
+from icem_guard.logic.parts import Parts, text_marks
 from icem_guard.logic.scores import score_lines
-from icem_guard.reading.annotators import load_annotator
-from icem_guard.reading.loading import load_networks
 from icem_guard.saved.folders import write_model
+from icem_guard.saved.loading import load_networks
 from icem_guard.tables.labelled import Examples, read_examples
-from icem_guard.training.rows import with_task_examples
 from icem_guard.training.scoring import with_record
-from icem_guard.training.settings import Settings
 from icem_guard.training.splits import label_indices
-from icem_guard.training.teaching.teacher import Teacher
 
 ROOT = Path(__file__).parents[1]
 
 
 def restaurant(data: Path) -> Parts:
-    """The written rows have every concept. They tune the annotator, which fills in those that CEBaB lacks."""
     task, written = Task.load(ROOT / "models/restaurant"), ROOT / "recipes/restaurant"
     rows = Examples.joined(
-        read_examples(data / "cebab/train.csv", task),
+        with_further_concepts(
+            task, read_examples(data / "cebab/train.csv", task), written / "cebab_concepts.csv"
+        ),
         read_examples(written / "train.csv", task),
         read_examples(written / "no_verdict.csv", task.model_copy(update={"labels": ()})),
     )
     validation = Examples.joined(
         *(read_examples(at / "validation.csv", task) for at in (data / "cebab", written))
     )
-    teacher = Teacher(
-        task, with_task_examples(task, rows), load_annotator(), Settings(), choose_device(), Bars()
-    )
-    taught = with_verdicts(task, teacher.teach().subset(np.arange(len(rows))))
-    trained = ICEM.train(
-        task, taught, validation=with_verdicts(task, validation), regime="supervised", epochs=4
-    )
-    return trained.decider.parts
+    return ICEM.train(task, rows, validation=validation, regime="supervised", epochs=4).decider.parts
 
 
-def with_verdicts(task: Task, rows: Examples) -> Examples:
-    """The overall concepts follow the label, stated or implied, so they catch what names no known aspect."""
-    concepts, labels = rows.concepts.copy(), label_indices(task, rows)
-    labelled, names = labels >= 0, list(task.concepts)
-    for name, label in (("good_overall", "positive"), ("bad_overall", "negative")):
-        concepts[labelled, names.index(name)] = labels[labelled] == task.labels.index(label)
-    return replace(rows, concepts=concepts)
+def with_further_concepts(task: Task, reviews: Examples, path: Path) -> Examples:
+    """Fills the columns that CEBaB lacks. The file names the true concepts of each review that has any."""
+    with path.open(encoding="utf-8") as file:
+        true = {int(row["hash"]): row["true"].split() for row in csv.DictReader(file)}
+    further = [
+        [name in true.get(mark, ()) for name in task.concepts] for mark in text_marks(reviews.texts).tolist()
+    ]
+    lacking = np.isnan(reviews.concepts).all(axis=0)
+    return replace(reviews, concepts=np.where(lacking, further, reviews.concepts))
 
 
 def support(_: Path) -> Parts:

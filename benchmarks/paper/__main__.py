@@ -44,7 +44,6 @@ def _run(name: str, options: Namespace) -> None:
     setup = Setup(
         encoder=options.encoder or SOURCES[name].model,
         frozen=options.frozen,
-        tuned_from=options.tuned_from,
         epochs=options.epochs,
         annotator=options.annotator or SOURCES[name].model,
         annotate=options.annotate,
@@ -84,20 +83,19 @@ def _parser() -> ArgumentParser:
     add("--encoder", help="in place of each data set's own")
     tuning = parser.add_mutually_exclusive_group().add_argument
     tuning("--frozen", action="store_true", help="do not tune the encoder")
-    tuning("--tuned-from", metavar="MODEL", help="take the tuned encoder of this saved model")
     tuning("--epochs", type=_positive, help="of tuning")
     add("--annotator", help="in place of each data set's own")
     add(
         "--annotate",
         type=_positive,
         metavar="ROWS",
-        help="annotate only this many training and validation rows",
+        help="annotate only this many training rows",
     )
     add(
         "--annotate-test",
         type=_positive,
         metavar="ROWS",
-        help="test self-supervised models on only this many",
+        help="validate and test self-supervised models on only this many",
     )
     add("--device", help="for the encoder and the annotator")
     return parser

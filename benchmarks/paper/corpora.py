@@ -51,6 +51,9 @@ class Corpus:
     def has_concept_labels(self) -> bool:
         return not np.isnan(self.examples.concepts).all()
 
+    def subset(self, rows: Array) -> "Corpus":
+        return Corpus(self.task, self.examples.subset(rows), self.split[rows])
+
     def sample(self, among: Array, size: int | None, seed: int = 0) -> Array:
         """A mask of `size` of the rows that `among` marks, in the labels' proportions. None takes all."""
         rows = np.flatnonzero(among)

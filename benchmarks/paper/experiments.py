@@ -1,6 +1,5 @@
 """Runs one data set's trials. Each fit's figures are kept on disk, so a stopped run goes on where it was."""
 
-import hashlib
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -9,28 +8,19 @@ from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from tqdm import tqdm
 
-from benchmarks.paper.baselines import bottlenecks, end_to_end
+from benchmarks.paper.baselines import bottlenecks, concept_embedding_model, end_to_end
 from benchmarks.paper.corpora import TEST, TRAIN, VALIDATION, Corpus
-from benchmarks.paper.embeddings import fixed, tuned
-from benchmarks.paper.icems import concept_embedding_model, icem
+from benchmarks.paper.icems import icem
 from benchmarks.paper.measures import measure
-from benchmarks.paper.trials import Outcome, Trial
-from icem_guard import ICEMError
-from icem_guard.compute.arrays import Array
+from benchmarks.paper.trials import Outcome, Trial, trial_of
 from icem_guard.compute.caches import digest
 from icem_guard.compute.files import replacing
 from icem_guard.compute.progress import Bars
-from icem_guard.logic.parts import Weights
-from icem_guard.logic.task import statements_of
-from icem_guard.reading.annotators import load_annotator
-from icem_guard.reading.annotators.cache import annotate
-from icem_guard.reading.cleaning import as_seen
-from icem_guard.saved.folders import read_model
-from icem_guard.saved.locations import locate
+from icem_guard.logic.parts import Regime
+from icem_guard.nn.heads import HEADS
+from icem_guard.training.pipeline import Training
 from icem_guard.training.settings import Settings
-from icem_guard.training.teaching.teacher import Teacher
 
 # "efficiency" is Figure 2: supervised training with fewer concept labels.
 Experiment: TypeAlias = Literal["supervised", "generative", "self-supervised", "efficiency"]
@@ -38,16 +28,12 @@ Fit: TypeAlias = Callable[[Trial, int], dict[str, Outcome]]
 Record: TypeAlias = dict[str, Any]
 
 _LABELLED_ROWS = (30, 100, 300, 1_000)
-_ICEMS: dict[str, Fit] = {
-    "rule": partial(icem, "rule"),
-    "linear": partial(icem, "linear"),
-    "rulebook": partial(icem, "rulebook"),
-}
-_FITS: dict[Experiment, dict[str, Fit]] = {
-    "supervised": {"e2e": end_to_end, "cbm": bottlenecks, **_ICEMS},
-    "generative": {"e2e": end_to_end, "cbm": bottlenecks, **_ICEMS},
-    "self-supervised": {"e2e": end_to_end, **_ICEMS},
-    "efficiency": {"cbm": bottlenecks, "cem": concept_embedding_model},
+_NAMES = {"rule": "R-ICEM", "linear": "L-ICEM", "rulebook": "Rulebook"}
+_FITS: dict[str, Fit] = {
+    "e2e": end_to_end,
+    "cbm": bottlenecks,
+    "cem": concept_embedding_model,
+    **{head: partial(icem, name, HEADS[head]) for head, name in _NAMES.items()},
 }
 
 
@@ -55,7 +41,6 @@ _FITS: dict[Experiment, dict[str, Fit]] = {
 class Setup:
     encoder: str
     frozen: bool
-    tuned_from: str | None
     epochs: int | None
     annotator: str
     annotate: int | None
@@ -68,20 +53,16 @@ class Setup:
 def run_experiment(corpus: Corpus, experiment: Experiment, setup: Setup) -> list[Record]:
     """One record for each method and seed, with the figures and what they were measured on."""
     records = []
-    trials = list(_trials(corpus, experiment, setup))
-    fits = [(*trial, name) for trial in trials for name in _FITS[experiment]]
-    for trial, described, seed, name in tqdm(fits, desc=f"{corpus.task.name}, {experiment}", mininterval=5):
-        path = setup.cache / f"fit-{digest(_fingerprint(trial), name, seed)}.json"
-        if not path.exists():
-            outcomes = _FITS[experiment][name](trial, seed)
-            write_json(path, {method: measure(trial, outcome) for method, outcome in outcomes.items()})
-        sizes = {
-            "training_rows": int((trial.used & (corpus.split == TRAIN)).sum()),
-            "concept_rows": int((~np.isnan(trial.targets.concepts)).any(axis=1).sum()),
-            "test_rows": int(trial.tested.sum()),
-        }
-        for method, figures in json.loads(path.read_bytes()).items():
-            records.append({"method": method, "seed": seed, **described, **sizes, **figures})
+    for trial, described, seed in _trials(corpus, experiment, setup):
+        for name in ["cbm"] if experiment == "efficiency" else _FITS:
+            path = (
+                setup.cache / f"fit-{digest(trial.parts.digest, len(trial.corpus.labels), name, seed)}.json"
+            )
+            if not path.exists():
+                outcomes = _FITS[name](trial, seed)
+                write_json(path, {method: measure(trial, outcome) for method, outcome in outcomes.items()})
+            for method, figures in json.loads(path.read_bytes()).items():
+                records.append({"method": method, "seed": seed, **described, **figures})
     return records
 
 
@@ -92,82 +73,39 @@ def write_json(path: Path, value: object) -> None:
 
 
 def _trials(corpus: Corpus, experiment: Experiment, setup: Setup) -> Iterator[tuple[Trial, Record, int]]:
-    given, concepts = experiment == "self-supervised", corpus.examples.concepts
-    used = np.ones(len(corpus.split), dtype=bool)
-    if experiment == "generative":
-        concepts = _taught(corpus, setup)
-    elif given:
-        concepts = _annotations(corpus, setup)
-        used = np.asarray(~np.isnan(concepts).any(axis=1))
-        if len(set(corpus.split[used])) < 3:
-            raise ICEMError("Too few rows are annotated to train and validate on. Raise --annotate.")
-    # Figure 2 would need an encoder tuned for each of its points. A self-supervised one stays frozen.
+    """One reader serves every seed, since it takes nearly all of the time."""
+    regime: Regime = "supervised" if experiment == "efficiency" else experiment
     tuning = experiment in ("supervised", "generative") and not setup.frozen
-    if tuning and not setup.tuned_from:
-        embedded = tuned(corpus, concepts, setup.encoder, setup.epochs, setup.device, setup.cache)
-    else:
-        # A saved encoder may have learned from people's concept labels, which the other regimes must not see.
-        tuning = tuning and experiment == "supervised"
-        embedded = fixed(corpus, setup.encoder, _adapter(setup) if tuning else {}, setup.device, setup.cache)
-    trial = Trial(corpus, embedded, concepts, used, given)
-    described: Record = {"encoder": setup.encoder, "tuned": tuning, **embedded.costs}
-    if experiment in ("generative", "self-supervised"):
-        described["annotator"] = setup.annotator
-    for seed in range(setup.seeds):
-        if experiment == "efficiency":
-            for size in (*_LABELLED_ROWS, None):
-                yield _with_fewer_labels(trial, size, seed), described, seed
-        else:
-            yield trial, described, seed
-
-
-def _adapter(setup: Setup) -> Weights:
-    assert setup.tuned_from is not None
-    parts = read_model(locate(setup.tuned_from)).parts
-    network, adapter = parts.manifest.network, parts.group("adapter")
-    if network is None or network.encoder.id != setup.encoder or not adapter:
-        raise ICEMError(f"'{setup.tuned_from}' has no tuned {setup.encoder}.")
-    return adapter
-
-
-def _taught(corpus: Corpus, setup: Setup) -> Array:
-    """By training's own teacher, which is shown no concept label and no test row."""
-    seen, concepts = corpus.split != TEST, np.full_like(corpus.examples.concepts, np.nan)
-    examples = replace(corpus.examples.subset(seen), concepts=concepts[seen])
-    annotator, settings = load_annotator(setup.annotator, setup.device), Settings(max_annotate=setup.annotate)
-    concepts[seen] = (
-        Teacher(corpus.task, examples, annotator, settings, setup.device, Bars()).teach().concepts
+    settings = Settings(
+        encoder=setup.encoder,
+        tune=tuning,
+        epochs=setup.epochs if tuning else None,
+        max_annotate=setup.annotate,
     )
-    return concepts
-
-
-def _annotations(corpus: Corpus, setup: Setup) -> Array:
-    rows = corpus.sample(corpus.split != TEST, setup.annotate)
-    rows |= corpus.sample(corpus.split == TEST, setup.annotate_test)
-    texts, statements = list(map(as_seen, corpus.examples.texts)), statements_of(corpus.task)
-    annotator, wanted = load_annotator(setup.annotator, setup.device), np.tile(rows[:, None], len(statements))
-    return annotate(annotator, texts, statements, wanted, Bars()).scores.astype(np.float32)
-
-
-def _with_fewer_labels(trial: Trial, size: int | None, seed: int) -> Trial:
-    """Validation rows count too: a tenth of the labelled rows, and at least two."""
-    if size is None:
-        return trial
-    corpus, held_out = trial.corpus, max(size // 10, 2)
-    kept = corpus.sample(corpus.split == TRAIN, size - held_out, seed)
-    kept |= corpus.sample(corpus.split == VALIDATION, held_out, seed)
-    return replace(trial, concepts=np.where(kept[:, None], trial.concepts, np.float32("nan")))
-
-
-def _fingerprint(trial: Trial) -> str:
-    corpus = trial.corpus
-    hashed = hashlib.sha256(f"{corpus.task.to_yaml()}{trial.concepts_given}".encode())
-    for array in (
-        trial.embedded.vectors,
-        trial.concepts,
-        trial.used,
-        corpus.labels,
-        corpus.examples.concepts,
-    ):
-        hashed.update(array.tobytes())
-    return hashed.hexdigest()
+    training, is_training = (
+        Training(corpus.task, settings, setup.annotator, setup.device, Bars()),
+        corpus.split == TRAIN,
+    )
+    if regime == "self-supervised":
+        sampled = (corpus.sample(corpus.split == part, setup.annotate_test) for part in (VALIDATION, TEST))
+        corpus = corpus.subset(np.any([is_training, *sampled], axis=0))
+        is_training = corpus.split == TRAIN
+    for size in (*_LABELLED_ROWS, None) if experiment == "efficiency" else (None,):
+        shown = corpus.sample(is_training, size) & (regime == "supervised")
+        concepts = np.where(shown[:, None], corpus.examples.concepts, np.float32("nan"))
+        examples = replace(corpus.examples, concepts=concepts).subset(is_training)
+        key = digest(
+            corpus.task.to_yaml(), corpus.examples.texts, regime, size, settings.model_dump(), setup.annotator
+        )
+        trial = trial_of(corpus, examples, training, regime, setup.cache / f"reader-{key}")
+        described: Record = {
+            "encoder": setup.encoder,
+            "tuned": tuning,
+            "annotator": setup.annotator,
+            "training_rows": len(trial.rows.labels),
+            "concept_rows": int((~np.isnan(trial.rows.concepts)).any(axis=1).sum()),
+            "test_rows": int(trial.tested.sum()),
+            **trial.costs,
+        }
+        for seed in range(setup.seeds):
+            yield trial, described, seed

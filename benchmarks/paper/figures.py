@@ -13,15 +13,13 @@ _COLOURS = {"CBM+LL": "C7", "CEM": "C0", "R-ICEM": "C1", "L-ICEM": "C2", "Rulebo
 
 
 def draw_efficiency(records: pd.DataFrame, path: Path) -> None:
-    names = [name for name in CONCEPTS if not select(records, name, "efficiency", "CEM").empty]
+    names = [name for name in CONCEPTS if not select(records, name, "efficiency", "CBM+LL").empty]
     if not names:
         return
     figure = Figure(figsize=(3.8 * len(names), 3.2), layout="constrained")
     for name, axes in zip(names, figure.subplots(1, len(names), squeeze=False)[0], strict=True):
-        for method in ("CBM+LL", "CEM"):
-            scores = select(records, name, "efficiency", method).groupby("concept_rows").concept_macro_f1
-            means, label = scores.mean(), f"supervised {method.removesuffix('+LL')}"
-            axes.errorbar(means.index, means, scores.std(), color=_COLOURS[method], label=label)
+        scores = select(records, name, "efficiency", "CBM+LL").groupby("concept_rows").concept_macro_f1.mean()
+        axes.plot(scores.index, scores, ".-", label="supervised")
         for regime, dashes in (("generative", ":"), ("self-supervised", "--")):
             if not (runs := select(records, name, regime, "R-ICEM")).empty:
                 axes.axhline(runs.concept_macro_f1.mean(), linestyle=dashes, color="C1", label=regime)

@@ -10,7 +10,7 @@ from benchmarks.paper.published import DATA_SETS
 REGIMES = ("supervised", "generative", "self-supervised")
 _ICEMS = ("R-ICEM", "L-ICEM", "Rulebook")
 _METHODS = ("E2E", "CBM+LL", "CBM+MLP", "CBM+DT", "CBM+XG", "CEM", *_ICEMS)
-_COSTS = {"tuning_minutes": "CPU minutes to tune", "texts_per_second": "Texts in a CPU second"}
+_COSTS = {"training_minutes": "CPU minutes to train", "texts_per_second": "Texts in a CPU second"}
 _RULE_MEASURES = {
     "accuracy": "Accuracy",
     "undecided": "No decision",

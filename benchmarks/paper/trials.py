@@ -1,49 +1,48 @@
-"""What every method is given, how each network is trained, and what each method hands back."""
+"""What every method is given, which is one reader as training makes it, and what each hands back."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from safetensors.numpy import load_file, save_file
 
-from benchmarks.paper.corpora import TEST, VALIDATION, Corpus
-from benchmarks.paper.embeddings import Embedded
+from benchmarks.paper.corpora import TEST, TRAIN, VALIDATION, Corpus
 from icem_guard.compute.arrays import Array
+from icem_guard.compute.files import replacing
+from icem_guard.compute.progress import in_steps
 from icem_guard.evaluation.interventions import Relabel, Rescore
+from icem_guard.logic.parts import Parts, Regime, grouped
+from icem_guard.logic.policy import Policy
+from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import Rule
-from icem_guard.nn.concepts import ConceptLayer
-from icem_guard.nn.head_network import HeadNetwork
-from icem_guard.training.features import FixedFeatures
-from icem_guard.training.loop import Targets
-from icem_guard.training.paper_heads import fit_head
+from icem_guard.nn.heads.base import TrainingRows
+from icem_guard.reading.annotators import load_annotator
+from icem_guard.reading.pooling import mean_window
+from icem_guard.saved.folders import read_model, write_model
+from icem_guard.saved.loading import load_networks
+from icem_guard.tables.labelled import Examples
+from icem_guard.training.pipeline import Training
 
 
 @dataclass(frozen=True)
 class Trial:
-    corpus: Corpus
-    embedded: Embedded
-    # The concept values that a method may see, NaN elsewhere: people's labels, or an annotator's scores.
-    concepts: Array
-    used: Array  # a mask of the rows to train, validate and test on
-    concepts_given: bool = False
-
-    @cached_property
-    def seen(self) -> Array:
-        return np.asarray(self.used & (self.corpus.split != TEST))
-
-    @cached_property
-    def tested(self) -> Array:
-        return np.asarray(self.used & (self.corpus.split == TEST))
-
-    @cached_property
-    def targets(self) -> Targets:
-        labels, held_out = self.corpus.labels[self.seen], self.corpus.split[self.seen] == VALIDATION
-        return Targets(labels, self.concepts[self.seen], held_out, self.concepts_given)
+    corpus: Corpus  # the validation and test rows that are read
+    parts: Parts
+    rows: TrainingRows
+    reading: Reading  # with each text's vector in place of its embeddings
+    costs: dict[str, float]  # in processor time
 
     @property
-    def width(self) -> int:
-        return self.embedded.width or self.embedded.vectors.shape[1]
+    def validating(self) -> Array:
+        return np.asarray(self.corpus.split == VALIDATION)
+
+    @property
+    def tested(self) -> Array:
+        return np.asarray(self.corpus.split == TEST)
 
 
 class Outcome(NamedTuple):
@@ -59,11 +58,40 @@ class Outcome(NamedTuple):
     on_topic: Array | None = None
 
 
-def fit(trial: Trial, layer: ConceptLayer, head: HeadNetwork, seed: int) -> None:
-    """Every method is trained as the package trains a head."""
-    features = FixedFeatures(*trial.embedded.select(trial.seen), "cpu")
-    fit_head(features, layer, head, trial.targets, None, seed, lambda *_: None)
+def trial_of(corpus: Corpus, examples: Examples, training: Training, regime: Regime, folder: Path) -> Trial:
+    """Trains a reader on `examples`, and reads the corpus's other rows with it, unless `folder` has them."""
+    corpus, path = corpus.subset(corpus.split != TRAIN), folder / "read.safetensors"
+    if not path.exists():
+        began = time.process_time()
+        parts, rows = training.fit_reader(examples, [], regime)
+        minutes = (time.process_time() - began) / 60
+        write_model(parts, Policy(), folder)
+        read = _reader_of(parts, rows.vectors.shape[1], training)
+        began = time.process_time()
+        reading = Reading.joined(list(in_steps(read, corpus.examples.texts, training.progress, "Reading")))
+        speed = len(corpus.labels) / (time.process_time() - began)
+        costs = {"training_minutes": np.array([minutes]), "texts_per_second": np.array([speed])}
+        arrays = grouped(rows=rows._asdict(), reading=reading._asdict(), costs=costs)
+        with replacing(path) as draft:
+            # safetensors writes an array's memory as it lies, which scrambles one in column order.
+            save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, draft)
+    parts = read_model(folder).parts
+    kept = Parts(parts.task, parts.manifest, load_file(path))
+    measured = {name: float(value[0]) for name, value in kept.group("costs").items()}
+    return Trial(
+        corpus, parts, TrainingRows(**kept.group("rows")), Reading(**kept.group("reading")), measured
+    )
 
 
-def overridden(scores: Array, settings: Array) -> Array:
-    return np.where(np.isnan(settings), scores, settings)
+def _reader_of(parts: Parts, width: int, training: Training) -> Callable[..., list[Reading]]:
+    annotator = parts.manifest.annotator and load_annotator(training.annotator_source, training.device)
+    reader, _ = load_networks(parts, annotator, "cpu" if parts.group("int8") else training.device)
+
+    def read(texts: list[str]) -> list[Reading]:
+        reading, encoded = reader.read_encoded(texts)
+        assert encoded is not None
+        return [
+            reading._replace(embeddings=mean_window(encoded.vectors[:, :width], encoded.cut.windows.counts))
+        ]
+
+    return read

@@ -53,7 +53,7 @@ def rules(
 
 
 def _print_book(model: ICEM) -> None:
-    policy, is_list = model.policy, model.decider.parts.manifest.is_list
+    policy, ordered = model.policy, model.decider.ordered
     if not model.task.labels:
         print("This model only finds concepts: its task has no labels, so it has no rules.")
         for name, concept in model.task.concepts.items():
@@ -62,9 +62,9 @@ def _print_book(model: ICEM) -> None:
         print(f"This model has no book: it writes {written} for each text. `--head rulebook` trains one.")
         _print_entries(model.rules(), ordered=False)
     else:
-        if is_list:
+        if ordered:
             print("The first rule that holds decides. The figures are from validation texts.")
-        _print_entries(model.rules(), ordered=is_list)
+        _print_entries(model.rules(), ordered)
         print(printable(f"When no rule holds: {model.decider.fallback or 'no decision'}."))
     if model.task.none_of_these:
         print(printable(f"When a text is off-topic: {model.task.none_of_these}."))
@@ -74,8 +74,6 @@ def _print_book(model: ICEM) -> None:
         print(printable(f"Added concept {name}: {concept.statement}"))
     for name, threshold in policy.thresholds.items():
         print(printable(f"{name} is true above {threshold:g}."))
-    if policy.thresholds and model.task.labels:
-        print("The figures were counted at thresholds of 0.5. `evaluate` measures them under this policy.")
 
 
 def _print_entries(entries: list[BookEntry], ordered: bool) -> None:

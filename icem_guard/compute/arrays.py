@@ -46,3 +46,14 @@ def fit_logistic(features: Array, truth: Array, prior: ArrayLike, strength: floa
         weights = weights - step
         if not before - loss(weights) > _SETTLED:  # Written so, it also ends on NaN.
             return np.asarray(weights)
+
+
+def main_directions(vectors: Array, count: int = 64) -> Array:
+    """The mean vector, then the main directions in which they vary, each scaled by its spread.
+
+    That is enough to guard the training texts from a correction, and gives none of them away.
+    """
+    mean = vectors.mean(axis=0)
+    variances, directions = np.linalg.eigh(np.cov(vectors, rowvar=False, bias=True))
+    main = (directions * np.sqrt(variances.clip(min=0))).T[::-1][:count]
+    return np.vstack([mean, main]).astype(np.float32)

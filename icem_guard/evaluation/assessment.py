@@ -54,7 +54,7 @@ _CAUSES_BY_REASON: dict[str, Cause] = {
 
 def assess(model: ICEM, examples: Examples, against: ICEM | None, progress: Progress) -> Evaluation:
     task, texts, concepts = model.task, examples.texts, examples.concepts
-    if trained_on := model.reader.count_trained_on(texts):
+    if trained_on := int(model.reader.was_trained_on(texts).sum()):
         seen = f"{trained_on} of these {len(texts)} texts"
         logger.warning("The model was trained or validated on %s, so its scores here are too high.", seen)
     own = _in_chunks(lambda rows: model.reader.read(texts[rows]), len(texts), "Evaluating", progress)

@@ -11,7 +11,7 @@ from icem_guard.evaluation.results import Correction
 from icem_guard.logic.decider import Decider
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.task import Task
-from icem_guard.nn.heads.base import Head
+from icem_guard.nn.heads.network import NetworkHead
 
 # Gives the labels of these rows when their concepts are set so. NaN leaves a concept as it was found.
 Relabel: TypeAlias = Callable[[Array, Array], Array]
@@ -29,7 +29,7 @@ def relabeller(task: Task, decider: Decider, reading: Reading) -> Relabel:
 
 def rescorer(decider: Decider, reading: Reading) -> Rescore | None:
     """None where only rules decide, since a rule gives no score to the labels that it does not conclude."""
-    if not isinstance(head := decider.head, Head) or head.has_book:
+    if not isinstance(head := decider.head, NetworkHead) or not head.writes:
         return None
     return lambda rows, settings: head.label_chances(reading.select(rows).with_concepts(settings))
 

@@ -42,7 +42,7 @@ def write_report(path: Path, model: ICEM, found: Evaluation) -> None:
         },
         gaps=[(gap_title(gap), gap_examples(gap)) for gap in findings.shown_gaps(found)],
         errors=[
-            (mistake, evidence_pieces(mistake.text, prediction.evidence or {}))
+            (mistake, evidence_pieces(mistake.text, prediction.spans()))
             for mistake, prediction in zip(found.confident_errors, explained, strict=True)
         ],
         changes_listed=_CHANGES_LISTED,

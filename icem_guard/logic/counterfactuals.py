@@ -9,7 +9,6 @@ from icem_guard.errors import ICEMError
 from icem_guard.logic.decider import Decider
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Counterfactual
-from icem_guard.logic.rules import TRUE_ABOVE
 
 _MOST_TRIED = 20_000
 
@@ -18,10 +17,11 @@ def find_counterfactual(decider: Decider, reading: Reading) -> Counterfactual | 
     """Runs every set of flips, smallest first. Of the smallest that work, the most confident is returned."""
     [original] = decider.decide(reading)
     names = original.concepts
+    # A score between two of the rules' grades can be set either way.
     flips = [
-        (name, value)
-        for name in _deciding_concepts(decider)
-        for value in _other_sides(decider, name, names[name])
+        (name, side)
+        for name, score in names.items()
+        for side in sorted({score <= line for line in decider.lines(name)})
     ]
     tried = 0
     for size in range(1, len(flips) + 1):
@@ -43,17 +43,3 @@ def find_counterfactual(decider: Decider, reading: Reading) -> Counterfactual | 
         if turned:
             return max(turned, key=lambda found: found.prediction.confidence)
     return None
-
-
-def _other_sides(decider: Decider, name: str, score: float) -> list[bool]:
-    """A score between two of the rules' grades can be set either way."""
-    lines = {TRUE_ABOVE, *(rule.line(name) for rule in decider.rules if name in rule.literals)}
-    return sorted({score <= line for line in lines})
-
-
-def _deciding_concepts(decider: Decider) -> list[str]:
-    """In a list, a concept that no rule cites changes nothing."""
-    if not decider.parts.manifest.is_list:
-        return list(decider.task.concepts) if decider.task.labels else []
-    cited = {name for entry in decider.entries() for name in entry.rule.literals}
-    return [name for name in decider.task.concepts if name in cited]

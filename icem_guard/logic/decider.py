@@ -59,16 +59,15 @@ class Choice(NamedTuple):
 
 
 class Chooser(Protocol):
-    """The learned part of deciding. `OrderedList` is one, and `nn.heads` has the others."""
+    """The learned part of deciding. `nn.heads` has the kinds."""
 
-    has_book: ClassVar[bool]
-    # What it writes anew for each text, in words, if anything.
+    # What it writes anew for each text, in words. None if it decides from its book.
     writes: ClassVar[str | None]
+    # Whether the book's first rule that holds decides.
+    ordered: ClassVar[bool]
 
     def choices(self, reading: Reading, book: Book) -> list[Choice | None]:
         """For each text. The reading has only the concepts that the head was trained on."""
-
-    def confidence(self, choice: Choice) -> float: ...
 
 
 class Decider:
@@ -83,18 +82,19 @@ class Decider:
             [Rule.parse(rule, self.task) for rule in rules]
             for rules in (self.policy.pin, self.policy.ban, parts.manifest.book)
         )
-        if bans and not (head and head.has_book):
+        if bans and (head is None or head.writes):
             raise ICEMError("A ban needs a rulebook, and this model has none. Pin a rule instead.")
-        in_book, banned = set(learned), set(bans)
+        in_book, self.bans = set(learned), set(bans)
         idle = [ban for ban in bans if ban not in in_book]
         for ban in idle[:_IDLE_BANS_SHOWN]:
             logger.warning('The ban on "%s" changes nothing: the book has no such rule.', ban)
         if len(idle) > _IDLE_BANS_SHOWN:
             logger.warning("Nor do %d more bans.", len(idle) - _IDLE_BANS_SHOWN)
-        self._banned = [rule for rule in learned if rule in banned]
-        allowed = [rule for rule in learned if rule not in banned]
-        self.rules = list(dict.fromkeys([*self._pins, *allowed]))
-        self._book = dict(zip(allowed, logit(self._precisions(allowed)).tolist(), strict=True))
+        self._banned = [rule for rule in learned if rule in self.bans]
+        self.learned = [rule for rule in learned if rule not in self.bans]
+        self.rules = list(dict.fromkeys([*self._pins, *self.learned]))
+        self.ordered = bool(head and head.ordered)
+        self._book = dict(zip(self.learned, logit(self._precisions(self.learned)).tolist(), strict=True))
         if refusal := self.task.none_of_these:
             self._refusal_precision = self._tally.leftover(self.rules, refusal).smoothed()
         nothing = dict.fromkeys(self.task.concepts, 0.0)
@@ -102,10 +102,14 @@ class Decider:
         self._labels_of_silence = {self.policy.otherwise, refusal, wordless}
 
     def entries(self) -> list[BookEntry]:
-        turns = self._tally.turns(self.rules if self.parts.manifest.is_list else self._pins)
+        """A rule has no figures where the counted texts were read otherwise than they would be now."""
+        manifest, task = self.parts.manifest, self.parts.task
+        counts = {} if manifest.tally_is_inherited else manifest.tally
+        tally = Tally(counts, task, manifest.grades, uncounted=self.policy.thresholds)
+        turns = tally.turns(self.rules if self.ordered else self._pins)
 
         def entry(rule: Rule, source: Any) -> BookEntry:
-            record, turn = self._tally.record(rule), turns.get(rule)
+            record, turn = tally.record(rule), turns.get(rule)
             return BookEntry(
                 rule=rule,
                 words=rule_in_words(self.task, rule),
@@ -118,6 +122,11 @@ class Decider:
 
         groups = {"pinned": self._pins, "learned": self.rules[len(self._pins) :], "banned": self._banned}
         return [entry(rule, source) for source, rules in groups.items() for rule in rules]
+
+    def lines(self, name: str) -> list[float]:
+        """The scores at which a concept can turn a decision."""
+        lines = {rule.line(name) for rule in self.rules if name in rule.literals}
+        return sorted(lines | {TRUE_ABOVE} if self.head and not self.ordered else lines)
 
     @property
     def fallback(self) -> str | None:
@@ -142,7 +151,7 @@ class Decider:
         return self._prediction({}, None, 0.0, reason=reason)
 
     def _precisions(self, rules: Sequence[Rule]) -> list[float]:
-        if not self.parts.manifest.is_list:
+        if not self.ordered:
             return [self._tally.record(rule).smoothed_precision for rule in rules]
         # A rule that decided few texts is taken to be about as good as the whole list.
         turns = self._tally.turns(rules)
@@ -168,9 +177,9 @@ class Decider:
         return self._prediction(concepts, None, 0.0, reason=reason)
 
     def _learned(self, concepts: dict[str, float], choice: Choice | None) -> Prediction | None:
-        if self.head and choice:
+        if (network := self.parts.manifest.network) and choice:
             shown = {"rule": choice.rule, "equation": choice.equation, "rivals": choice.rivals}
-            confidence = self.head.confidence(choice)
+            confidence = choice.confidence(network.confidence)
             return self._prediction(concepts, choice.label, confidence, source="learned", **shown)
         return None
 

@@ -14,8 +14,7 @@ from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.rules import SpelledRule
 from icem_guard.logic.task import Task
 
-# The first whose rules may have grades.
-GRADED_VERSION = NEWEST_VERSION = 4
+NEWEST_VERSION = 4
 
 Regime: TypeAlias = Literal["supervised", "generative", "self-supervised"]
 Weights: TypeAlias = Mapping[str, NDArray[Any]]
@@ -82,6 +81,8 @@ class Manifest(Part):
     tally: dict[str, list[int]] = {}
     # Each digit of the tally says how many of these its concept's score is above.
     grades: list[float] = [0.5]
+    # After corrections with no validation rows. Then it still guides confidence, but is never shown.
+    tally_is_inherited: bool = False
     scores: dict[str, float] = {}
     # The 95% interval of each score that has one.
     intervals: dict[str, tuple[float, float]] = {}
@@ -90,11 +91,6 @@ class Manifest(Part):
     english_only: bool = False
     # Concepts of general praise or complaint, which say nothing of the task's own subject.
     general: list[str] = []
-
-    @property
-    def is_list(self) -> bool:
-        """Whether the book decides as an ordered list, with no head network and no embeddings."""
-        return self.format_version > 1 and self.network is not None and self.network.head == "rulebook"
 
 
 @dataclass(frozen=True)
@@ -115,8 +111,11 @@ class Parts:
         """With these fields of the manifest replaced."""
         return Parts(self.task, self.manifest.model_copy(update=fields), self.weights)
 
+    def with_weights(self, weights: Weights) -> "Parts":
+        return Parts(self.task, self.manifest, {**self.weights, **weights})
+
     def group(self, name: str) -> Weights:
-        """The weights of one network: adapter, concepts, head or topic. `int8` has the encoder's scales."""
+        """The weights of one network, such as adapter, attention, head or topic."""
         return self._groups.get(name, {})
 
     @cached_property

@@ -13,7 +13,7 @@ from icem_guard.logic.task import Task
 class Reading(NamedTuple):
     scores: Array  # (text, concept), calibrated
     on_topic: Array  # (text,)
-    # (text, concept, embedding), which the paper's heads and a version 1 selector see. Else of width 0.
+    # (text, concept, embedding), where the head is a network. Else of width 0.
     embeddings: Array
     legible: Array  # (text,), the share of its sentences that the model could read
     # (text,), the index of the label that a black box on the same encoder gives, or -1. It decides nothing.

@@ -37,7 +37,14 @@ class Prediction(Result):
     source: Source | None = None
     reason: str | None = None
     evidence: dict[str, Span] | None = None
+    # Where a text says a thing more than once, the other spans that hold the concept up.
+    more_evidence: dict[str, list[Span]] | None = None
     fingerprint: str
+
+    def spans(self) -> list[tuple[str, Span]]:
+        """All of the evidence, each span with its concept."""
+        more = [(name, span) for name, spans in (self.more_evidence or {}).items() for span in spans]
+        return [*(self.evidence or {}).items(), *more]
 
 
 class Counterfactual(NamedTuple):

@@ -70,17 +70,21 @@ def holds_on(rule: Rule, scores: Array, task: Task) -> Array:
 
 class Tally:
     def __init__(
-        self, counts: Mapping[str, list[int]], task: Task, grades: Sequence[float] = (TRUE_ABOVE,)
+        self,
+        counts: Mapping[str, list[int]],
+        task: Task,
+        grades: Sequence[float] = (TRUE_ABOVE,),
+        uncounted: Iterable[str] = (),
     ) -> None:
-        self._task, self._grades = task, set(grades)
+        self._task, self._grades, self._counted = task, set(grades), task.concepts.keys() - set(uncounted)
         patterns = np.array([[ord(digit) - ord("0") for digit in pattern] for pattern in counts], dtype=int)
         self._scores = typical_scores(grades)[patterns.reshape(-1, len(task.concepts))]
         self._counts = np.array(list(counts.values()), dtype=int).reshape(len(counts), len(task.labels))
 
     def knows(self, rule: Rule) -> bool:
-        """A concept or a grade that a policy adds was not looked at when the texts were counted."""
+        """The texts were counted without any concept, grade or threshold that a policy adds."""
         has_grades = self._grades.issuperset(rule.thresholds.values())
-        return bool(self._counts.size) and has_grades and rule.literals.keys() <= self._task.concepts.keys()
+        return bool(self._counts.size) and has_grades and rule.literals.keys() <= self._counted
 
     def record(self, rule: Rule) -> Record:
         if not self.knows(rule):

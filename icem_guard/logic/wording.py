@@ -1,5 +1,8 @@
 """Rules, literals and shares in plain words."""
 
+from collections.abc import Sequence
+
+from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.logic.task import Task
 
@@ -44,6 +47,23 @@ def rule_in_words(task: Task, rule: Rule) -> str:
         for name, value in rule.literals.items()
     )
     return f"If {conditions}, the label is {spoken(rule.label)}."
+
+
+def why_not(prediction: Prediction, label: str | None, concepts: Sequence[float]) -> str | None:
+    """Why a corrected text is still wrong, if it is. NaN is a concept that the person left alone."""
+    if label not in (None, prediction.label):
+        if prediction.reason:
+            return prediction.reason
+        if prediction.source == "pinned":
+            return f"The pin \"{prediction.rule}\" gives it '{prediction.label}'."
+        basis = prediction.rule or prediction.equation
+        return f'It is too like texts that "{basis}" gets right. Add a concept that tells them apart.'
+    misread = [
+        name
+        for (name, found), wanted in zip(prediction.concepts.items(), concepts, strict=True)
+        if wanted >= 0 and (wanted > TRUE_ABOVE) != (found > TRUE_ABOVE)
+    ]
+    return f"It is too like texts where {', '.join(misread)} is the other way." if misread else None
 
 
 def percent(share: float | None, decimals: int = 1, blank: str = "–") -> str:

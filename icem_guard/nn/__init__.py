@@ -1,1 +1,1 @@
-"""The networks. Only the modules that define one import torch, so an exported model runs without it."""
+"""The networks. They run on NumPy, and the same code runs on torch to learn, so predicting needs no torch."""

@@ -1,26 +1,25 @@
 """Gödel fuzzy logic, on truth values between 0 and 1."""
 
-import torch
-from torch import Tensor
+from icem_guard.nn.layers import Tensor, library
 
 
 def implies(premise: Tensor, conclusion: Tensor) -> Tensor:
-    return torch.maximum(1 - premise, conclusion)
+    return library(premise).maximum(1 - premise, conclusion)
 
 
 def iff(left: Tensor, right: Tensor) -> Tensor:
-    return torch.minimum(implies(left, right), implies(right, left))
+    return library(left).minimum(implies(left, right), implies(right, left))
 
 
 def rule_truth(scores: Tensor, polarity: Tensor, relevance: Tensor) -> Tensor:
     """Equation 2: a label's rule is as true as its least true relevant literal."""
-    agrees = iff(polarity, scores.unsqueeze(-1))  # (batch, concept, label)
-    return implies(relevance, agrees).amin(dim=1)  # (batch, label)
+    agrees = iff(polarity, scores[:, :, None])  # (batch, concept, label)
+    return library(scores).amin(implies(relevance, agrees), 1)  # (batch, label)
 
 
 def rule_log_odds(scores: Tensor, polarity: Tensor, relevance: Tensor) -> Tensor:
-    truth = rule_truth(scores, polarity, relevance).clamp(1e-6, 1 - 1e-6)
-    return (truth / (1 - truth)).log()
+    truth = rule_truth(scores, polarity, relevance).clip(1e-6, 1 - 1e-6)
+    return library(truth).log(truth / (1 - truth))
 
 
 def precision_among(

@@ -11,15 +11,15 @@ from icem_guard.llms import names_chat_model
 from icem_guard.logic.calibration import Scaling, shifted_scores
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.readings import Reading
-from icem_guard.logic.results import Prediction
-from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.results import Prediction, Span
+from icem_guard.logic.rules import TRUE_ABOVE, chance_above
 from icem_guard.logic.task import Task
 from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.reading.annotators.speaker import spoken_by
 from icem_guard.reading.annotators.thresholds import scaling_from_examples
-from icem_guard.reading.cleaning import as_seen, visible
+from icem_guard.reading.cleaning import as_seen
 from icem_guard.reading.evidence import find_evidence
-from icem_guard.reading.reader import Reader
+from icem_guard.reading.reader import Encoded, Reader
 
 
 def policy_annotator(policy: Policy, device: str) -> Annotator:
@@ -57,23 +57,21 @@ class Overlay:
     def shifted(self, reading: Reading) -> Reading:
         return reading._replace(scores=shifted_scores(reading.scores, self.thresholds))
 
-    def with_evidence(self, text: str, found: Array, prediction: Prediction) -> Prediction:
-        """Adds evidence for what only the policy makes true. `found` is the text's scores from `read`."""
-        evidence, first_added = dict(prediction.evidence or {}), len(found) - len(self._statements)
-        for column, (name, score) in enumerate(prediction.concepts.items()):
-            if name not in evidence and min(score, found[column]) > TRUE_ABOVE:
-                seen = visible(text).excerpt
-                spans = find_evidence(seen.text, {name: 0}, partial(self._column, column, first_added))
-                evidence[name] = seen.source(*spans[name])
-        in_order = {name: evidence[name] for name in prediction.concepts if name in evidence}
-        return prediction.model_copy(update={"evidence": in_order})
-
-    def _column(self, column: int, first_added: int, texts: Sequence[str]) -> Array:
-        if column < first_added:
-            scores = self._reader.read(texts).scores[:, [column]]
-        else:
-            scores = self._ask(texts, slice(column - first_added, column - first_added + 1))
-        return shifted_scores(scores, self.thresholds[[column]])
+    def with_evidence(
+        self, texts: Sequence[str], found: Array, made: Sequence[Prediction], encoded: Encoded | None
+    ) -> list[Prediction]:
+        """Of each concept that is true, or true enough for its rule. `found` has the scores from `read`."""
+        names, own = list(self._task.concepts), found.shape[1] - len(self._statements)
+        lines = np.array([[_least_true(each, name) for name in names] for each in made])
+        # The text must have made it true, and no person have made it false.
+        wanted = np.minimum(found, [list(each.concepts.values()) for each in made]) > lines
+        lines = np.where(wanted, chance_above(lines, 1 - self.thresholds), 1)
+        evidence = self._reader.evidence(texts, lines[:, :own], encoded)
+        for column in range(own, len(names)):
+            ask = partial(self._ask, added=slice(column - own, column - own + 1))
+            for spans, added in zip(evidence, find_evidence(texts, lines[:, [column]], ask), strict=True):
+                spans |= {names[column]: added[0]} if added else {}
+        return list(map(_with_spans, made, evidence))
 
     def _ask(self, texts: Sequence[str], added: slice) -> Array:
         assert self.annotator is not None
@@ -84,3 +82,14 @@ class Overlay:
                 raise answer
         scaling = Scaling(scale=self._scaling.scale[added], shift=self._scaling.shift[added])
         return scaling.scores(logit(np.array(answers)))
+
+
+def _least_true(prediction: Prediction, name: str) -> float:
+    rule = prediction.rule
+    return min(TRUE_ABOVE, rule.line(name)) if rule and rule.literals.get(name) else TRUE_ABOVE
+
+
+def _with_spans(prediction: Prediction, evidence: dict[str, list[Span]]) -> Prediction:
+    strongest = {name: spans[0] for name, spans in evidence.items()}
+    more = {name: spans[1:] for name, spans in evidence.items() if spans[1:]}
+    return prediction.model_copy(update={"evidence": strongest, "more_evidence": more})

@@ -1,4 +1,4 @@
-"""Cuts texts into the passages that a list model reads: each sentence alone, so that no other can hide it."""
+"""Cuts texts into the passages that a model reads: each sentence alone, so that no other can hide it."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple

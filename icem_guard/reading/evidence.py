@@ -1,13 +1,13 @@
-"""Finds the span of a text that makes each true concept true."""
+"""Evidence from any scorer, by reading clauses alone and by deleting them."""
 
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Sequence
 from itertools import pairwise
 
 import numpy as np
 
 from icem_guard.compute.arrays import Array
 from icem_guard.logic.results import Span
-from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.reading.cleaning import visible
 from icem_guard.reading.passages import clause_spans
 
 Score = Callable[[Sequence[str]], Array]
@@ -18,59 +18,59 @@ _CLAUSES_JOINED = 4
 _CONTEXT = 400
 
 
-def find_evidence(text: str, concepts: Mapping[str, int], score: Score) -> dict[str, Span]:
-    """`concepts` gives each true concept's column in what `score` returns."""
-    return find_evidence_in_each([text], [concepts], score)[0]
+def find_evidence(texts: Sequence[str], lines: Array, score: Score) -> list[dict[int, list[Span]]]:
+    """One span for each (text, column of `score`) whose line is under 1.
 
-
-def find_evidence_in_each(
-    texts: Sequence[str], concepts: Sequence[Mapping[str, int]], score: Score
-) -> list[dict[str, Span]]:
-    """The texts' searches go in step, so that each round of theirs is one batch."""
-    evidence: list[dict[str, Span]] = [{} for _ in texts]
-    searches = list(map(_search, texts, concepts, evidence))
+    The texts' searches go in step, so that each round of theirs is one batch.
+    """
+    seen = [visible(text).excerpt for text in texts]
+    evidence: list[dict[int, Span]] = [{} for _ in texts]
+    searches = list(map(_search, (each.text for each in seen), lines, evidence))
     asking = {search: passages for search in searches if (passages := next(search))}
     while asking:
         scores = score([passage for passages in asking.values() for passage in passages])
         answers = np.split(scores, np.cumsum(list(map(len, asking.values())))[:-1])
         answered = zip(asking, answers, strict=True)
         asking = {search: passages for search, answer in answered if (passages := search.send(answer))}
-    return evidence
+    return [
+        {column: [each.source(*span)] for column, span in spans.items()}
+        for each, spans in zip(seen, evidence, strict=True)
+    ]
 
 
-def _search(
-    text: str, concepts: Mapping[str, int], evidence: dict[str, Span]
-) -> Generator[list[str], Array, None]:
+def _search(text: str, lines: Array, evidence: dict[int, Span]) -> Generator[list[str], Array, None]:
     """Fills `evidence`. It yields passages and is sent their scores, until it yields none.
 
     The span starts as the clause that scores highest alone. It grows to take in the next best ones until
     deleting it makes the concept false. If no short span does that, the best clause stands.
     """
-    clauses = clause_spans(text)
+    clauses, concepts = clause_spans(text), np.flatnonzero(lines < 1).tolist()
     evidence |= dict.fromkeys(concepts, clauses[0])
     alone = yield [text[start:end] for start, end in clauses] if concepts and len(clauses) > 1 else []
-    candidates = {name: _growing_spans(clauses, alone[:, column]) for name, column in concepts.items()}
-    evidence |= {name: spans[0] for name, spans in candidates.items()}
+    candidates = {column: _growing_spans(clauses, alone[:, column]) for column in concepts}
+    evidence |= {column: spans[0] for column, spans in candidates.items()}
     remainders: dict[Span, Array] = {}
     for step in range(_CLAUSES_JOINED):
-        trying = {name: spans[step] for name, spans in candidates.items() if len(spans) > max(step, 1)}
+        trying = {column: spans[step] for column, spans in candidates.items() if len(spans) > max(step, 1)}
         if fresh := [span for span in set(trying.values()) if span not in remainders]:
             remainders |= zip(fresh, (yield [_without(text, span) for span in fresh]), strict=True)
-        for name, span in trying.items():
-            if remainders[span][concepts[name]] <= TRUE_ABOVE:
-                evidence[name] = span
-                del candidates[name]
+        for column, span in trying.items():
+            if remainders[span][column] <= lines[column]:
+                evidence[column] = span
+                del candidates[column]
     yield []
 
 
-def evidence_pieces(text: str, evidence: Mapping[str, Span]) -> list[tuple[str, list[str], list[str]]]:
+def evidence_pieces(
+    text: str, evidence: Sequence[tuple[str, Span]]
+) -> list[tuple[str, list[str], list[str]]]:
     """The whole text in order: each piece, the concepts it is evidence for, and those that end with it."""
-    cuts = sorted({0, len(text), *(edge for span in evidence.values() for edge in span)})
+    cuts = sorted({0, len(text), *(edge for _, span in evidence for edge in span)})
     return [
         (
             text[start:end],
-            [name for name, (first, last) in evidence.items() if first <= start and end <= last],
-            [name for name, (_, last) in evidence.items() if last == end],
+            [name for name, (first, last) in evidence if first <= start and end <= last],
+            [name for name, (_, last) in evidence if last == end],
         )
         for start, end in pairwise(cuts)
     ]

@@ -1,4 +1,4 @@
-"""A list model's topic test. It turns away other subjects, and not other styles."""
+"""The topic test. It turns away other subjects, and not other styles."""
 
 import numpy as np
 

@@ -10,7 +10,6 @@ from icem_guard.compute.caches import HASHES_FILE
 from icem_guard.compute.hashes import first_changed
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import Parts
-from icem_guard.nn.layers import exported_layers
 from icem_guard.reading.encoders.sentence import exported_encoder
 
 
@@ -26,10 +25,8 @@ def write_export(parts: Parts, folder: Path) -> None:
             "This model needs an LLM or an annotator for each prediction, so it cannot be exported. "
             "Train a supervised or generative one on a sentence encoder."
         )
-    # A list model's own layer is two matrix products, which need no graph.
-    layers = [] if parts.manifest.is_list else [exported_layers(parts)]
-    for cached in (exported_encoder(network.encoder, parts.group("adapter"), parts.group("int8")), *layers):
-        shutil.copytree(cached, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(HASHES_FILE))
+    cached = exported_encoder(network.encoder, parts.group("adapter"), parts.group("int8"))
+    shutil.copytree(cached, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns(HASHES_FILE))
 
 
 def check_export(folder: Path, hashes: Mapping[str, str] | None) -> None:

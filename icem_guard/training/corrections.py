@@ -1,145 +1,213 @@
-"""Continues training on corrected rows. The encoder and the calibration stay as they are."""
+"""Learns from corrected rows: first the concepts, and the head only where that is not enough."""
 
-from dataclasses import replace
-from typing import NamedTuple
+import logging
+from dataclasses import dataclass
+from itertools import accumulate, combinations, pairwise
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn.functional import cross_entropy
 
-from icem_guard.compute.arrays import Array
-from icem_guard.compute.devices import seeded
-from icem_guard.compute.graphs import torch_graph
-from icem_guard.compute.progress import Progress
+from icem_guard.compute.arrays import Array, logit, sigmoid
+from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.errors import ICEMError
-from icem_guard.logic.parts import Network, Parts, Weights, grouped, text_marks
+from icem_guard.logic.decider import Decider
+from icem_guard.logic.parts import Parts, grouped, text_marks
+from icem_guard.logic.policy import Policy
 from icem_guard.logic.readings import Reading
-from icem_guard.nn.concepts import ConceptLayer, summed_concept_loss
-from icem_guard.nn.head_network import HeadNetwork
-from icem_guard.nn.layers import torch_layers
-from icem_guard.reading.cleaning import as_seen
-from icem_guard.reading.encoders.base import Encoder
-from icem_guard.reading.pooling import pool_windows
-from icem_guard.reading.reader import Reader, read_vectors
-from icem_guard.reading.sentence_reader import SentenceReader
+from icem_guard.logic.rules import TRUE_ABOVE, chance_above
+from icem_guard.logic.wording import printable, why_not
+from icem_guard.nn.heads.base import Head
+from icem_guard.reading.added import Overlay
+from icem_guard.reading.annotators import Annotator
+from icem_guard.reading.reader import Reader
+from icem_guard.reading.subjects import margins
 from icem_guard.tables.labelled import Examples
-from icem_guard.training import finishing
-from icem_guard.training.book import mend_book
-from icem_guard.training.features import FixedFeatures, embed_all
-from icem_guard.training.list_corrections import correct_list
 from icem_guard.training.scoring import with_record
 from icem_guard.training.splits import label_indices
-from icem_guard.training.stand_ins import Rehearsal
-from icem_guard.training.topic import admit, background_texts
+from icem_guard.training.subjects import admit, other_subjects
 
-_STEPS = 300
-_BATCH = 64
-_REHEARSAL_WEIGHT = 10.0
+logger = logging.getLogger(__name__)
 
-
-class _Rows(NamedTuple):
-    """Labelled texts, embedded and annotated once."""
-
-    vectors: Array
-    counts: list[int]
-    labels: Array
-    concepts: Array  # NaN where nobody gave a value
-    annotated: Array | None
-
-    def read(self, parts: Parts, layer: ConceptLayer) -> Reading:
-        reading = read_vectors(parts, torch_graph(layer, "cpu"), self.vectors, self.counts)
-        return reading if self.annotated is None else reading._replace(scores=self.annotated)
+# In log-odds, how far past a rule's line a corrected score is taken.
+_MARGIN = 1.0
+# How many rows' weight the training texts have against a few corrections. More corrections raise it.
+_MEMORY = 8.0
+_MOST_MOVES, _LIKELIEST_MOVES = 3, 12
 
 
-def learn_corrections(
-    parts: Parts,
-    reader: Reader,
-    corrections: Examples,
-    validation: Examples | None,
-    seed: int,
-    progress: Progress,
-) -> Parts:
-    network, encoder = parts.manifest.network, reader.encoder
-    if network is None or encoder is None:
-        raise ICEMError("This model was never trained, so it cannot continue. Edit its policy, or train one.")
-    if isinstance(reader, SentenceReader):
-        return correct_list(parts, reader, corrections, validation, seed, progress)
+def with_examples(policy: Policy, rows: Examples) -> Policy:
+    """No network reads a concept that the policy adds, so a correction to one becomes its example."""
+    concepts, first = {}, rows.concepts.shape[1] - len(policy.concepts)
+    for (name, concept), column in zip(policy.concepts.items(), rows.concepts.T[first:], strict=True):
+        sides = dict.fromkeys(concept.examples, 1.0) | dict.fromkeys(concept.counterexamples, 0.0)
+        sides |= {text: side for text, side in zip(rows.texts, column.tolist(), strict=True) if side >= 0}
+        true, false = (
+            tuple(text for text in sides if (sides[text] > TRUE_ABOVE) == wanted) for wanted in (True, False)
+        )
+        concepts[name] = concept.model_copy(update={"examples": true, "counterexamples": false})
+    return policy.model_copy(update={"concepts": concepts})
 
-    def prepared(examples: Examples) -> _Rows:
-        windows = encoder.windows(list(map(as_seen, examples.texts)))
-        vectors, labels = embed_all(encoder.embed, windows, progress), label_indices(parts.task, examples)
-        annotated = reader.scores(examples.texts) if reader.annotator else None
-        return _Rows(vectors, windows.counts, labels, examples.concepts, annotated)
 
-    rows, (layer, head) = prepared(corrections), torch_layers(parts)
-    with seeded(seed, "cpu"):
-        loss = _CorrectionLoss(parts, network, layer, head, rows)
-        _descend(loss, Rehearsal(parts, layer, head), np.random.default_rng(seed), progress)
-    reading = rows.read(parts, layer)
-    weights = {
-        **parts.weights,
-        **finishing.module_weights(concepts=layer, head=head),
-        **_admitting(parts, rows.vectors[~reading.on_topic.repeat(rows.counts)], encoder, progress),
-        "memory.texts": np.union1d(parts.weights["memory.texts"], text_marks(corrections.texts)),
-    }
-    # The earlier scores describe the earlier weights.
-    parts = replace(parts, weights=weights).updated(scores={}, intervals={}, unscored=None)
-    if head.kind.has_book:
-        parts = parts.updated(book=mend_book(parts, reading.scores, rows.labels))
-    if validation is None:
-        return parts
-    held_out = prepared(validation)
-    reading = held_out.read(parts, layer)
-    return with_record(
-        parts, finishing.decider_for(parts, head).head, reading, held_out.labels, held_out.concepts
+@dataclass
+class Correcting:
+    """The encoder and the calibration stay as they are. Everything is judged under the policy."""
+
+    reader: Reader
+    head: Head
+    policy: Policy
+    annotator: Annotator | None  # of the policy's added concepts
+    rows: Examples
+    progress: Progress
+
+    def learn(self, validation: Examples | None, seed: int) -> Parts:
+        task, rows = self.reader.parts.task, self.rows
+        labels, marks = label_indices(task, rows), text_marks(rows.texts)
+        if validation is not None:
+            validation = _untaught(validation, marks)
+        decider, reading = self._under_policy()
+        if self.reader.annotator is None:
+            self._move_concepts(decider, reading)
+            decider, reading = self._under_policy()
+        meant = np.array([label not in (None, task.none_of_these) for label in rows.labels])
+        if (turned_away := meant & ~reading.on_topic).any():
+            self._admit(rows.subset(turned_away).texts)
+            decider, reading = self._under_policy()
+        made = decider.decide_however_unsure(reading)
+        # No change to the head could overrule a pin, or make a text legible.
+        within_reach = (
+            (labels >= 0)
+            & reading.on_topic
+            & (reading.legible == 1)
+            & [each.source != "pinned" for each in made]
+        )
+        if (
+            within_reach & [each.label != label for each, label in zip(made, rows.labels, strict=True)]
+        ).any():
+            self._adopt(
+                self.head.mend(
+                    decider, reading.select(within_reach), labels[within_reach], seed, self.progress
+                )
+            )
+            decider = Decider(self.reader.parts, self.head, self.policy)
+        for text, label, values, prediction in zip(
+            rows.texts, rows.labels, rows.concepts, decider.decide(reading), strict=True
+        ):
+            if fault := why_not(prediction, label, values.tolist()):
+                logger.warning('Still wrong: "%.60s". %s', printable(text), printable(fault))
+        return self._recorded(marks, validation)
+
+    def _adopt(self, parts: Parts) -> None:
+        self.reader = type(self.reader)(parts, self.reader.annotator, self.reader.encoder)
+        self.head = type(self.head)(parts)
+
+    def _read(self, texts: list[str]) -> Reading:
+        return Reading.joined(
+            list(in_steps(lambda some: [self.reader.read(some)], texts, self.progress, "Reading"))
+        )
+
+    def _under_policy(self) -> tuple[Decider, Reading]:
+        decider = Decider(self.reader.parts, self.head, self.policy)
+        overlay = Overlay(self.reader, decider.task, self.policy, self.annotator)
+        return decider, overlay.shifted(overlay.extended(self.rows.texts, self._read(self.rows.texts)))
+
+    def _move_concepts(self, decider: Decider, reading: Reading) -> None:
+        """By the change of weights that moves other texts least, given how the training texts varied."""
+        parts, rows = self.reader.parts, self.rows
+        wanted = np.array(
+            [
+                _wanted(decider, reading.select([at]), rows.concepts[at], rows.labels[at])
+                for at in range(len(rows))
+            ]
+        )
+        encoded, scaling = self.reader.encode(rows.texts), parts.manifest.concepts
+        features, logits = self.reader.features(encoded), scaling.rescale(encoded.logits)
+        spread = _second_moment(parts.weights["memory.directions"], features)
+        change = np.zeros(features.shape[1:], dtype=np.float32)
+        for column, name in enumerate(parts.task.concepts):
+            if not (moved := wanted[:, column] != reading.scores[:, column]).any():
+                continue
+            goals = logit(chance_above(wanted[:, column], 1 - self.policy.thresholds.get(name, TRUE_ABOVE)))
+            gaps: dict[int, float] = {}
+            for row, (first, last) in enumerate(pairwise([0, *accumulate(encoded.cut.windows.counts)])):
+                own = logits[first:last, column]
+                goal = goals[row] if moved[row] else own.max()
+                # The truest sentence takes the wanted score, and no other stays above it.
+                gaps |= {first + at: goal - own[at] for at in np.flatnonzero(own >= min(goal, own.max()))}
+            seen, shifts = features[list(gaps), column], np.array(list(gaps.values())) / scaling.scale[column]
+            change[column] = np.linalg.solve(
+                seen.T @ seen + (_MEMORY + moved.sum() / 2) * spread, seen.T @ shifts
+            )
+        key = self.reader.corrected_weights
+        self._adopt(parts.with_weights({key: parts.weights.get(key, np.float32(0)) + change}))
+
+    def _admit(self, texts: list[str]) -> None:
+        """Has one sentence of each text count as the task's own."""
+        test, vectors = (
+            self.reader.parts.group("topic"),
+            (self.reader.encode([text]).vectors for text in texts),
+        )
+        nearest = np.array([each[margins(test, each).argmax()] for each in vectors])
+        others = self.reader.encode(other_subjects()[::3]).vectors
+        self._adopt(self.reader.parts.with_weights(grouped(topic=admit(test, nearest, others))))
+
+    def _recorded(self, marks: Array, validation: Examples | None) -> Parts:
+        parts = self.reader.parts
+        memories = ("memory.texts", "memory.labelled")
+        parts = parts.with_weights(
+            {name: np.union1d(parts.weights.get(name, marks), marks) for name in memories}
+        )
+        if validation is None:
+            return parts.updated(scores={}, intervals={}, unscored=None, tally_is_inherited=True)
+        truth = validation.concepts[:, : len(parts.task.concepts)]
+        return with_record(
+            parts, self.head, self._read(validation.texts), label_indices(parts.task, validation), truth
+        )
+
+
+def _untaught(validation: Examples, taught: Array) -> Examples:
+    repeated = np.isin(text_marks(validation.texts), taught)
+    if repeated.all():
+        raise ICEMError("Every validation row is also a correction. Validate on other rows.")
+    if repeated.any():
+        logger.warning("%d validation rows are also corrections, so they are not scored.", repeated.sum())
+    return validation.subset(~repeated)
+
+
+def _wanted(decider: Decider, reading: Reading, given: Array, label: str | None) -> Array:
+    """One text's scores with the person's concepts, and the smallest further change that gives its label."""
+    found, sure = reading.scores[0], sigmoid(2 * _MARGIN)
+    scores = np.where(
+        given > TRUE_ABOVE,
+        np.maximum(found, sure),
+        np.where(given <= TRUE_ABOVE, np.minimum(found, 1 - sure), found),
     )
+    if label is None:
+        return scores
+    odds, moves = logit(scores), []
+    for column, name in enumerate(decider.parts.task.concepts):
+        for line in decider.lines(name):
+            rising = bool(scores[column] <= line)
+            goal = float(logit(line)) + (_MARGIN if rising else -_MARGIN)
+            if not decider.task.points_against(name, rising, label) and given[column] != (goal <= 0):
+                moves.append((abs(goal - odds[column]), column, float(sigmoid(goal))))
+    moves.sort()
+    changes = [
+        some for size in range(_MOST_MOVES + 1) for some in combinations(moves[:_LIKELIEST_MOVES], size)
+    ]
+    changes += [(move,) for move in moves[_LIKELIEST_MOVES:]]
+    changes.sort(key=lambda some: sum(distance for distance, _, _ in some))
+    trials = np.tile(scores, (len(changes), 1))
+    for trial, change in zip(trials, changes, strict=True):
+        for _, column, goal in change:
+            trial[column] = goal
+    made = decider.decide_however_unsure(reading.select([0] * len(trials)).with_concepts(trials))
+    return next((trial for trial, each in zip(trials, made, strict=True) if each.label == label), scores)
 
 
-class _CorrectionLoss:
-    """How far the networks are from giving the corrected rows their labels and concepts."""
-
-    def __init__(
-        self, parts: Parts, network: Network, layer: ConceptLayer, head: HeadNetwork, rows: _Rows
-    ) -> None:
-        self.rows, self.parameters = len(rows.labels), [*layer.parameters(), *head.parameters()]
-        self._layer, self._head, self._features = layer, head, FixedFeatures(rows.vectors, rows.counts, "cpu")
-        self._concept_scaling, self._label_scaling = parts.manifest.concepts, network.labels
-        self._learns_concepts = rows.annotated is None
-        # A concept that nobody corrected should stay as the model found it.
-        found = rows.read(parts, layer)
-        wanted = found.with_concepts(rows.concepts) if self._learns_concepts else found
-        self._concepts, self._labels = torch.tensor(wanted.scores).float(), torch.tensor(rows.labels)
-
-    def __call__(self, batch: Array) -> Tensor:
-        vectors, counts = self._features(batch)
-        pairs, logits = self._layer(vectors)
-        pairs, logits = pool_windows(pairs, logits, counts, torch)
-        label_logits = self._label_scaling.rescale(self._head(pairs, self._concepts[batch])[0], torch)
-        label_loss = cross_entropy(label_logits, self._labels[batch])
-        if not self._learns_concepts:
-            return label_loss
-        concept_logits = self._concept_scaling.rescale(logits, torch)
-        return label_loss + summed_concept_loss(concept_logits, self._concepts[batch])
-
-
-def _descend(
-    loss: _CorrectionLoss, rehearsal: Rehearsal, random: np.random.Generator, progress: Progress
-) -> None:
-    optimizer = torch.optim.Adam(loss.parameters, lr=5e-4)
-    for step in range(_STEPS):
-        progress("Learning corrections", step, _STEPS)
-        batch = random.permutation(loss.rows)[:_BATCH]
-        optimizer.zero_grad()
-        (loss(batch) + _REHEARSAL_WEIGHT * rehearsal.drift(4 * _BATCH)).backward()
-        optimizer.step()
-    progress("Learning corrections", _STEPS, _STEPS)
-
-
-def _admitting(parts: Parts, turned_away: Array, encoder: Encoder, progress: Progress) -> Weights:
-    """The weights that must change for the topic test to pass these windows."""
-    if not len(turned_away):
-        return {}
-    background = embed_all(encoder.embed, encoder.windows(background_texts()), progress)
-    topic = admit(parts.group("topic"), turned_away, background)
-    return grouped(topic=topic)
+def _second_moment(summary: Array, features: Array) -> Array:
+    """Of the training texts' features. What the kept directions leave out is judged from these ones."""
+    width, basis = summary.shape[1], np.linalg.qr(summary.T)[0]
+    flat = features.reshape(-1, width)
+    rest = np.square(flat - flat @ basis @ basis.T).mean()
+    return np.asarray(
+        summary.T.astype(float) @ summary + max(rest, 1e-3 * np.square(flat).mean()) * np.eye(width)
+    )

@@ -1,4 +1,4 @@
-"""The vectors that the training loop reads: fixed ones, or those of an encoder that is being tuned."""
+"""The token states that training reads: fixed ones, or those of an encoder that is being tuned."""
 
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
@@ -62,16 +62,6 @@ def text_vectors(encoder_name: str, texts: Sequence[str], device: str, progress:
     )
 
 
-class FixedFeatures:
-    def __init__(self, vectors: Array, counts: list[int], device: str) -> None:
-        self.module: nn.Module = nn.Identity()  # what there is to tune
-        self.sizes: Array = np.zeros(len(counts))  # each text's tokens that a step must encode
-        self._vectors = torch.tensor(vectors, device=device).split(counts)
-
-    def __call__(self, rows: Array) -> tuple[Tensor, list[int]]:
-        return torch.cat([self._vectors[row] for row in rows]), [len(self._vectors[row]) for row in rows]
-
-
 class FrozenStates:
     """Each window's token states, encoded once. `summarise` turns a batch of them into one row a window."""
 
@@ -115,9 +105,9 @@ class TunedFeatures:
         encoder: SentenceModule,
         windows: Windows,
         device: str,
-        summarise: Callable[[tuple[Tensor, Tensor], Tensor], Tensor] = lambda outputs, _: outputs[0],
+        summarise: Callable[[Tensor, Tensor], Tensor],
     ) -> None:
-        """`summarise` makes one row a window from the encoder's outputs and their mask."""
+        """`summarise` makes one row a window from the token states and their mask."""
         self._summarise = summarise
         depth = frozen_depth(encoder)
         kept = KeptLowerLayers(encoder, depth) if depth else None
@@ -143,13 +133,9 @@ class TunedFeatures:
     def _encode(self, windows: Sequence[list[int]]) -> Tensor:
         tokens, mask = (torch.from_numpy(array).to(self._device) for array in pad(windows))
         with torch.autocast(tokens.device.type, torch.bfloat16) if self._in_bf16 else nullcontext():
-            outputs = self._run(tokens, mask)
-        return self._summarise(outputs, mask)
+            _, states = self._run(tokens, mask)
+        return self._summarise(states, mask)
 
 
 def _by_text(windows: list[Item], counts: list[int]) -> list[list[Item]]:
     return [windows[start:end] for start, end in pairwise([0, *accumulate(counts)])]
-
-
-# Called with some texts, either gives their windows' vectors and how many windows each text has.
-Features = FixedFeatures | TunedFeatures

@@ -1,7 +1,7 @@
 """The steps of training, in order."""
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,19 +11,19 @@ from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
 from icem_guard.logic.calibration import Scaling
-from icem_guard.logic.parts import Manifest, Parts, Regime, text_marks
+from icem_guard.logic.parts import NEWEST_VERSION, Manifest, Parts, Regime, text_marks
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.task import Task
 from icem_guard.nn.heads import HEADS
+from icem_guard.nn.heads.base import TrainingRows
 from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.reading.encoders.choice import check_encoder, tokenizer_of
 from icem_guard.reading.language import english_share, knows_only_english
-from icem_guard.reading.loading import load_networks
+from icem_guard.saved.loading import load_networks
 from icem_guard.tables.labelled import Examples
 from icem_guard.training import rows
-from icem_guard.training.list_model import ListMaker
-from icem_guard.training.paper_heads import make_paper_model
 from icem_guard.training.quantising import fitting_device
+from icem_guard.training.reader import ReaderTrainer
 from icem_guard.training.regimes import choose_regime
 from icem_guard.training.scoring import log_gaps, with_record
 from icem_guard.training.settings import Settings
@@ -47,9 +47,9 @@ class Training:
         self, data: Examples, pool: list[str], validation: Examples | None
     ) -> tuple[Parts, Annotator | None]:
         """The model's parts, and the annotator if the model needs it at prediction time."""
-        task, is_list = self.task, HEADS[self.settings.head].has_book
-        rows.check_labels(task, data, needed=1 if is_list else 2)
-        if not is_list and not (task.labels and len(data)):
+        task = self.task
+        rows.check_labels(task, data)
+        if HEADS[self.settings.head].needs_labels and not (task.labels and len(data)):
             raise ICEMError(f"The '{self.settings.head}' head learns from labelled rows. Leave out --head.")
         pool = rows.fresh_pool(pool, data, validation)
         regime = choose_regime(task, data, len(pool), self.settings.regime)
@@ -59,28 +59,24 @@ class Training:
         rest, kept_aside = (
             (data, validation) if validation else rows.set_aside(task, data, bool(pool), self.settings.seed)
         )
-        parts = self._scored(self._fit(rest, pool, regime), kept_aside)
+        parts, read = self.fit_reader(rest, pool, regime)
+        parts = parts.with_weights({"memory.labelled": np.unique(text_marks(data.texts))})
+        parts = self._scored(
+            HEADS[self.settings.head].fit(parts, read, self.settings.seed, self.progress), kept_aside
+        )
         return parts, self._annotator if regime == "self-supervised" else None
 
     @cached_property
     def _annotator(self) -> Annotator:
         return load_annotator(self.annotator_source, self.device)
 
-    def _fit(self, data: Examples, pool: list[str], regime: Regime) -> Parts:
+    def fit_reader(self, data: Examples, pool: list[str], regime: Regime) -> tuple[Parts, TrainingRows]:
         examples, described = self._taught(data, pool, regime)
         rows.warn_of_concepts_never_true(self.task, examples)
         with seeded(self.settings.seed, self.device):
-            if HEADS[self.settings.head].has_book:
-                maker = ListMaker(self.task, examples, self.settings, self.device, self.progress)
-                parts = maker.finish(maker.train(self.settings.tunes(regime)), described)
-            else:
-                parts = make_paper_model(
-                    self.task, examples, described, self.settings, self.device, self.progress
-                )
-        parts = replace(
-            parts, weights={**parts.weights, "memory.labelled": np.unique(text_marks(data.texts))}
-        )
-        return parts.updated(english_only=self._reads_only_english(parts, examples.texts))
+            trainer = ReaderTrainer(self.task, examples, self.settings, self.device, self.progress)
+            parts, read = trainer.finish(trainer.train(self.settings.tunes(regime)), described)
+        return parts.updated(english_only=self._reads_only_english(parts, examples.texts)), read
 
     def _reads_only_english(self, parts: Parts, texts: list[str]) -> bool:
         """A model taught in other languages has learned what it can of them, whatever its encoder."""
@@ -92,7 +88,9 @@ class Training:
 
     def _taught(self, data: Examples, pool: list[str], regime: Regime) -> tuple[Examples, Manifest]:
         task, data = self.task, rows.with_task_examples(self.task, data)
-        described = Manifest(regime=regime, concepts=Scaling.identity(len(task.concepts)))
+        described = Manifest(
+            format_version=NEWEST_VERSION, regime=regime, concepts=Scaling.identity(len(task.concepts))
+        )
 
         def teacher(examples: Examples) -> Teacher:
             return Teacher(task, examples, self._annotator, self.settings, self.device, self.progress)

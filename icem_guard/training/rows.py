@@ -24,15 +24,13 @@ _FEWEST_TEXTS = 4
 _SETTLED = 0.05
 
 
-def check_labels(task: Task, data: Examples, needed: int) -> None:
+def check_labels(task: Task, data: Examples) -> None:
     counts = Counter(data.labels)
     if task.labels and not len(data):
         logger.warning("No row has a label, so no rule is learned, and only a policy's pins will decide.")
     for label in task.labels if len(data) else ():
-        if counts[label] < needed:
-            raise ICEMError(
-                f"The label '{label}' has {counts[label]} training rows, and needs at least {needed}."
-            )
+        if not counts[label]:
+            raise ICEMError(f"The label '{label}' has 0 training rows, and needs at least 1.")
 
 
 def fresh_pool(pool: list[str], data: Examples, validation: Examples | None) -> list[str]:

@@ -63,8 +63,8 @@ def with_record(
 def log_gaps(
     parts: Parts, head: Chooser | None, texts: Sequence[str], reading: Reading, labels: Array
 ) -> None:
-    """If a black box does better than the list on these rows, says where."""
-    if not parts.manifest.is_list or (known := labels >= 0).sum() < FEWEST_SCORED_ROWS:
+    """If a black box does better than the model on these rows, says where."""
+    if (known := labels >= 0).sum() < FEWEST_SCORED_ROWS:
         return
     given = _given(parts.task, Decider(parts, head).decide(reading))
     if (reading.black_box == labels)[known].sum() <= (given == labels)[known].sum():
@@ -75,7 +75,11 @@ def log_gaps(
 
 def _with_tally(parts: Parts, reading: Reading, labels: Array) -> Parts:
     grades = grades_of(parts.manifest.book)
-    return parts.updated(tally=count_patterns(reading.scores, labels, parts.task, grades), grades=grades)
+    return parts.updated(
+        tally=count_patterns(reading.scores, labels, parts.task, grades),
+        grades=grades,
+        tally_is_inherited=False,
+    )
 
 
 def _with_confidence(parts: Parts, head: Chooser, reading: Reading, labels: Array) -> Parts:

@@ -1,6 +1,10 @@
-"""Trains a list model's reader: first its attention on the frozen encoder, then both together."""
+"""Trains the reader's networks: first its attention on the frozen encoder, then both together."""
 
 import math
+
+# The label is guessed from the text, which shapes the encoder for the heads that see embeddings, and from the
+# concepts' logits, so that a higher score means more of a concept and a graded literal has something to read.
+import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -16,8 +20,7 @@ from icem_guard.nn.attention import attend
 from icem_guard.reading.pooling import highest_window, mean_window
 from icem_guard.training.features import TOKENS_WITH_GRADIENT, FrozenStates, TunedFeatures
 
-# The label only shapes the encoder, and the black box that the list is compared with.
-_LABEL_WEIGHT = 0.1
+_LABEL_WEIGHT, _GRADE_WEIGHT = float(os.environ.get("LW", 0.1)), float(os.environ.get("GW", 0.2))
 _HEAVIEST_TRUE = 5.0
 _DROPOUT = 0.3
 # Attention that learns as fast as the scores fixes on single words, when rows are few.
@@ -70,13 +73,15 @@ class Attention(nn.Module):
         )
         self.layer["bias"] = torch.tensor(logit(shares), dtype=torch.float32)
         self.guess = nn.Linear(width, max(labels, 1))
+        self.guess_by_grades = nn.Linear(self.concepts, max(labels, 1))
+        nn.init.zeros_(self.guess_by_grades.weight)
         self.dropout = nn.Dropout(_DROPOUT)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
         """For each window, the concepts' logits and then the labels'."""
         standard, mask = self.dropout((states - self.mean) / self.spread), mask.float()
         average = (standard * mask[:, :, None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
-        return torch.cat([attend(dict(self.layer), standard, mask, torch)[0], self.guess(average)], dim=1)
+        return torch.cat([attend(dict(self.layer), standard, mask)[0], self.guess(average)], dim=1)
 
     @torch.no_grad()
     def weights(self) -> Weights:
@@ -127,6 +132,7 @@ def fit(
 class _Loss:
     def __init__(self, attention: Attention, lessons: Lessons) -> None:
         device, self._concepts = attention.mean.device, attention.concepts
+        self._by_grades = attention.guess_by_grades
         known, truth = ~np.isnan(lessons.concepts), np.nan_to_num(lessons.concepts)
         self._known, self._labels = (torch.tensor(array, device=device) for array in (known, lessons.labels))
         self._truth = torch.tensor(truth, dtype=torch.float32, device=device)
@@ -136,10 +142,17 @@ class _Loss:
 
     def __call__(self, rows: Array, logits: Tensor, counts: Sequence[int]) -> Tensor:
         """Summed over the texts."""
-        found = highest_window(logits[:, : self._concepts], counts, torch)
+        found = highest_window(logits[:, : self._concepts], counts)
         errors = binary_cross_entropy_with_logits(
             found, self._truth[rows], pos_weight=self._true_weights, reduction="none"
         )
-        guessed = mean_window(logits[:, self._concepts :], counts, torch)
-        label_error = cross_entropy(guessed, self._labels[rows], ignore_index=-1, reduction="sum")
-        return (errors * self._known[rows]).mean(dim=1).sum() + _LABEL_WEIGHT * label_error
+        guessed = mean_window(logits[:, self._concepts :], counts)
+        label_error, grade_error = (
+            cross_entropy(each, self._labels[rows], ignore_index=-1, reduction="sum")
+            for each in (guessed, self._by_grades(found))
+        )
+        return (
+            (errors * self._known[rows]).mean(dim=1).sum()
+            + _LABEL_WEIGHT * label_error
+            + _GRADE_WEIGHT * grade_error
+        )

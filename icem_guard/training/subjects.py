@@ -1,27 +1,29 @@
-"""Learns a list model's topic test from three kinds of sentence: its own, on other subjects, and on none."""
+"""Learns the topic test from three kinds of sentence: its own, on other subjects, and on none."""
 
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 
-from icem_guard.compute.arrays import Array, logit
+from icem_guard.compute.arrays import Array, fit_logistic, logit
 from icem_guard.logic.parts import Weights, grouped
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.reading.subjects import margins
-from icem_guard.training.topic import background_lines, linear_test
 
 _MOST_OWN_SENTENCES = 3_000
 _LIKELY_OWN, _PLAINLY_OWN = 0.9, 0.98
 # The share of the task's own sentences that may seem to be about another subject.
 _FALSE_ALARMS = 0.04
 _FOLDS = 3
+_FREEDOM = 0.01
+_WEIGHT_OF_A_CORRECTION = 20
 _FEWEST_OTHERS = 4
 # A concept is general if it is found in this share of sentences that have no subject.
 _GENERAL_SHARE = 0.03
 
 
 def other_subjects() -> list[str]:
-    return background_lines() + _lines("other_subjects.txt")
+    return _lines("other_subjects.txt")
 
 
 def no_subject() -> list[str]:
@@ -59,6 +61,31 @@ def fit_subjects(own: Array, others: Array, neutral: Array) -> Weights:
 def general_concepts(names: list[str], neutral_scores: Array) -> list[str]:
     shares = (neutral_scores > TRUE_ABOVE).mean(axis=0)
     return [name for name, share in zip(names, shares, strict=True) if share >= _GENERAL_SHARE]
+
+
+def linear_test(passing: Array, failing: Array, line: float = 0.0) -> Weights:
+    """A logistic regression on vectors, less the log-odds at which a vector is to pass."""
+    both = np.concatenate([passing, failing])
+    mean, spread = both.mean(axis=0), both.std(axis=0) + 1e-4
+    test = LogisticRegression(C=_FREEDOM, class_weight="balanced", max_iter=300)
+    test.fit((both - mean) / spread, np.arange(len(both)) < len(passing))
+    weights = test.coef_[0] / spread
+    return {
+        "weights": weights.astype(np.float32),
+        "bias": (test.intercept_ - mean @ weights - line).astype(np.float32),
+    }
+
+
+def admit(topic: Weights, vectors: Array, background: Array) -> Weights:
+    """Moves the test as little as it can, so that these windows pass it and the background still fails."""
+    mean, spread = background.mean(axis=0), background.std(axis=0) + 1e-4
+    admitted = vectors.repeat(_WEIGHT_OF_A_CORRECTION, axis=0)
+    both = (np.concatenate([admitted, background]) - mean) / spread
+    features = np.column_stack([both, np.ones(len(both))])
+    before = np.append(topic["weights"] * spread, topic["bias"] + mean @ topic["weights"])
+    after = fit_logistic(features, 1.0 * (np.arange(len(both)) < len(admitted)), before, 1 / _FREEDOM)
+    weights = after[:-1] / spread
+    return {"weights": weights.astype(np.float32), "bias": (after[-1:] - mean @ weights).astype(np.float32)}
 
 
 def _sampled(vectors: Array) -> Array:

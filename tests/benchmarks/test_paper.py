@@ -27,7 +27,7 @@ def test_every_method_learns_a_plain_task_and_a_second_run_fits_nothing(tmp_path
     (tmp_path / "drug").mkdir()
     for name in ("train", "validation", "test"):
         pd.DataFrame(rows * 4).to_csv(tmp_path / "drug" / f"{name}.csv", index=False)
-    monkeypatch.setattr("icem_guard.training.loop._HEAD_STEPS", 120)
+    monkeypatch.setattr("icem_guard.nn.heads.fitting._STEPS", 120)
     flags = "--data-sets drug --experiments supervised --frozen --seeds 1 --device cpu --encoder"
     arguments = [
         str(tmp_path),

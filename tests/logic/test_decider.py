@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from icem_guard import ICEMError, Policy, Rule, Task
-from icem_guard.compute.arrays import sigmoid
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.counterfactuals import find_counterfactual
 from icem_guard.logic.decider import Choice, Decider, concepts_of
@@ -21,16 +20,13 @@ PARTS = Parts(TICKETS, Manifest(concepts=Scaling.identity(3), book=BOOK, tally=T
 class FirstThatHolds:
     """A head with no network."""
 
-    has_book, writes = True, None
+    ordered, writes = False, None
 
     def choices(self, reading, book):
         return [
             next((Choice(rule.label, 0.5, rule, book[rule]) for rule in book if rule.holds(concepts)), None)
             for concepts in concepts_of(TICKETS, reading)
         ]
-
-    def confidence(self, choice):
-        return float(sigmoid(choice.trust))
 
 
 def reading(*scores, on_topic=True):
@@ -107,7 +103,10 @@ def test_a_search_that_grows_too_large_says_how_far_it_got():
     task = Task(name="wide", labels=["a", "b"], concepts={f"c{number}": "x" for number in range(201)})
     parts = Parts(task, Manifest(concepts=Scaling.identity(201)), {})
     with pytest.raises(ICEMError, match="No change of up to 1 concepts"):
-        find_counterfactual(Decider(parts, None, Policy(otherwise="a")), reading(*[0.1] * 201))
+        find_counterfactual(
+            Decider(parts, None, Policy(pin=[f"{name} => a" for name in task.concepts], otherwise="a")),
+            reading(*[0.1] * 201),
+        )
 
 
 def test_a_concept_cannot_be_set_two_ways():

@@ -50,7 +50,8 @@ def test_a_graded_literal_keeps_its_number_and_is_strict():
         != Rule.parse("outage > 0.6 => urgent")
     )
     assert rule_in_words(TICKETS, rule) == (
-        "If it is clear that a server is down and there is little sign that there is a workaround, the label is urgent."
+        "If it is clear that a server is down and there is little sign that there is a workaround, "
+        "the label is urgent."
     )
 
 

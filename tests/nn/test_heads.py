@@ -1,72 +1,74 @@
 import json
+from functools import cache
 
+import numpy as np
 import pytest
-import torch
 
-from icem_guard import ICEM
-from icem_guard.logic.decider import Choice
-from icem_guard.nn.embeddings import EMBEDDING_SIZE
-from icem_guard.nn.head_network import HeadNetwork
+from icem_guard import ICEM, Task
+from icem_guard.logic.decider import Choice, Decider
+from icem_guard.logic.readings import Reading
+from icem_guard.nn.embeddings import embed
 from icem_guard.nn.heads import HEADS
-from icem_guard.nn.heads.base import Head
+from icem_guard.nn.heads.base import TrainingRows
+from icem_guard.nn.heads.network import NetworkHead
+from icem_guard.nn.layers import perceptron
 from tests.support import SAMPLES, TICKETS, ticket_rows
+from tests.support.lists import list_parts
 
 
+def fitted(name, truths, vectors, labels):
+    """A function from scores and vectors to predictions."""
+    concepts = {f"c{index}": "x" for index in range(truths.shape[1])}
+    task = Task(name="t", labels=[f"l{label}" for label in np.unique(labels)], concepts=concepts)
+    rows = TrainingRows(truths, vectors, labels, truths, np.zeros(len(labels), dtype=bool))
+    parts = HEADS[name].fit(list_parts(task, []), rows, 0, lambda *_: None)
+    decider, layer = Decider(parts, HEADS[name](parts)), parts.group("concepts")
+    return lambda scores, vectors: decider.decide(
+        Reading.of(scores, **({"embeddings": embed(layer, vectors)} if layer else {}))
+    )
+
+
+def labels_of(predictions):
+    return [int(made.label[1:]) for made in predictions]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HEADS)
 @pytest.mark.parametrize(("concepts", "labels"), [(1, 2), (5, 4)])
 def test_heads_learn_with_any_number_of_concepts_and_labels(name, concepts, labels):
-    torch.manual_seed(0)
-    head, truth = HeadNetwork(HEADS[name], concepts, labels).eval(), torch.arange(8) % labels
-    inputs = torch.randn(8, concepts, 2 * EMBEDDING_SIZE), torch.rand(8, concepts).round()
-    optimizer = torch.optim.Adam(head.parameters(), lr=0.02)
-    for _ in range(80):
-        optimizer.zero_grad()
-        head.kind.loss(head(*inputs), truth).mean().backward()
-        optimizer.step()
-    assert (head(*inputs)[0].argmax(dim=1) == truth).sum() >= 7
+    truth = np.arange(40) % labels
+    truths = np.eye(labels, concepts)[truth]
+    vectors = np.random.default_rng(0).normal(size=(40, 8)).astype(np.float32)
+    assert labels_of(fitted(name, truths, vectors, truth)(truths, vectors)) == truth.tolist()
 
 
-def leaky_texts(count):
-    """The label is `first & ~second`, and every embedding gives it away."""
-    truths = torch.rand(count, 2).round()
-    labels = (truths[:, 0] * (1 - truths[:, 1])).long()
-    pairs = 0.1 * torch.randn(count, 2, 2 * EMBEDDING_SIZE)
-    pairs[:, :, ::8] += 2 * labels[:, None, None] - 1
-    pairs[:, :, 1] = 1  # the true one
-    pairs[:, 0, 2::EMBEDDING_SIZE] = 1  # the first concept's
-    return pairs, truths, labels
+def leaky_texts(count, seed):
+    """The label is `c0 & ~c1`, and every vector gives it away."""
+    random = np.random.default_rng(seed)
+    truths = random.random((count, 2)).round()
+    labels = (truths[:, 0] * (1 - truths[:, 1])).astype(int)
+    return truths, (labels[:, None] + 0.1 * random.normal(size=(count, 8))).astype(np.float32), labels
 
 
+@cache
 def trained_on_leaky_texts(name):
-    torch.manual_seed(0)
-    head = HeadNetwork(HEADS[name], 2, 2)
-    optimizer = torch.optim.Adam(head.parameters(), lr=0.01)
-    for _ in range(250):
-        pairs, truths, labels = leaky_texts(64)
-        optimizer.zero_grad()
-        head.kind.loss(head(pairs, truths), labels).mean().backward()
-        optimizer.step()
-    return head.eval()
+    return fitted(name, *leaky_texts(400, seed=0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", HEADS)
 def test_set_concepts_decide_though_the_embeddings_carry_another_label(name):
-    (pairs, _, _), (_, truths, labels) = leaky_texts(100), leaky_texts(100)
-    assert trained_on_leaky_texts(name)(pairs, truths)[0].argmax(dim=1).tolist() == labels.tolist()
+    (truths, _, labels), (_, others, _) = leaky_texts(100, seed=1), leaky_texts(100, seed=2)
+    assert labels_of(trained_on_leaky_texts(name)(truths, others)) == labels.tolist()
 
 
-def test_a_rule_cites_both_of_two_concepts_and_only_one_labels_rule_holds():
-    pairs, truths, labels = leaky_texts(100)
-    log_odds, polarity, relevance, _ = trained_on_leaky_texts("rule")(pairs, truths)
-    assert (relevance[labels == 1, :, 1] > 0.5).all()
-    assert (polarity[labels == 1, :, 1] > 0.5).unique(dim=0).tolist() == [[True, False]]
-    assert (log_odds > 0).tolist() == [[label == 0, label == 1] for label in labels.tolist()]
-
-
-def test_a_rule_is_the_same_for_any_score_on_the_same_side_of_the_line():
-    torch.manual_seed(0)
-    head, pairs, scores = HeadNetwork(HEADS["rule"], 2, 2).eval(), leaky_texts(50)[0], torch.rand(50, 2)
-    assert all(map(torch.equal, head(pairs, scores), head(pairs, scores.round())))
+@pytest.mark.slow
+def test_a_rule_cites_both_of_two_concepts_and_reads_only_their_side_of_the_line():
+    truths, vectors, _ = leaky_texts(100, seed=1)
+    sure, doubtful = (trained_on_leaky_texts("rule")(each, vectors) for each in (truths, 0.4 + truths / 5))
+    assert {str(made.rule) for made in sure if made.label == "l1"} == {"c0 & ~c1 => l1"}
+    assert not any(made.rivals for made in sure)
+    assert [made.rule for made in sure] == [made.rule for made in doubtful]
 
 
 @pytest.mark.parametrize("name", ["rule-v1", "linear-v1", "rule-v3"])
@@ -84,11 +86,11 @@ def test_a_saved_head_decides_as_it_did(name):
 def test_a_version_1_rule_head_keeps_its_formula_through_corrections_and_saving(tmp_path):
     model = ICEM.load(SAMPLES / "rule-v1", device="cpu").learn(ticket_rows()[:2])
     model.save(tmp_path)
-    assert ICEM.load(tmp_path, device="cpu").decider.head.__class__.__name__ == "EarlierRuleHead"
+    assert ICEM.load(tmp_path, device="cpu").decider.head.__class__.__name__ == "CompetingRuleHead"
     assert str(model.predict("The web server is down.").rule) == "outage => urgent"
 
 
-class Bottleneck(Head):
+class Bottleneck(NetworkHead):
     title = "The concept scores alone"
 
     @staticmethod
@@ -96,12 +98,8 @@ class Bottleneck(Head):
         return {"label": concepts}
 
     @staticmethod
-    def forward(perceptrons, pairs, scores):
-        return (perceptrons["label"](scores),)
-
-    @staticmethod
-    def loss(outputs, labels):
-        return torch.nn.functional.cross_entropy(outputs[0], labels, reduction="none")
+    def forward(layer, pairs, scores):
+        return (perceptron(layer, "label", scores),)
 
     def choose(self, concepts, outputs, book):
         return Choice(*max(self.chances(outputs[0]).items(), key=lambda pair: pair[1]))

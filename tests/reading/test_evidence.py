@@ -2,14 +2,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icem_guard.reading.evidence import evidence_pieces, find_evidence, find_evidence_in_each
+from icem_guard.reading.evidence import evidence_pieces, find_evidence
 
 
 @given(st.text(min_size=1), st.data())
 def test_highlighting_keeps_the_text_and_marks_exactly_the_evidence(text, data):
     edges = st.lists(st.integers(0, len(text)), min_size=2, max_size=2, unique=True).map(sorted)
     evidence = data.draw(st.dictionaries(st.sampled_from("abcd"), edges))
-    pieces = evidence_pieces(text, evidence)
+    pieces = evidence_pieces(text, list(evidence.items()))
     assert "".join(piece for piece, _, _ in pieces) == text
     marks = [bool(marked) for piece, marked, _ in pieces for _ in piece]
     assert marks == [any(start <= at < end for start, end in evidence.values()) for at in range(len(text))]
@@ -17,7 +17,7 @@ def test_highlighting_keeps_the_text_and_marks_exactly_the_evidence(text, data):
 
 
 def test_overlapping_evidence_keeps_every_character_once():
-    assert evidence_pieces("abcdef", {"x": (1, 4), "y": (3, 5)}) == [
+    assert evidence_pieces("abcdef", [("x", (1, 4)), ("y", (3, 5))]) == [
         ("a", [], []),
         ("bc", ["x"], []),
         ("d", ["x", "y"], ["x"]),
@@ -34,9 +34,10 @@ def test_texts_are_searched_together_in_few_rounds_and_each_as_it_would_be_alone
         calls.append(passages)
         return np.array([["a" in passage, "b" in passage] for passage in passages], dtype=float)
 
-    true = [{name: column for column, name in enumerate("ab") if name in text} for text in texts]
-    together = find_evidence_in_each(texts, true, score)
+    lines = np.array([[0.5 if letter in text else 1 for letter in "ab"] for text in texts]).reshape(-1, 2)
+    together = find_evidence(texts, lines, score)
     assert len(calls) <= 5
-    assert together == [find_evidence(*each, score) for each in zip(texts, true, strict=True)]
-    for text, concepts, spans in zip(texts, true, together, strict=True):
-        assert [name for name, (start, end) in spans.items() if name in text[start:end]] == list(concepts)
+    assert together == [find_evidence([text], lines[[at]], score)[0] for at, text in enumerate(texts)]
+    for text, spans in zip(texts, together, strict=True):
+        shown = ["ab"[column] for column, [span] in spans.items() if "ab"[column] in text[slice(*span)]]
+        assert shown == [letter for letter in "ab" if letter in text]

@@ -55,7 +55,7 @@ def overwrite(path):
 
 def test_each_file_of_an_export_is_checked_against_its_hash(exported):
     files = sorted((exported / "onnx").iterdir())
-    assert [path.name for path in files] == ["concepts.onnx", "encoder.onnx", "head.onnx", "tokenizer.json"]
+    assert [path.name for path in files] == ["encoder.onnx", "tokenizer.json"]
     for path in files:
         whole = path.read_bytes()
         for damage in (overwrite, lambda path: path.unlink()):

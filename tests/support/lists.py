@@ -3,8 +3,8 @@
 from icem_guard import ICEM, Policy, Task
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.decider import Decider
-from icem_guard.logic.ordered import OrderedList
 from icem_guard.logic.parts import EncoderSpec, Manifest, Network, Parts
+from icem_guard.nn.heads.rulebook import OrderedList
 
 
 def list_parts(task, book, **fields):
@@ -15,7 +15,7 @@ def list_parts(task, book, **fields):
 
 
 def list_decider(parts, **policy):
-    return Decider(parts, OrderedList(parts.task, parts.manifest.network), Policy.load(policy, parts.task))
+    return Decider(parts, OrderedList(parts), Policy.load(policy, parts.task))
 
 
 def with_list(model, book, **task_fields):

@@ -6,10 +6,10 @@ from hypothesis import strategies as st
 from icem_guard import Rule, Task
 from icem_guard.logic.rules import can_escape
 from icem_guard.logic.tally import count_patterns
-from icem_guard.training.book import learn_list, mend_book
-from icem_guard.training.finishing import fit_label_scaling
-from icem_guard.training.splits import label_weights, stratified_order
-from tests.support.lists import list_parts
+from icem_guard.nn.heads.fitting import fit_label_scaling
+from icem_guard.nn.heads.rulebook.learning import learn_list, mend_list
+from icem_guard.training.splits import stratified_order
+from tests.support.lists import list_decider, list_parts
 
 
 def task_for(size, labels=("no", "yes"), none_of_these=None, **supports):
@@ -21,7 +21,7 @@ def task_for(size, labels=("no", "yes"), none_of_these=None, **supports):
 
 def book_for(truths, labels, general=(), **fields):
     task, labels = task_for(truths.shape[1], **fields), labels.astype(int)
-    return learn_list(task, truths, labels, label_weights(labels, len(task.labels))[labels], general=general)
+    return learn_list(task, truths, labels, general)
 
 
 def random_truths(concepts, rate=0.5):
@@ -73,7 +73,7 @@ def test_each_of_77_labels_gets_its_rule_from_six_rows():
     labels, names = np.arange(6 * 77) % 77, [f"l{index}" for index in range(77)]
     truths = np.eye(77, dtype=bool)[labels] ^ (np.random.default_rng(0).random((len(labels), 77)) < 0.004)
     task = task_for(77, names, **{f"c{index}": name for index, name in enumerate(names)})
-    book = learn_list(task, truths, labels, np.ones(len(labels)))
+    book = learn_list(task, truths, labels)
     assert [first(book, index).label for index in range(77)] == names
 
 
@@ -100,14 +100,15 @@ def test_none_of_these_gets_a_rule_only_from_a_true_concept():
     assert getattr(first(book, 0, 1), "label", "no") == "no"
 
 
-def mended(book, corrections, version=2):
+def mended(book, corrections, **policy):
     task, truths = task_for(4), random_truths(4, rate=[0.5, 0.5, 0.1, 0])
     labels = np.array([first(book, *np.flatnonzero(row)) for row in truths])
     known = np.array([rule is not None for rule in labels])
     tally = count_patterns(truths[known], [int(rule.label == "yes") for rule in labels[known]], task)
-    parts = list_parts(task, book, tally=tally, format_version=version)
-    patterns = np.array([[index in true for index in range(4)] for true in corrections])
-    return mend_book(parts, patterns, np.array([int(label == "yes") for label in corrections.values()]))
+    parts = list_parts(task, book, tally=tally)
+    patterns = np.array([[index in true for index in range(4)] for true in corrections], dtype=float)
+    wanted = np.array([int(label == "yes") for label in corrections.values()])
+    return mend_list(list_decider(parts, **policy), patterns, wanted)
 
 
 def test_a_correction_inserts_one_rule_and_overturns_nothing_that_was_right():
@@ -120,9 +121,11 @@ def test_a_correction_reorders_where_that_is_enough():
     assert mended(rules("c0 => yes", "c3 => no"), {(0, 3): "no"}) == rules("c3 => no", "c0 => yes")
 
 
-def test_a_version_1_book_only_gains_the_rules_that_its_selector_lacks():
-    book = rules("c0 => yes", "c1 => no")
-    assert mended(book, {(0, 1): "no", (3,): "no"}, version=1) == [*book, Rule.parse("c3 => no")]
+def test_a_correction_never_leans_on_a_banned_rule_which_keeps_its_place():
+    book = mended(rules("c3 => no", "c0 => yes", "c1 => no"), {(0, 3): "no"}, ban=["c3 => no"])
+    assert book[0] == Rule.parse("c3 => no")
+    assert first(book[1:], 0, 3).label == "no"
+    assert first(book[1:], 0).label == "yes"
 
 
 def test_a_label_on_two_rows_in_a_hundred_gets_its_rule():
@@ -135,19 +138,12 @@ def test_no_rule_concludes_against_what_its_concepts_support():
     assert book_for(truths, truths[:, 0], c0="no") == []
 
 
-def test_silence_decides_only_where_it_is_precise():
-    truths, noise = random_truths(1), np.random.default_rng(2).random(1500)
-    assert Rule.parse("~c0 => no") in book_for(truths, truths[:, 0] | (noise < 0.05))
-    assert book_for(truths, truths[:, 0] | (noise < 0.4)) == [Rule.parse("c0 => yes")]
-
-
-def test_silence_has_a_lower_bar_only_for_a_label_that_nothing_else_gives():
-    truths, noise = random_truths(2, rate=0.7), np.random.default_rng(2).random(1500)
-    truths[:, 1] &= truths[:, 0]
-    alone = book_for(truths[:, :1], truths[:, 0] | (noise < 0.27), c0="yes")
-    assert Rule.parse("~c0 => no") in alone
-    marked = book_for(truths, np.where(truths[:, 0], ~truths[:, 1], noise < 0.27), c0="yes", c1="no")
-    assert [rule for rule in marked if rule.label == "no"] == [Rule.parse("c1 => no")]
+@pytest.mark.parametrize(
+    ("silent", "contrary", "decides"), [(0.1, 0.05, True), (0.1, 0.4, False), (0.5, 0.4, True)]
+)
+def test_silence_decides_only_where_it_is_precise_or_too_common_to_leave(silent, contrary, decides):
+    truths, noise = random_truths(1, rate=1 - silent), np.random.default_rng(2).random(1500)
+    assert (Rule.parse("~c0 => no") in book_for(truths, truths[:, 0] | (noise < contrary))) == decides
 
 
 def test_a_rare_label_is_held_out_too_and_gets_a_threshold_that_finds_it():

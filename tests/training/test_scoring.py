@@ -9,7 +9,7 @@ from icem_guard.compute.arrays import sigmoid
 from icem_guard.evaluation.labels import given_labels, measure_calibration
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.scores import score_lines
-from icem_guard.training.book import learn_list
+from icem_guard.nn.heads.rulebook.learning import learn_list
 from icem_guard.training.scoring import log_gaps, with_record
 from tests.support import TICKETS
 from tests.support.lists import list_decider, list_parts
@@ -79,9 +79,7 @@ def test_random_labels_score_no_better_than_chance():
     for seed in range(5):
         reading, _, truth = sample(500, seed)
         labels, fitted = np.random.default_rng(seed + 9).integers(0, 2, 500), np.arange(500) < 200
-        parts = list_parts(
-            TICKETS, learn_list(TICKETS, reading.scores[fitted] > 0.5, labels[fitted], np.ones(200))
-        )
+        parts = list_parts(TICKETS, learn_list(TICKETS, reading.scores[fitted] > 0.5, labels[fitted]))
         found = recorded(reading.select(~fitted), labels[~fitted], truth[~fitted], parts).manifest.scores
         scores.append(found["accuracy"] / (1 - found["undecided"]))
     assert np.mean(scores) == pytest.approx(0.5, abs=0.03)

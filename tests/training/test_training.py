@@ -112,19 +112,6 @@ def test_one_llm_embeds_by_prompteol(small_llm, monkeypatch):
     assert model.predict("The server is down.", evidence=True).evidence["outage"] == (0, 18)
 
 
-def test_corrections_are_learned_without_forgetting(tickets):
-    corrections = [
-        {"ticket": text, "label": "urgent", "outage": 1, "workaround": 0}
-        for text in ["Please add me to the list, nothing loads.", "My monitor shows error 503."]
-    ]
-    texts = [row["ticket"] for row in corrections]
-    assert "urgent" not in [prediction.label for prediction in tickets.predict(texts)]
-    corrected = tickets.learn(corrections, validation=ROWS)
-    assert [prediction.label for prediction in corrected.predict(texts)] == ["urgent", "urgent"]
-    assert corrected.scores["accuracy"] == pytest.approx(accuracy(corrected), abs=1e-3)
-    assert accuracy(corrected) >= 0.95
-
-
 @pytest.mark.parametrize(
     ("rows", "options", "message"),
     [

@@ -1,78 +1,53 @@
-"""What every head has. A head imports torch only to train, so that an exported one decides without it."""
-
-from __future__ import annotations
+"""What every head does: it is fitted to what a reader found, it decides, and it is mended."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from icem_guard.compute.arrays import Array, softmax
-from icem_guard.compute.graphs import Graph
-from icem_guard.logic.decider import Book, Choice, check_finite, concepts_of
-from icem_guard.logic.parts import Network
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.progress import Progress
+from icem_guard.logic.decider import Book, Choice, Decider
+from icem_guard.logic.parts import Parts
 from icem_guard.logic.readings import Reading
-from icem_guard.logic.rules import Rule
-from icem_guard.logic.task import Task
 
-if TYPE_CHECKING:
-    from torch import Tensor, nn
+RARE_SHARE = 0.1
+
+
+class TrainingRows(NamedTuple):
+    """The labelled training texts, as the trained reader reads them."""
+
+    scores: Array  # (text, concept)
+    vectors: Array  # (text, width)
+    labels: Array
+    concepts: Array  # what the reader was taught, NaN where unknown
+    held_out: Array  # a mask of the texts that it was not fitted to
 
 
 class Head(ABC):
-    """The static methods define and train a head's network. An instance decides with a trained one."""
-
     title: ClassVar[str]  # as a person chooses it
-    has_book: ClassVar[bool] = False
     writes: ClassVar[str | None] = None
-    format_version: ClassVar[int] = 2  # the first that can hold it
-    # Embeddings can carry the label by themselves, and then setting a concept changes nothing.
-    # In training, this share of them comes from another text, so the head must rely on the scores.
-    borrowed_share: ClassVar[float] = 0.4
+    ordered: ClassVar[bool] = False
+    needs_labels: ClassVar[bool] = True
 
-    def __init__(self, task: Task, network: Network, graph: Graph) -> None:
-        self.task, self.network, self._graph = task, network, graph
+    def __init__(self, parts: Parts) -> None:
+        assert parts.manifest.network is not None
+        self.parts, self.task, self.network = parts, parts.task, parts.manifest.network
 
-    @staticmethod
+    @classmethod
     @abstractmethod
-    def perceptrons(concepts: int) -> dict[str, int]:
-        """The name and input size of each. Every one has an output for each label."""
-
-    @staticmethod
-    @abstractmethod
-    def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
-        """Each label's logit, then whatever else `loss` and `choose` need."""
-
-    @staticmethod
-    @abstractmethod
-    def loss(outputs: tuple[Tensor, ...], labels: Tensor) -> Tensor:
-        """One for each text."""
+    def fit(cls, parts: Parts, rows: TrainingRows, seed: int, progress: Progress) -> Parts:
+        """A reader's parts, with this head's added."""
 
     @abstractmethod
-    def choose(self, concepts: Mapping[str, float], outputs: Sequence[Array], book: Book) -> Choice | None:
-        """Decides on one text, given its row of each of `forward`'s outputs."""
+    def mend(self, decider: Decider, reading: Reading, labels: Array, seed: int, progress: Progress) -> Parts:
+        """Changed as little as it takes for these texts to get their labels under the decider's policy."""
 
-    def choices(self, reading: Reading, book: Book) -> list[Choice | None]:
-        outputs = self._graph(reading.embeddings, reading.scores.astype(np.float32))
-        check_finite(*outputs)
-        rows = zip(concepts_of(self.task, reading), zip(*outputs, strict=True), strict=True)
-        return [self.choose(concepts, own, book) for concepts, own in rows]
+    @abstractmethod
+    def choices(self, reading: Reading, book: Book) -> list[Choice | None]: ...
 
-    def label_chances(self, reading: Reading) -> Array:
-        """(text, label), from the network alone."""
-        scores = reading.scores[:, : len(self.task.concepts)]  # A policy may have added others.
-        logits = self._graph(reading.embeddings, scores.astype(np.float32))[0]
-        return softmax(self.network.labels.rescale(logits))
 
-    def confidence(self, choice: Choice) -> float:
-        return choice.confidence(self.network.confidence)
-
-    def chances(self, logits: Array) -> dict[str, float]:
-        return dict(zip(self.task.labels, softmax(self.network.labels.rescale(logits)).tolist(), strict=True))
-
-    def likeliest(self, rules: Sequence[Rule], logits: Array) -> tuple[Rule, float]:
-        """The first rule for the likeliest of their labels, and that label's chance."""
-        chances = self.chances(logits)
-        rule = max(rules, key=lambda rule: chances[rule.label])
-        return rule, chances[rule.label]
+def label_weights(labels: Array, size: int) -> Array:
+    """Only a rare label counts for more, and by a square root: full balance would drown the other rows."""
+    weights = np.bincount(labels, minlength=size).clip(1, max(1, RARE_SHARE * len(labels))) ** -0.5
+    return np.asarray(weights / weights[labels].mean())

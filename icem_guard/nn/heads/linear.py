@@ -1,22 +1,17 @@
 """L-ICEM (equation 3): writes one linear equation over the concept scores for each label and text."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from icem_guard.compute.arrays import Array
 from icem_guard.logic.calibration import DECIMALS
 from icem_guard.logic.decider import Book, Choice
 from icem_guard.logic.results import Equation
 from icem_guard.nn.embeddings import EMBEDDING_SIZE, mix
-from icem_guard.nn.heads.base import Head
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
+from icem_guard.nn.heads.network import NetworkHead
+from icem_guard.nn.layers import Layer, Tensor, perceptron, sigmoid
 
 
-class LinearHead(Head):
+class LinearHead(NetworkHead):
     title = "An equation"
     writes = "an equation"
 
@@ -25,11 +20,12 @@ class LinearHead(Head):
         return {"favour": EMBEDDING_SIZE, "oppose": EMBEDDING_SIZE, "bias": concepts * EMBEDDING_SIZE}
 
     @staticmethod
-    def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
+    def forward(layer: Layer, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
         embeddings = mix(pairs, scores)
-        weights = perceptrons["favour"](embeddings).sigmoid() - perceptrons["oppose"](embeddings).sigmoid()
-        bias = perceptrons["bias"](embeddings.flatten(1)).sigmoid()  # (batch, label)
-        return (weights * scores.unsqueeze(-1)).sum(dim=1) + bias, weights, bias
+        favour, oppose = (sigmoid(perceptron(layer, side, embeddings)) for side in ("favour", "oppose"))
+        weights = favour - oppose
+        bias = sigmoid(perceptron(layer, "bias", embeddings.reshape(len(pairs), -1)))  # (batch, label)
+        return (weights * scores[:, :, None]).sum(1) + bias, weights, bias
 
     @staticmethod
     def loss(outputs: tuple[Tensor, ...], labels: Tensor) -> Tensor:

@@ -1,18 +1,14 @@
 """R-ICEM (equation 2): writes one rule for each label and text, and runs it on the concepts' truth values."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from icem_guard.compute.arrays import Array
 from icem_guard.logic.decider import Book, Choice
 from icem_guard.logic.rules import TRUE_ABOVE, Rule
 from icem_guard.nn.embeddings import EMBEDDING_SIZE, mix
-from icem_guard.nn.heads.base import Head
-
-if TYPE_CHECKING:
-    from torch import Tensor, nn
+from icem_guard.nn.heads.network import NetworkHead
+from icem_guard.nn.layers import Layer, Tensor, library, perceptron, sigmoid
+from icem_guard.nn.logic import precision_among, rule_log_odds
 
 # In log-odds: the least relevance of a rule's leading concept, and the least truth of the rule that decides.
 _SURELY_CITED, _SURELY_HOLDS = 4.0, 0.5
@@ -20,26 +16,25 @@ _PRECISE_ENOUGH = 0.6
 _FAILING_COST, _RIVAL_COST, _IMPRECISION_COST, _LITERAL_COST = 2.0, 0.3, 2.0, 0.01
 
 
-class RuleHead(Head):
+class RuleHead(NetworkHead):
     title = "A rule for each text"
     writes = "a rule"
-    format_version = 3
 
     @staticmethod
     def perceptrons(concepts: int) -> dict[str, int]:
         return {"polarity": EMBEDDING_SIZE, "relevance": EMBEDDING_SIZE}
 
     @staticmethod
-    def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
-        from icem_guard.nn.logic import rule_log_odds
-
+    def forward(layer: Layer, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
         # The rule that is shown says only true or false, so the rule that decides may know no more.
-        truths = (scores > TRUE_ABOVE).to(scores.dtype)
+        truths = scores.round()
         embeddings = mix(pairs, truths)
-        polarity = perceptrons["polarity"](embeddings).sigmoid()  # (batch, concept, label)
-        interest = perceptrons["relevance"](embeddings)
+        polarity = sigmoid(perceptron(layer, "polarity", embeddings))  # (batch, concept, label)
+        interest = perceptron(layer, "relevance", embeddings)
         # Any number of concepts may be cited, but never none: an empty rule holds on every text.
-        relevance = (interest + (_SURELY_CITED - interest.amax(dim=1, keepdim=True)).relu()).sigmoid()
+        relevance = sigmoid(
+            interest + (_SURELY_CITED - library(interest).amax(interest, 1)[:, None]).clip(min=0)
+        )
         return rule_log_odds(truths, polarity, relevance), polarity, relevance, truths
 
     @staticmethod
@@ -47,8 +42,6 @@ class RuleHead(Head):
         """Beside the label: one rule should hold and no other, and be short, and be right on other texts."""
         import torch
         from torch.nn.functional import cross_entropy, softplus
-
-        from icem_guard.nn.logic import precision_among
 
         log_odds, polarity, relevance, truths = outputs
         truest, given = log_odds.topk(2, dim=1)
@@ -75,21 +68,3 @@ class RuleHead(Head):
         relevant[relevance.argmax()] = True
         concepts = zip(self.task.concepts, (polarity > TRUE_ABOVE).tolist(), relevant, strict=True)
         return Rule(literals={name: value for name, value, cited in concepts if cited}, label=label)
-
-
-class EarlierRuleHead(RuleHead):
-    """Of folders before version 3. It reads soft scores, and its concepts compete for relevance."""
-
-    @staticmethod
-    def forward(perceptrons: nn.ModuleDict, pairs: Tensor, scores: Tensor) -> tuple[Tensor, ...]:
-        import torch
-
-        from icem_guard.nn.logic import rule_log_odds
-
-        embeddings = mix(pairs, scores)
-        polarity = perceptrons["polarity"](embeddings).sigmoid()
-        rivalry = perceptrons["relevance"](embeddings).log_softmax(dim=1)
-        relevance = (rivalry - rivalry.mean(dim=1, keepdim=True)).sigmoid()
-        if scores.shape[1] == 1:  # With no rival to beat, it would be stuck at one half.
-            relevance = torch.ones_like(relevance)
-        return rule_log_odds(scores, polarity, relevance), polarity, relevance

@@ -35,3 +35,10 @@ def embedder(spec: EncoderSpec, adapter: Weights, encoder: Encoder | None) -> Em
     encoder = encoder or load_encoder(spec, adapter, choose_device())
     # A tuned encoder's vectors serve only this run, so they are not worth keeping.
     return encoder.embed if adapter else partial(embed_cached, spec, encoder)
+
+
+def remembering(spec: EncoderSpec, encoder: Encoder) -> Encoder:
+    """For training, which reads each text twice. An LLM is slow, and gives nothing but a vector."""
+    if spec.kind != "prompteol":
+        return encoder
+    return encoder._replace(run=lambda batch: [embed_cached(spec, encoder, batch)])

@@ -1,26 +1,33 @@
 """Learning from a file's corrections, and what that mends and breaks."""
 
+from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from icem_guard.compute.arrays import Array
-from icem_guard.compute.progress import Progress
+from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.errors import ICEMError
+from icem_guard.evaluation.batches import decide_each, read_each
+from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import TRUE_ABOVE
+from icem_guard.logic.wording import why_not
 from icem_guard.tables.labelled import Examples
 from icem_guard.ui.jobs import Job
 from icem_guard.ui.services import Services
 from icem_guard.ui.state.results import Results
 from icem_guard.ui.state.runs import Impact, Run
 
+_FOLDS = 5
+
 
 class Learned(NamedTuple):
-    """The corrected rows were taught, so only the others say how the model does on new text."""
-
     run: Run
     taught: Impact
-    others: Impact
+    untaught: Impact
     # Of the concepts that the person set: how many there are, and how many it found so before and after.
     concepts: tuple[int, int, int]
+    faults: list[tuple[int, str]]  # each corrected row that is still wrong, by its number, and why
 
 
 class Learning:
@@ -32,7 +39,6 @@ class Learning:
         examples, taught, truths = results.examples(), results.corrected, results.truths
         for position, label in zip(taught, examples.labels, strict=True):
             truths[position] = label
-        others = sorted(set(range(len(truths))) - set(taught))
 
         def work(progress: Progress) -> Learned:
             progress("Preparing", 0, 0)
@@ -41,13 +47,38 @@ class Learning:
             after.work(progress)
             agreeing = (_agreeing(run, taught, examples) for run in (before, after))
             concepts = int((examples.concepts >= 0).sum()), next(agreeing), next(agreeing)
-            on_taught, on_others = (Impact(before, after, truths, rows) for rows in (taught, others))
-            return Learned(after, on_taught, on_others, concepts)
+            faults = [
+                (before.sheet.rows[at].number, fault)
+                for at, label, values in zip(taught, examples.labels, examples.concepts, strict=True)
+                if (fault := why_not(after.predictions[at], label, values.tolist()))
+            ]
+            as_new = _cross_validated(before, after, np.array(taught), examples, progress)
+            on_taught = Impact(before, after.predictions, truths, taught)
+            return Learned(
+                after, on_taught, Impact(before, as_new, truths, range(len(truths))), concepts, faults
+            )
 
         self.job: Job[Learned] = services.training.submit(work)
 
     def is_about(self, name: str, run: Run) -> bool:
         return self.name == name and run.is_of(self.before.model, self.before.sheet)
+
+
+def _cross_validated(
+    before: Run, after: Run, taught: Array, examples: Examples, progress: Progress
+) -> list[Prediction]:
+    """Folds go by position. The uncorrected rows alone would be no sample, as they lack the errors."""
+    predictions = list(after.predictions)
+    for fold in np.unique(taught % _FOLDS).tolist():
+        rows, others = slice(fold, None, _FOLDS), taught % _FOLDS != fold
+        if others.any():
+            model = before.model.learn(examples.subset(others), progress=progress)
+            predictions[rows] = decide_each(
+                model, list(in_steps(partial(read_each, model), before.texts[rows], progress, "Checking"))
+            )
+        else:
+            predictions[rows] = before.predictions[rows]
+    return predictions
 
 
 def _agreeing(run: Run, positions: list[int], examples: Examples) -> int:

@@ -66,10 +66,20 @@ class Results:
         """By the true label and the model's."""
         return Counter((row.truth, row.prediction.label) for row in self.rows if row.truth is not None)
 
+    @cached_property
+    def scored(self) -> list[Decided]:
+        """The labelled rows that show how the model does on new text.
+
+        None do once it has learned this file's corrections: without those errors, the rest flatter it.
+        """
+        if any(self.run.taught[position] for position in self.corrected):
+            return []
+        return [row for row in self.rows if row.truth is not None and not self.run.taught[row.position]]
+
     @property
     def accuracy(self) -> float | None:
-        right = sum(count for (truth, label), count in self.confusion.items() if truth == label)
-        return right / self.confusion.total() if self.confusion else None
+        right = sum(row.truth == row.prediction.label for row in self.scored)
+        return right / len(self.scored) if self.scored else None
 
     @cached_property
     def counts(self) -> dict[str, Counter[Any]]:

@@ -1,6 +1,7 @@
 """A model's decisions on a file. The file is read once, and decided on again under each policy."""
 
 from collections.abc import Hashable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from icem_guard.compute.progress import Progress, in_steps
@@ -31,6 +32,12 @@ class Run:
     @property
     def finished(self) -> bool:
         return len(self.predictions) == len(self.texts)
+
+    @cached_property
+    def taught(self) -> list[bool]:
+        """Whether the model learned from each text's label."""
+        reader = self.model.reader
+        return list(reader.was_labelled(self.texts) & reader.was_trained_on(self.texts))
 
     def is_of(self, model: ICEM, sheet: Sheet) -> bool:
         return (self.model.fingerprint, self._reads) == (model.fingerprint, _what_is_read(model, sheet))
@@ -70,12 +77,12 @@ class Change(NamedTuple):
 
 
 class Impact:
-    """What differs between two finished runs, on some of their rows. No decision counts as wrong."""
+    """How other decisions differ from a finished run's, on some of its rows. No decision counts as wrong."""
 
     def __init__(
-        self, before: Run, after: Run, truths: Sequence[str | None], positions: Sequence[int]
+        self, before: Run, new: Sequence[Prediction], truths: Sequence[str | None], positions: Sequence[int]
     ) -> None:
-        old, new, rows = before.predictions, after.predictions, before.sheet.rows
+        old, rows = before.predictions, before.sheet.rows
         self.rows = len(positions)
         self.changed = [
             Change(rows[at].number, before.texts[at], old[at].label, new[at].label, truths[at])

@@ -138,7 +138,7 @@ class Training:
         self._models.check_room()
         wanted = form.name.strip() or data.sheets[0].name.rpartition(".")[0]
         task, services = _task(form, data, free_name(wanted, self._models.names)), self._services
-        if not HEADS[form.head].has_book and not data.labels:
+        if HEADS[form.head].needs_labels and not data.labels:
             raise ICEMError(
                 f"'{HEADS[form.head].title}' is learned from labels. Choose '{HEADS[DEFAULT_HEAD].title}'."
             )

@@ -184,9 +184,7 @@ def _evidence(page: Page) -> None:
     @page.draws
     def draw(window: Window) -> Drawing:
         made, pieces = window.comparison.steered, []
-        for piece, concepts, _ in (
-            evidence_pieces(window.comparison.text, made.evidence or {}) if made else ()
-        ):
+        for piece, concepts, _ in evidence_pieces(window.comparison.text, made.spans()) if made else ():
             # A long stretch with no evidence is cut short, so that what matters is in view.
             if not concepts and len(piece) > 3 * _CONTEXT_CHARACTERS:
                 piece = f"{piece[:_CONTEXT_CHARACTERS]} […] {piece[-_CONTEXT_CHARACTERS:]}"

@@ -234,7 +234,7 @@ def _turns(
             if it.message == at and it.span and (not said.calls or text[slice(*it.span)] == it.text)
         ]
         pieces = [
-            (piece, bool(names)) for piece, names, _ in evidence_pieces(text, {str(it): it for it in spans})
+            (piece, bool(names)) for piece, names, _ in evidence_pieces(text, [("", it) for it in spans])
         ]
         if last[at] is not said:
             yield _Turn(said, pieces, [], None, [], "")

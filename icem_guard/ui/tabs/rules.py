@@ -151,7 +151,7 @@ def _book(page: Page) -> None:
 
 def rule_rows(model: ICEM, entries: list[BookEntry]) -> dict[str, Any]:
     """In an ordered list, a rule's figures are about the texts that it decides."""
-    ordered, rows = model.decider.parts.manifest.is_list, []
+    ordered, rows = model.decider.ordered, []
     for place, entry in enumerate(entries, 1):
         reach = entry.decisions if ordered else _hundredths(entry.coverage)
         right = _hundredths(entry.decision_precision if ordered else entry.precision)
@@ -169,15 +169,14 @@ def _about(model: ICEM, entries: list[BookEntry]) -> str:
     head, words = model.decider.head, []
     if not model.task.labels:
         return "This model only finds concepts: its task has no labels, so it has no rules."
-    if not (head and head.has_book):
+    if head is None or head.writes:
         writes = f": it writes {head.writes} for each text" if head and head.writes else ""
         words.append(f"This model has no list of learned rules{writes}.")
-    if model.decider.parts.manifest.is_list:
+    if model.decider.ordered:
         words.append("The first rule that holds decides.")
     words.append("A pinned rule goes before the learned ones, and a banned one is never used.")
     if entries:
-        at = ", at thresholds of 0.5" if model.policy.thresholds else ""
-        words.append(f"The figures are from the model's validation texts{at}.")
+        words.append("Any figures are from the model's validation texts.")
     if model.task.none_of_these:
         words.append(f"An off-topic text gets {model.task.none_of_these}.")
     return " ".join(words)
@@ -257,7 +256,7 @@ def _impact(window: Window) -> Impact | None:
     results, trial = window.results(), window.state.trial
     if not (results and trial and results.run.finished and trial.finished):
         return None
-    return Impact(results.run, trial, results.truths, range(len(results.run.texts)))
+    return Impact(results.run, trial.predictions, results.truths, range(len(results.run.texts)))
 
 
 def _draft(page: Page) -> None:

@@ -187,7 +187,7 @@ def test_learning_shows_what_it_mends_and_is_undone_or_kept(page, restart):
         page.press("Learn from the corrections")
         page.finish()
         assert "1 mended 0 broken 0.0% → 100.0% accuracy" in page.text("learned")
-        assert "of 1 decision change" in page.text("learned").partition("The other rows")[2]
+        assert "0 mended 0 broken 0.0% → 0.0%" in page.text("learned").partition("as if new")[2]
         page.tick("Its concepts", "bad_price")
         assert "corrections have changed" in page.text("learned")
         assert not page.offers("Keep the learned model")
@@ -196,5 +196,5 @@ def test_learning_shows_what_it_mends_and_is_undone_or_kept(page, restart):
     later = HeadlessPage(restart())
     later.finish()
     assert later.value("Model") == "restaurant-mended"
-    assert "100.0% accuracy on 1 labelled row" in later.text("summary")
+    assert "learned from this file" in later.text("summary")
     assert later.window.state.model.policy.pin == ("bad_noise => negative",)

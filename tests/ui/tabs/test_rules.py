@@ -29,7 +29,7 @@ def test_deciding_again_on_a_file_read_once_finds_what_reading_it_again_would(pa
         page.look()
         page.finish()
         expected = compare_models(editor.kept, editor.draft, texts, labels)
-        impact = Impact(state.run, state.trial, labels, range(len(texts)))
+        impact = Impact(state.run, state.trial.predictions, labels, range(len(texts)))
         assert [row.text for row in impact.changed] == [row.text for row in expected.changed] != []
         assert impact.right_after / impact.labelled == pytest.approx(expected.accuracy_after)
         assert state.trial.readings is readings

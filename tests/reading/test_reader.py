@@ -86,9 +86,22 @@ def test_negations_questions_and_reports_are_not_the_thing_itself(support, resta
     assert restaurant.predict("The service wasn't slow.").label != "negative"
 
 
-def test_evidence_costs_no_second_pass(restaurant, monkeypatch):
+@pytest.mark.parametrize("joint", [". We paid by card. ", ", we paid by card, and "])
+def test_a_thing_said_twice_has_two_spans_and_deleting_both_turns_the_concept(restaurant, joint):
+    text = f"The waiter was rude{joint}the staff ignored us."
+    made = restaurant.predict(text, evidence=True)
+    spans = sorted(span for name, span in made.spans() if name == "bad_service")
+    assert [("rude" in text[slice(*span)], "ignored" in text[slice(*span)]) for span in spans] == [
+        (True, False),
+        (False, True),
+    ]
+    assert restaurant.predict(text[spans[0][1] : spans[1][0]]).concepts["bad_service"] < 0.5
+
+
+def test_evidence_reads_again_only_the_sentences_that_hold_a_concept_up(restaurant, monkeypatch):
     passes, encoder = [], restaurant.reader.encoder
     counting = encoder._replace(run=lambda batch: passes.extend(batch) or encoder.run(batch))
     monkeypatch.setattr(restaurant.reader, "encoder", counting)
-    assert restaurant.predict(f"{MIXED_REVIEW} We left. We left.", evidence=True).evidence
-    assert len(passes) == 2
+    asides = " ".join(f"We came on the {day}th." for day in range(4, 20))
+    assert restaurant.predict(f"{MIXED_REVIEW} {asides}", evidence=True).evidence
+    assert 17 <= len(passes) <= 21

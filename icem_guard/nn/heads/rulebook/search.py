@@ -12,7 +12,7 @@ from icem_guard.compute.arrays import Array
 from icem_guard.logic.rules import Rule
 from icem_guard.logic.tally import holds_on
 from icem_guard.logic.task import Task
-from icem_guard.training.candidates import Cases
+from icem_guard.nn.heads.rulebook.candidates import Cases
 
 # What a text loses if its rule is wrong wherever earlier rules do not shield it, cites a general concept,
 # or cites nothing true.

@@ -7,15 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from icem_guard.compute.arrays import Array
-from icem_guard.logic.parts import Parts
+from icem_guard.logic.decider import Decider
 from icem_guard.logic.rules import TRUE_ABOVE, Rule, can_escape
-from icem_guard.logic.tally import Tally, grades_of, holds_on
+from icem_guard.logic.tally import Tally, holds_on
 from icem_guard.logic.task import Task
-from icem_guard.training.candidates import GRADED, LAST_RESORT, Cases, Freedom, candidate_rules, plain_rules
-from icem_guard.training.list_search import ListSearch, Order, worth_of_no_decision
+from icem_guard.nn.heads.base import label_weights
+from icem_guard.nn.heads.rulebook.candidates import Cases, candidate_rules, plain_rules
+from icem_guard.nn.heads.rulebook.search import ListSearch, Order, worth_of_no_decision
 
 logger = logging.getLogger(__name__)
 
+_PLAIN, _GRADES = (TRUE_ABOVE,), (0.05, 0.2, TRUE_ABOVE, 0.8, 0.95)
 _FOLDS = 4
 # What a rule may cost, in texts, on a file of up to 1,000 rows. Held-out folds choose among them.
 _COSTS = np.array([3.2, 1.6, 0.8, 0.4])
@@ -46,34 +48,17 @@ def most_rules(task: Task) -> int:
 
 
 def learn_list(
-    task: Task,
-    scores: Array,
-    labels: Array,
-    weights: Array,
-    *,
-    general: Collection[str] = (),
-    keep: Sequence[Rule] = (),
-    seed: int = 0,
+    task: Task, scores: Array, labels: Array, general: Collection[str] = (), seed: int = 0
 ) -> list[Rule]:
-    """From (text, concept) scores, and each text's weight and label. A label of -1 is none.
-
-    Given a list to `keep`, it only moves rules and inserts new ones, where that mends these texts.
-    """
-    if not task.labels:
+    """From (text, concept) scores and each text's label."""
+    if not len(labels):
         return []
-    rows = _Rows(np.asarray(scores, dtype=float), labels, weights).select(labels >= 0)
-    if not len(rows.labels):
-        return list(keep) or plain_rules(task)
-    if keep:
-        return _mended(task, rows, keep, general)
-    rows = rows._replace(weights=rows.weights / rows.weights.mean())
-    book, worth = _pruned(task, rows, general, seed, Freedom())
-    if _silence_is_stranded(task, rows, book):
-        book, worth = _pruned(task, rows, general, seed, LAST_RESORT)
+    rows = _Rows(np.asarray(scores, dtype=float), labels, label_weights(labels, len(task.labels))[labels])
+    book, worth = _pruned(task, rows, general, seed, _PLAIN)
     # Grades make a list harder to read, so they must earn more than chance would give them.
     margin = _GRADES_MUST_GAIN * len(rows.labels) ** 0.5
     if worth + margin < len(rows.labels):
-        graded, gained = _pruned(task, rows, general, seed, GRADED)
+        graded, gained = _pruned(task, rows, general, seed, _GRADES)
         book = graded if gained > worth + margin else book
     book = _with_plain_rules(task, rows, _live(book))
     for label in sorted(set(task.labels) - {rule.label for rule in book} - {task.none_of_these}):
@@ -85,41 +70,38 @@ def learn_list(
     return book
 
 
-def mend_book(parts: Parts, scores: Array, labels: Array) -> list[Rule]:
-    """The model's book, changed as little as it takes to give corrected texts their labels."""
-    task, book = parts.task, parts.manifest.book
-    corrected = _Rows(scores, labels, np.full(len(labels), _CORRECTION_WEIGHT)).select(labels >= 0)
-    if not parts.manifest.is_list:
-        # A selector has learned the label already, and only needs some rule for it to hold.
-        corrected = corrected.select(~_has_own_rule(task, corrected, book))
-    if not len(corrected.labels):
-        return book
+def mend_list(decider: Decider, scores: Array, labels: Array) -> list[Rule]:
+    """Moves rules and inserts new ones, where that gives corrected texts their labels. It drops none."""
+    manifest, book = decider.parts.manifest, decider.learned
+    task = decider.parts.task.model_copy(update={"none_of_these": decider.fallback})
+    corrected = _Rows(scores[:, : len(task.concepts)], labels, np.full(len(labels), _CORRECTION_WEIGHT))
     # The tally stands for the texts that are not at hand. Its other errors are not for a correction to mend.
-    counted_scores, counted_labels = Tally(parts.manifest.tally, task, parts.manifest.grades).rows()
+    counted_scores, counted_labels = Tally(manifest.tally, task, manifest.grades).rows()
     counted = _Rows(counted_scores, counted_labels, np.ones(len(counted_labels)))
     rows = corrected.joined(counted.select(_given(task, counted.scores, book) == counted.labels))
-    mended = _mended(task, rows, book, parts.manifest.general)
-    return mended if parts.manifest.is_list else list(dict.fromkeys([*book, *mended]))
-
-
-def _mended(task: Task, rows: _Rows, book: Sequence[Rule], general: Collection[str]) -> list[Rule]:
     # Each rule's plainest case keeps its label, so that one correction does not overturn a whole rule.
-    cases = Cases.of(*rows.joined(_plainest_cases(task, book, 1.0)), task, grades_of(book))
-    rules = list(dict.fromkeys([*book, *candidate_rules(task, cases, 1, Freedom(tuple(grades_of(book))))]))
-    search = ListSearch(task, cases, rules, general, fussy=False)
+    cases = Cases.of(*rows.joined(_plainest_cases(task, book, 1.0)), task, manifest.grades)
+    candidates = candidate_rules(task, cases, 1, manifest.grades)
+    rules = list(dict.fromkeys([*book, *(rule for rule in candidates if rule not in decider.bans)]))
+    search = ListSearch(task, cases, rules, manifest.general, fussy=False)
     order = search.mend(list(range(len(book))), _MENDING_COST, len(book) + most_rules(task))
-    return _live([rules[index] for index in order])
+    mended = _live([rules[index] for index in order])
+    # A banned rule keeps its place, for when the ban is lifted.
+    for place, rule in enumerate(manifest.book):
+        if rule in decider.bans:
+            mended.insert(place, rule)
+    return mended
 
 
 def _pruned(
-    task: Task, rows: _Rows, general: Collection[str], seed: int, freedom: Freedom
+    task: Task, rows: _Rows, general: Collection[str], seed: int, grades: Sequence[float]
 ) -> tuple[list[Rule], float]:
     """The list, and what such a list is worth on rows that it was not fitted to."""
     costs, most = _COSTS * max(1.0, len(rows.labels) / 1_000) ** 0.5, most_rules(task)
-    search, order = _search(task, rows, general, freedom), Order()
+    search, order = _search(task, rows, general, grades), Order()
     folds = _folds(rows.labels, seed)
-    fitted = [_search(task, rows.select(~fold), general, freedom) for fold in folds]
-    held_out = [Cases.of(*rows.select(fold), task, freedom.grades) for fold in folds]
+    fitted = [_search(task, rows.select(~fold), general, grades) for fold in folds]
+    held_out = [Cases.of(*rows.select(fold), task, grades) for fold in folds]
     orders, best, chosen = [Order() for _ in folds], -np.inf, costs[0]
     # Rules get cheaper, and the list longer, for as long as that helps on texts that it was not fitted to.
     for cost in costs:
@@ -143,14 +125,12 @@ def _folds(labels: Array, seed: int) -> list[Array]:
     return [np.isin(np.arange(len(labels)), dealt[fold::_FOLDS]) for fold in range(count)]
 
 
-def _search(task: Task, rows: _Rows, general: Collection[str], freedom: Freedom) -> ListSearch:
-    rules = candidate_rules(
-        task, Cases.of(*rows, task, freedom.grades), 2 if len(rows.labels) < 500 else 4, freedom
-    )
+def _search(task: Task, rows: _Rows, general: Collection[str], grades: Sequence[float]) -> ListSearch:
+    rules = candidate_rules(task, Cases.of(*rows, task, grades), 2 if len(rows.labels) < 500 else 4, grades)
     supposed = _plainest_cases(
         task, plain_rules(task), _SUPPORT_SHARE * len(rows.labels) * 2 / len(task.labels)
     )
-    return ListSearch(task, Cases.of(*rows.joined(supposed), task, freedom.grades), rules, general)
+    return ListSearch(task, Cases.of(*rows.joined(supposed), task, grades), rules, general)
 
 
 def _plainest_cases(task: Task, rules: Sequence[Rule], weight: float) -> _Rows:
@@ -172,21 +152,6 @@ def _with_plain_rules(task: Task, rows: _Rows, book: list[Rule]) -> list[Rule]:
         if (right + 2) / (left.sum() + 2) > max(worth_of_no_decision(task), 0.4):
             book = [*book, rule]
     return book
-
-
-def _silence_is_stranded(task: Task, rows: _Rows, book: Sequence[Rule]) -> bool:
-    """Whether rules reach under half the texts of the label that texts with no concept mostly have."""
-    silent = rows.labels[~(rows.scores > TRUE_ABOVE).any(axis=1)]
-    if not len(silent) or task.labels[label := np.bincount(silent).argmax()] == task.none_of_these:
-        return False
-    return bool(_has_own_rule(task, rows, book)[rows.labels == label].mean() < 0.5)
-
-
-def _has_own_rule(task: Task, rows: _Rows, book: Sequence[Rule]) -> Array:
-    reached = np.zeros(len(rows.labels), dtype=bool)
-    for rule in book:
-        reached |= holds_on(rule, rows.scores, task) & (rows.labels == task.labels.index(rule.label))
-    return reached
 
 
 def _given(task: Task, scores: Array, book: Sequence[Rule]) -> Array:

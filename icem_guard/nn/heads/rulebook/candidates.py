@@ -17,22 +17,12 @@ _BEAM = 600
 _NARROWEST_BEAM = 10
 # By how many standard deviations a literal must sharpen the rule that it joins.
 _SHARPER = 1.0
+# Of the texts with no concept: the share that makes a label theirs, and the share of all texts past which
+# a list cannot afford to leave them undecided.
+_SILENCE_MEANS, _SILENCE_IS_COMMON = 2 / 3, 0.15
 
 # By their numbers among the literals that a search may use.
 Conjunction = frozenset[int]
-
-
-class Freedom(NamedTuple):
-    """Which rules a search may use."""
-
-    grades: tuple[float, ...] = (TRUE_ABOVE,)
-    # What a rule with only negated literals must show: wherever it holds, and on texts with no concept.
-    silence: tuple[float, float] = (0.8, 0.7)
-
-
-# Where a label would otherwise hardly ever be given.
-LAST_RESORT = Freedom(silence=(2 / 3, 2 / 3))
-GRADED = Freedom((0.05, 0.2, TRUE_ABOVE, 0.8, 0.95), (0.0, 0.0))
 
 
 class Cases(NamedTuple):
@@ -57,10 +47,10 @@ def plain_rules(task: Task) -> list[Rule]:
     return [Rule(literals={name: True}, label=label) for name, label in supported.items() if label]
 
 
-def candidate_rules(task: Task, cases: Cases, fewest: int, freedom: Freedom) -> list[Rule]:
+def candidate_rules(task: Task, cases: Cases, fewest: int, allowed: Sequence[float]) -> list[Rule]:
     """Each is right on at least `fewest` texts, or is plain."""
     names, plain = list(task.concepts), plain_rules(task)
-    literals = list(product((True, False), freedom.grades, range(len(names))))
+    literals = list(product((True, False), allowed, range(len(names))))
     values, grades, columns = map(np.array, zip(*literals, strict=True))
     met = ((cases.patterns[:, columns] > grades) == values).astype(np.float32)  # (pattern, literal)
     supported = {name: rule.label for rule in plain for name in rule.literals}
@@ -80,19 +70,18 @@ def candidate_rules(task: Task, cases: Cases, fewest: int, freedom: Freedom) -> 
         )
         # A true concept may point the other way, as a concession, but only beside one that carries the rule.
         carriers, negations = values & ~opposed, ~values & ~own
-        conjunctions = [found for found, _ in growth.grow(carriers, values | negations)]
-        if label != task.none_of_these and _silence_means(index, cases, freedom.silence[1]):
-            conjunctions += [
-                found for found, share in growth.grow(negations, negations) if share >= freedom.silence[0]
-            ]
+        conjunctions = list(growth.grow(carriers, values | negations))
+        if label != task.none_of_these and _silence_may_decide(index, cases):
+            conjunctions += growth.grow(negations, negations)
         rules += [rule(found, label) for found in conjunctions]
     return list(dict.fromkeys(rules + plain))
 
 
-def _silence_means(label: int, cases: Cases, bar: float) -> bool:
+def _silence_may_decide(label: int, cases: Cases) -> bool:
     """A rule with only negated literals also holds on texts that say nothing, and there it decides alone."""
     silent = cases.counts[~(cases.patterns > TRUE_ABOVE).any(axis=1)].sum(axis=0)
-    return bool(silent[label] >= max(2, bar * silent.sum()))
+    is_common = silent.sum() >= _SILENCE_IS_COMMON * cases.counts.sum()
+    return bool(silent[label] >= max(2, 0 if is_common else _SILENCE_MEANS * silent.sum()))
 
 
 class _Growth:
@@ -105,8 +94,8 @@ class _Growth:
         self._met, self._right, self._texts, self._fewest = met, right, texts, fewest
         self._width = max(_BEAM // labels, _NARROWEST_BEAM)
 
-    def grow(self, seeds: Array, additions: Array) -> Iterator[tuple[Conjunction, float]]:
-        """Conjunctions of one of `seeds` and any `additions`, each with its precision."""
+    def grow(self, seeds: Array, additions: Array) -> Iterator[Conjunction]:
+        """Conjunctions of one of `seeds` and any `additions`."""
         frontier: list[Conjunction] = [frozenset()]
         for length in range(MOST_LITERALS):
             holds = np.array([self._met[:, list(parent)].prod(axis=1) for parent in frontier])
@@ -120,14 +109,14 @@ class _Growth:
                 eligible &= [~np.isin(self._columns, self._columns[list(parent)]) for parent in frontier]
                 eligible &= _surprise(right, texts, parent_right, parent_texts) >= _SHARPER
             telling = _surprise(right, texts, self._right.sum(), self._texts.sum())
-            grown: dict[Conjunction, float] = {}
+            grown: dict[Conjunction, None] = {}
             for parent, literal in np.argwhere(eligible)[
                 np.argsort(-telling[eligible], kind="stable")
             ].tolist():
                 if len(grown) == self._width:
                     break
-                grown[frontier[parent] | {literal}] = right[parent, literal] / texts[parent, literal]
-            yield from grown.items()
+                grown[frontier[parent] | {literal}] = None
+            yield from grown
             if not (frontier := list(grown)):
                 return
 

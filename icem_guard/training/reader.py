@@ -1,19 +1,17 @@
-"""Makes a list model: a reader of sentences, its topic test, and the ordered list over its concepts."""
+"""Trains the reader, whatever the head: its concepts, their calibration, and its topic test."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from sklearn.linear_model import LogisticRegression
 
-from icem_guard.compute.arrays import Array
+from icem_guard.compute.arrays import Array, main_directions
 from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.logic.calibration import Scaling, fit_concept_scaling
 from icem_guard.logic.parts import (
-    GRADED_VERSION,
     EncoderSpec,
     Manifest,
     Network,
@@ -23,24 +21,22 @@ from icem_guard.logic.parts import (
     text_marks,
 )
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.tally import grades_of
 from icem_guard.logic.task import Task
+from icem_guard.nn.heads.base import TrainingRows
 from icem_guard.reading.cutting import Cutter
 from icem_guard.reading.encoders import load_encoder
 from icem_guard.reading.encoders.base import Encoder
-from icem_guard.reading.encoders.cache import embedder
+from icem_guard.reading.encoders.cache import embedder, remembering
 from icem_guard.reading.encoders.choice import choose_encoder
 from icem_guard.reading.encoders.transformer import SentenceModule
 from icem_guard.reading.pooling import highest_window, mean_window
-from icem_guard.reading.sentence_reader import SentenceReader
+from icem_guard.reading.reader import Reader
 from icem_guard.tables.labelled import Examples
 from icem_guard.training import student, subjects
-from icem_guard.training.book import learn_list
 from icem_guard.training.features import FrozenStates, TunedFeatures, embed_with
 from icem_guard.training.quantising import fitting_device, int8_scales
 from icem_guard.training.settings import Settings
-from icem_guard.training.splits import label_indices, label_weights
-from icem_guard.training.stand_ins import main_directions
+from icem_guard.training.splits import label_indices, stratified_order
 from icem_guard.training.teaching.label_evidence import is_router
 
 _ROWS_TO_CALIBRATE, _CALIBRATION_SHARE, _MOST_CALIBRATION_ROWS = 600, 0.08, 400
@@ -49,10 +45,13 @@ _ROWS_FOR_EACH_UNRELATED, _FEWEST_UNRELATED = 6, 48
 _MOST_ROWS_TO_COMPARE = 600
 _BLACK_BOX_FREEDOM = 0.02
 _SELDOM = 0.05
+# An LLM is slow, so it reads one in this many of the sentences on other subjects.
+_ONE_OTHER_FOR_AN_LLM = 4
 
 
 class Trained(NamedTuple):
     spec: EncoderSpec
+    width: int | None  # of the embedding in each vector, if there is more
     weights: Weights
     others: list[str]  # the built-in sentences on other subjects, less those on this one
 
@@ -67,7 +66,7 @@ class _Read(NamedTuple):
 
 
 @dataclass
-class ListMaker:
+class ReaderTrainer:
     task: Task
     examples: Examples
     settings: Settings
@@ -78,25 +77,31 @@ class ListMaker:
         rows, self._labels = len(self.examples), label_indices(self.task, self.examples)
         self._order = np.random.default_rng(self.settings.seed).permutation(rows)
         calibrating = min(rows * _CALIBRATION_SHARE, _MOST_CALIBRATION_ROWS) * (rows >= _ROWS_TO_CALIBRATE)
-        self._calibrating = np.isin(np.arange(rows), self._order[: int(calibrating)])
+        self._calibrating = np.isin(
+            np.arange(rows), stratified_order(self._labels, self.settings.seed)[: int(calibrating)]
+        )
         refused = self.task.none_of_these
         self._refused = np.array([refused is not None and label == refused for label in self.examples.labels])
 
     def train(self, tuning: bool) -> Trained:
-        spec, _, module = choose_encoder(self.settings.encoder, self.examples.texts, self.device)
+        spec, width, module = choose_encoder(self.settings.encoder, self.examples.texts, self.device)
         encoder = load_encoder(spec, {}, self.device)
         others = self._other_subjects(spec, encoder) if self.task.labels else []
         texts, lessons = self._lessons(others)
         module = module if tuning else None
-        attention = self._warmed_up(encoder, texts, lessons, before_tuning=module is not None)
+        attention = self._warmed_up(
+            remembering(spec, encoder), texts, lessons, before_tuning=module is not None
+        )
         adapter = {} if module is None else self._tuned(module, attention, encoder, texts, lessons)
         weights = grouped(attention={**attention.weights(), **self._rivals()}, adapter=adapter)
-        return Trained(spec, weights, others)
+        return Trained(spec, width, weights, others)
 
-    def finish(self, trained: Trained, described: Manifest) -> Parts:
+    def finish(self, trained: Trained, described: Manifest) -> tuple[Parts, TrainingRows]:
         """`described` has the regime, and the annotator with its calibration if the model keeps one."""
         task, labels, annotated = self.task, self._labels, described.annotator is not None
-        network = Network(head="rulebook", encoder=trained.spec, labels=Scaling.identity(len(task.labels)))
+        network = Network(
+            head=self.settings.head, encoder=trained.spec, labels=Scaling.identity(len(task.labels))
+        )
         parts = self._quantised(
             Parts(task, described, trained.weights).updated(network=network), trained.spec
         )
@@ -106,33 +111,31 @@ class ListMaker:
             fitting_device(parts, self.device),
             scales=parts.group("int8"),
         )
-        reader = SentenceReader(parts, None, encoder)
+        reader = Reader(parts, None, remembering(trained.spec, encoder))
         own = self._read(reader, self.examples.texts)
         scaling = fit_concept_scaling(
             own.logits[self._calibrating], self.examples.concepts[self._calibrating]
         )
+        means = mean_window(own.vectors, own.counts.tolist())
         weights = {
-            **parts.weights,
-            **self._black_box(mean_window(own.vectors, own.counts.tolist())),
+            **self._black_box(means),
             "memory.directions": main_directions(self._some_states(reader)),
             "memory.texts": np.unique(text_marks(self.examples.texts)),
         }
         general: list[str] = []
         if task.labels:
             neutral = self._read(reader, subjects.no_subject())
-            others = [self._vectors(reader, parts, trained.others), own.windows_of(self._refused)]
+            others = [self._read(reader, trained.others).vectors, own.windows_of(self._refused)]
             weights |= subjects.fit_subjects(
                 own.windows_of(~self._refused), np.concatenate(others), neutral.vectors
             )
             general = subjects.general_concepts(list(task.concepts), scaling.scores(neutral.logits))
         scores = np.nan_to_num(self.examples.concepts) if annotated else scaling.scores(own.logits)
-        book = []
-        if (labelled := labels >= 0).any():
-            row_weights = label_weights(labels[labelled], len(task.labels))[labels]
-            book = learn_list(task, scores, labels, row_weights, general=general, seed=self.settings.seed)
-        concepts = described.concepts if annotated else scaling
-        parts = Parts(task, parts.manifest, weights).updated(concepts=concepts, general=general, book=book)
-        return parts.updated(format_version=GRADED_VERSION) if len(grades_of(book)) > 1 else parts
+        parts = parts.with_weights(weights).updated(
+            concepts=described.concepts if annotated else scaling, general=general
+        )
+        fields = scores, means[:, : trained.width], labels, self.examples.concepts, self._calibrating
+        return parts, TrainingRows(*(field[labels >= 0] for field in fields))
 
     def _quantised(self, parts: Parts, spec: EncoderSpec) -> Parts:
         """A frozen encoder stays as it is, so all models on it share one graph and its cached vectors."""
@@ -140,7 +143,7 @@ class ListMaker:
             return parts
         texts = self.examples.subset(self._order[:_MOST_ROWS_TO_COMPARE]).texts
         scales = int8_scales(spec, parts.group("adapter"), texts)
-        return replace(parts, weights={**parts.weights, **grouped(int8=scales)})
+        return parts.with_weights(grouped(int8=scales))
 
     def _rivals(self) -> Weights:
         """A router's concepts compete, unless the rows often have two of them."""
@@ -159,6 +162,7 @@ class ListMaker:
 
         rows = self._order[~self._refused[self._order]][:_MOST_ROWS_TO_COMPARE]
         own, others = self.examples.subset(rows).texts, subjects.other_subjects()
+        others = others[::_ONE_OTHER_FOR_AN_LLM] if spec.kind == "prompteol" else others
         both = vectors(own + others)
         keep = subjects.truly_other(both[: len(own)], both[len(own) :])
         return [text for text, kept in zip(others, keep, strict=True) if kept]
@@ -197,16 +201,12 @@ class ListMaker:
         texts: list[str],
         lessons: student.Lessons,
     ) -> Weights:
-        def summarise(outputs: tuple[torch.Tensor, torch.Tensor], mask: torch.Tensor) -> torch.Tensor:
-            logits: torch.Tensor = attention(outputs[1], mask)
-            return logits
-
-        features = TunedFeatures(module, Cutter(encoder.windows)(texts).windows, self.device, summarise)
+        features = TunedFeatures(module, Cutter(encoder.windows)(texts).windows, self.device, attention)
         stage = student.Stage.tuning(len(texts), self.settings.epochs)
         student.fit(attention, features, lessons, stage, self.settings.seed, self.progress)
         return module.adapter_weights()
 
-    def _read(self, reader: SentenceReader, texts: Sequence[str]) -> _Read:
+    def _read(self, reader: Reader, texts: Sequence[str]) -> _Read:
         def read(some: Sequence[str]) -> list[tuple[Array, Array]]:
             encoded = reader.encode(some)
             counts = encoded.cut.windows.counts
@@ -221,13 +221,9 @@ class ListMaker:
         vectors, logits = zip(*in_steps(read, texts, self.progress, "Reading"), strict=True)
         return _Read(np.concatenate(vectors), np.array([len(each) for each in vectors]), np.stack(logits))
 
-    def _vectors(self, reader: SentenceReader, parts: Parts, texts: list[str]) -> Array:
-        assert parts.manifest.network is not None
-        load = partial(embedder, parts.manifest.network.encoder, parts.group("adapter"), reader.encoder)
-        return embed_with(load, reader.cutter(texts).windows, None, self.progress)
-
-    def _some_states(self, reader: SentenceReader) -> Array:
-        windows = reader.cutter(self.examples.subset(self._order[:100]).texts).windows
+    def _some_states(self, reader: Reader) -> Array:
+        assert reader.encoder is not None
+        windows = Cutter(reader.encoder.windows)(self.examples.subset(self._order[:200]).texts).windows
         return FrozenStates(reader.encoder, windows, self.progress).sample()
 
     def _black_box(self, vectors: Array) -> Weights:
