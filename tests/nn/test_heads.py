@@ -71,7 +71,7 @@ def test_a_rule_cites_both_of_two_concepts_and_reads_only_their_side_of_the_line
     assert [made.rule for made in sure] == [made.rule for made in doubtful]
 
 
-@pytest.mark.parametrize("name", ["rule-v1", "linear-v1", "rule-v3"])
+@pytest.mark.parametrize("name", ["rule-v1", "linear-v1", "rule-v3", "rule-v4"])
 def test_a_saved_head_decides_as_it_did(name):
     model = ICEM.load(SAMPLES / name, device="cpu")
     for text, expected in json.loads((SAMPLES / f"{name}-predictions.json").read_bytes()).items():
