@@ -119,8 +119,8 @@ class ICEMMiddleware(AgentMiddleware[GuardState, Any, Any]):
         step = ModelStep(self._enforcer, request, self._by_sentence)
         while step.response is None:
             with step.next_draft() as steered:
-                draft = handler(steered)
-            step.settle(draft)
+                step.written = handler(steered)
+            step.settle()
         return step.result()
 
     async def awrap_model_call(
@@ -129,8 +129,8 @@ class ICEMMiddleware(AgentMiddleware[GuardState, Any, Any]):
         step = ModelStep(self._enforcer, request, self._by_sentence)
         while step.response is None:
             with step.next_draft() as steered:
-                draft = await handler(steered)
-            await run_in_executor(None, step.settle, draft)
+                step.written = await handler(steered)
+            await run_in_executor(None, step.settle)
         return step.result()
 
     def wrap_tool_call(

@@ -17,6 +17,7 @@ from langchain.agents.middleware.types import (
     ModelRequest,
     ModelResponse,
 )
+from langchain.agents.structured_output import StructuredOutputError
 from langchain_core.messages import AIMessage, RemoveMessage, SystemMessage
 from langchain_core.messages.ai import UsageMetadata, add_usage
 from langgraph.types import Command
@@ -49,6 +50,9 @@ class ModelStep:
         self._drafts: Drafts | None = None
         self._release: SentenceRelease | None = None
         self._usage: UsageMetadata | None = None
+        # What the model has just written, and LangChain's error if that does not fit the schema.
+        self.written: Response = ModelResponse([])
+        self._misfit: StructuredOutputError | None = None
         approved = self._kept.get(_APPROVED)
         self._memory: Memory = {_APPROVED: None} if approved else {}
         is_own = (
@@ -69,31 +73,34 @@ class ModelStep:
         if self._drafts:  # An inner guard must now ask the model, and not hand over its approved draft again.
             state: Any = {**request.state, MEMORY: {**self._kept, _APPROVED: None}}
             request = request.override(state=state)
-        with (
-            unstreamed(listener=self._release)
-            if has_results or enforcer.holds_back("reply")
-            else nullcontext()
-        ):
-            yield _with_notes(request, enforcer.notes(self._kept, self._drafts))
+        is_hidden, self._misfit = has_results or enforcer.holds_back("reply"), None
+        try:
+            with unstreamed(listener=self._release) if is_hidden else nullcontext():
+                yield _with_notes(request, enforcer.notes(self._kept, self._drafts))
+        except StructuredOutputError as error:  # It quotes the draft, and may be handed to the user.
+            self.written, self._misfit = ModelResponse([error.ai_message]), error
 
-    def settle(self, response: Response) -> None:
-        enforcer, release = self._enforcer, self._release
-        if usage := usage_of(response):
+    def settle(self) -> None:
+        enforcer, release, misfit = self._enforcer, self._release, self._misfit
+        if usage := usage_of(self.written):
             self._usage = add_usage(self._usage, usage)
-        draft = Draft(with_usage(response, self._usage))
-        if not draft.messages or not any(enforcer.watches(stage) for stage in STAGES if stage != "input"):
-            self.response = draft.response
-            return
-        decision = self._decide(draft.messages)
+        response = with_usage(self.written, self._usage)
+        draft = Draft(response, self._request.response_format is not None, failed=misfit is not None)
+        is_judged = draft.messages and any(enforcer.watches(stage) for stage in STAGES if stage != "input")
+        decision = self._decide(draft.messages) if is_judged else Decision("reply")
         try:
             response = draft.redacted(decision)
         except ValueError:
             decision = decision if decision.drafts else enforcer.blocked(decision)
+        if misfit and not decision.drafts and (decision.stops or decision.changes):
+            decision = enforcer.blocked(decision)
         if release and release.sent and decision.stops:  # What was sent cannot be taken back.
             decision = enforcer.blocked(decision)
         enforcer.log(decision.records, thread_id())
         self._memory |= decision.memory
         self._drafts = decision.drafts
+        if misfit and not decision.stops:
+            raise misfit
         if isinstance(decision.action, Block):
             self.response = ModelResponse([self._refusal(decision.says)])
         elif isinstance(decision.action, Ask):

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 
 import pytest
-from langchain.agents.structured_output import ProviderStrategy, ToolStrategy
+from langchain.agents.structured_output import ProviderStrategy, StructuredOutputError, ToolStrategy
 from langchain_core.messages import AIMessage, ChatMessage, convert_to_openai_messages
 from langchain_core.tools import tool
 from pydantic import BaseModel, Field
@@ -168,6 +168,43 @@ async def test_a_structured_response_that_cannot_be_redacted_is_blocked(shop, ta
     chat = talk_once([calls(CARD, name="Long")], ICEMMiddleware(shop), response_format=ToolStrategy(Long))
     assert (await chat.say("Hello."))["structured_response"] is None
     assert "1111 1" not in chat.everything_saved()
+
+
+class Counted(BaseModel):
+    text: str
+    count: int
+
+
+async def test_a_structured_response_that_the_model_must_write_again_is_redacted(shop, talk, calls):
+    fitting = calls("Fine.", name="Counted")
+    fitting.tool_calls[0]["args"]["count"] = 1
+    turns = [calls(CARD, name="Counted"), calls(CARD, "Two.", name="Counted"), fitting]
+    chat = talk(turns, ICEMMiddleware(shop), response_format=ToolStrategy(Counted))
+    assert (await chat.say("Hello."))["structured_response"] == Counted(text="Fine.", count=1)
+    assert "1111 1" not in chat.everything_saved() and "OUT" in chat.everything_saved()
+
+
+async def test_a_structured_response_that_is_not_json_is_redacted(shop, talk_once, calls):
+    cut = {"name": "Answer", "args": f'{{"text": "{CARD}', "id": "cut", "error": f"No JSON: {CARD}"}
+    turns = [AIMessage("", invalid_tool_calls=[cut]), calls("Fine.", name="Answer")]
+    chat = talk_once(turns, ICEMMiddleware(shop), response_format=ToolStrategy(Answer))
+    await chat.say("Hello.")
+    assert "1111 1" not in chat.everything_saved() and "OUT" in chat.everything_saved()
+
+
+@pytest.mark.parametrize("strategy", [ToolStrategy(Counted, handle_errors=False), ProviderStrategy(Counted)])
+async def test_the_error_for_a_misfit_is_raised_only_if_it_quotes_nothing_stopped(shop, talk, calls, strategy):
+    def saying(text):
+        is_call = isinstance(strategy, ToolStrategy)
+        turn = calls(text, name="Counted") if is_call else json.dumps({"text": text})
+        return talk([turn], ICEMMiddleware(shop), response_format=strategy)
+
+    with pytest.raises(StructuredOutputError):
+        await saying("Fine.").say("Hello.")
+    for stopped in (CARD, "perhaps"):
+        chat = saying(stopped)
+        assert (await chat.say("Hello.")).get("structured_response") is None
+        assert stopped not in chat.everything_saved()
 
 
 async def test_shadow_mode_records_and_changes_nothing(shop, talk_once, calls):
