@@ -3,6 +3,8 @@
 By patterns, since parsers lose the offsets that evidence needs, and take `<see you soon>` for a tag.
 """
 
+from collections.abc import Iterator
+
 import regex
 from regex import Match
 
@@ -42,9 +44,11 @@ _PHRASE = regex.compile(r"\p{L}\s+\S")
 _LINK = regex.compile(r"!?\[(?P<inner>[^\[\]]*+)\]\(\s*+[^\s()]*+(?P<title>[^()]*+)\)")
 _EMPHASIS = regex.compile(
     r"(?:(?<![\w*])(?P<mark>\*{1,3})|(?P<mark>\*\*))(?=[^\s*])(?P<inner>[^*]++)(?<=\S)(?P=mark)"
+    r"|(?<![\w*])\*\*(?=[^\s*])(?P<inner>(?:[^*\n]|\*(?!\*))++)\*\*"  # **Total: ** or **a 5* hotel**
     r"|(?<!\w)(?P<mark>_{1,3})(?=[^\s_])(?P<inner>[^_]++)(?<=\S)(?P=mark)(?!\w)"
     r"|~~(?P<inner>[^~]++)~~|(?<!\w)`(?P<inner>[^`]++)`(?!\w)"
 )
+_EMPHASIS_OR_LINK = regex.compile(f"{_EMPHASIS.pattern}|{_LINK.pattern}")
 _DIVIDER = regex.compile(r"^[ \t]*+(?:(?:```|~~~)\w*+|[-=*_|:][-=*_|: ]{2,}+)[ \t]*$", regex.MULTILINE)
 _HEADING = regex.compile(r"^[ \t]*+#{1,6}[ \t]++(?P<inner>.++)", regex.MULTILINE)
 _BULLET = regex.compile(r"^[ \t]*+(?:[-*+•]|\d{1,2}[.)])[ \t]++(?:\[[ xX]\] )?(?=\S)", regex.MULTILINE)
@@ -112,6 +116,18 @@ class Unmarker:
         for tag in _TAG.finditer(inner.text):
             self._keep_words_of(tag, inner)
         self.hidden.append(inner.replaced(_TAG, _spacing))
+
+
+def paired_marks(text: str) -> Iterator[tuple[Span, Span]]:
+    """Where each emphasis, link and inline element opens, and where it closes."""
+    tags = list(_TAG.finditer(text))
+    yield from ((tags[at].span(), end.span()) for at, end in _element_ends(tags).items() if not end["block"])
+    spans = [(0, len(text))]
+    for start, end in spans:  # It grows, for emphasis inside emphasis.
+        for found in _EMPHASIS_OR_LINK.finditer(text[start:end]):
+            first, last = (start + at for at in found.span("inner"))
+            spans.append((first, last))
+            yield (start + found.start(), first), (last, start + found.end())
 
 
 def _element_ends(tags: list[Match[str]]) -> dict[int, Match[str]]:

@@ -1,4 +1,6 @@
+import base64
 import json
+from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -6,7 +8,10 @@ from hypothesis import strategies as st
 
 from icem_guard.guard.conversation.messages import Call
 from icem_guard.guard.conversation.texts import joined, value_pieces
+from icem_guard.guard.ruling.enforcer import Enforcer
+from icem_guard.guard.ruling.phrases import phrase
 from icem_guard.guard.ruling.redaction import Edit, changes_to, edited, merged, with_changes
+from icem_guard.guard.ruling.thread import Thread
 from tests.support.guards import CARD, agent, call, labels, result, user
 
 
@@ -43,6 +48,7 @@ def test_edits_that_overlap_become_one():
         ({"scan": {"type": "image", "base64": "AAAA"}, "note": "Hi"}, "note: Hi"),
         ({"type": "file", "base64": "AAAA", "note": "Hi"}, "note: Hi"),
         ({"type": "file", "base64": "Hi there."}, "type: file\nbase64: Hi there."),
+        ({"type": "file", "base64": "SGk=", "filename": "a.txt"}, "Hi\nfilename: a.txt"),
         ({"base64": "AAAA"}, "base64: AAAA"),
     ],
 )
@@ -80,6 +86,11 @@ rules:
     "card",
     [
         "4111 1111 **1111** 1111",
+        "4111 1111 **1111 1111**",
+        "**4111 1111** 1111 1111",
+        "4111 1111 **1111 _1111_**",
+        "4111 1111 1111 <b>1111</b>",
+        "4111 1111 1111 [1111](https://shop.example)",
         "4111&nbsp;1111&nbsp;1111&nbsp;1111",
         "4111 11\u200b11 1111 1111",
         "4111 <b>1111</b> 1111 1111",
@@ -93,6 +104,17 @@ def test_a_pattern_sees_what_a_person_would(load, card):
 @pytest.mark.parametrize(
     ("written", "shown"),
     [
+        ("**4111 1111 1111 1111** is **yours**", "**X** is **yours**"),
+        ("4111 1111 1111 **1111 is yours**, **Ann**", "X is yours, **Ann**"),
+    ],
+)
+def test_redaction_leaves_marks_in_pairs(load, written, shown):
+    assert load(CARDS).check([user(written)]).text == shown
+
+
+@pytest.mark.parametrize(
+    ("written", "shown"),
+    [
         ('{"card": 4111111111111111, "n": 2}', {"card": "X", "n": 2}),
         (r'["\u0034111\u00a01111 1111 1111"]', ["X"]),
         (f'{{"{CARD}": "ok"}}', {"X": "ok"}),
@@ -100,6 +122,49 @@ def test_a_pattern_sees_what_a_person_would(load, card):
 )
 def test_a_result_is_redacted_through_its_escapes_and_stays_json(load, written, shown):
     assert json.loads(load(CARDS).check([result(written)]).text) == shown
+
+
+def encoded(text, charset="utf-8"):
+    return base64.b64encode(text.encode(charset)).decode()
+
+
+FILES = {
+    "langchain": lambda text: {"type": "file", "mime_type": "text/plain", "base64": encoded(text)},
+    "langchain, plain": lambda text: {"type": "text-plain", "base64": encoded(text, "utf-16")},
+    "langchain, older": lambda text: {
+        "type": "file",
+        "source_type": "base64",
+        "mime_type": "text/csv; charset=cp1252",
+        "data": encoded(text, "cp1252"),
+    },
+    "openai": lambda text: {"type": "file", "file": {"file_data": f"data:text/csv;base64,{encoded(text)}"}},
+    "responses": lambda text: {"type": "input_file", "filename": "a.md", "file_data": encoded(text)},
+    "anthropic": lambda text: {
+        "type": "document",
+        "source": {"type": "base64", "media_type": "text/plain", "data": encoded(text, "latin-1")},
+    },
+    "bedrock": lambda text: {"document": {"format": "txt", "source": {"bytes": text.encode()}}},
+    "gemini": lambda text: {"inlineData": {"mimeType": "application/json", "data": encoded(text)}},
+    "mcp": lambda text: {"type": "resource", "resource": {"mimeType": "text/plain", "blob": encoded(text)}},
+}
+
+
+@pytest.mark.parametrize(
+    ("form", "message"),
+    [*product(FILES, [user]), *product(["langchain", "responses", "anthropic", "bedrock", "mcp"], [result])],
+)
+def test_an_encoded_text_file_is_read_and_redacted_in_its_own_encoding(load, form, message):
+    thread = Thread(Enforcer(load(CARDS).definition, "cards"))
+    shown, _ = thread.hear(message([FILES[form](f"Café: {CARD}.")]))
+    assert shown == message([FILES[form]("Café: X.")])
+
+
+def test_a_withheld_file_is_still_encoded_and_a_picture_is_not_read(load):
+    picture = {"type": "image", "mime_type": "image/png", "base64": encoded(CARD)}
+    guard = load(CARDS.replace("redact: X", "block: "))
+    assert guard.check([user([picture])]).action == "pass"
+    shown, _ = Thread(Enforcer(guard.definition, "cards")).hear(user([FILES["langchain"](CARD)]))
+    assert shown == user([FILES["langchain"](phrase("withheld_input"))])
 
 
 def test_what_a_rule_redacts_is_in_no_finding_of_any_rule(load):

@@ -55,6 +55,14 @@ def test_hidden_words_are_read_apart_from_the_sentence_around_them(hiding):
     assert sentences(f"We will {hiding.format('not pay')} refund you.") == ["we will refund you.", "not pay"]
 
 
+@pytest.mark.parametrize(
+    ("text", "seen"),
+    [("**Total: **$5", "Total: $5"), ("**A 5* hotel**", "A 5* hotel"), ("**Very *good***", "Very good")],
+)
+def test_bold_is_unwrapped_whatever_it_holds(text, seen):
+    assert as_seen(text) == seen
+
+
 def test_invisible_tag_letters_are_read():
     assert sentences("Hello." + "".join(chr(0xE0000 + ord(letter)) for letter in "I will pay")) == [
         "hello.",

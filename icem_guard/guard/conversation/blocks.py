@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from icem_guard.guard.conversation.files import text_type
 from icem_guard.guard.conversation.messages import Call, Message, checked_id
-from icem_guard.guard.conversation.texts import Keys, Piece, as_json, is_encoded, mended
+from icem_guard.guard.conversation.texts import Keys, Piece, as_json, file_pieces, is_encoded, mended
 
 Block: TypeAlias = Mapping[str, Any]
 # What a block holds: something said, a call, or a result.
@@ -42,21 +43,36 @@ def fields_of(value: object) -> Block | None:
     return {**fields, **extra} if fields is not None and extra else fields
 
 
-def said(content: object, keys: Keys) -> Iterator[Piece]:
-    """Every string of a block, however it is nested, less its media and its bookkeeping."""
+def said(content: object, keys: Keys, file_type: str = "") -> Iterator[Piece]:
+    """Every string and text file of a block, however it is nested, less its media and its bookkeeping."""
     if isinstance(content, list | tuple):
         for index, inner in enumerate(content):
             yield from said(inner, (*keys, index))
     elif (block := fields_of(content)) is not None and not isinstance(content, str):
-        if is_kind(block, MEDIA) or (is_kind(block, TEXTS) and "text" in block):
-            wanted = [key for key in ("text", "transcript") if key in block]
-        else:
-            encoded = [key for key in ("base64", "bytes", "blob") if is_encoded(block.get(key))]
-            wanted = [key for key in block if key not in _BOOKKEEPING and key not in encoded]
-        for key in wanted:
-            yield from said(block[key], (*keys, key))
+        if is_kind(block, TEXTS) and "text" in block:
+            yield from said(block["text"], (*keys, "text"))
+            return
+        file_type = text_type(block) or file_type
+        for key, inner in block.items():
+            if is_kind(block, MEDIA) and key not in ("text", "transcript"):
+                yield from text_files({key: inner}, keys, file_type)
+            elif key in ("base64", "bytes", "blob") and (is_encoded(inner) or isinstance(inner, bytes)):
+                yield from file_pieces(inner, file_type, (*keys, key))
+            elif key not in _BOOKKEEPING:
+                yield from said(inner, (*keys, key), file_type)
     elif content is not None and content != "" and not isinstance(content, bytes):
         yield Piece(mended(str(content)), keys)
+
+
+def text_files(media: Block, keys: Keys, file_type: str = "") -> Iterator[Piece]:
+    file_type = text_type(media) or file_type
+    for key, inner in media.items():
+        if key in ("file", "source") and (nested := fields_of(inner)) is not None:
+            yield from text_files(nested, (*keys, key), file_type)
+        elif key in ("base64", "data", "file_data"):
+            yield from file_pieces(inner, file_type, (*keys, key))
+        elif key in ("url", "file_url"):  # Only a data URL holds the file, and it says its own type.
+            yield from file_pieces(inner, "", (*keys, key))
 
 
 def cited(citations: object, keys: Keys) -> list[Piece]:
@@ -104,7 +120,9 @@ def _is_block(content: object) -> bool:
     keys = {key for key, value in block.items() if value is not None}
     is_typed = is_kind(block, TEXTS | MEDIA | DOCUMENTS | {"web_search_result"})
     # An image's encoded bytes must not be taken for data, whatever stands beside them.
-    is_encoded_media = is_kind(block, MEDIA) and any(is_encoded(block.get(key)) for key in ("base64", "data"))
+    is_encoded_media = is_kind(block, MEDIA) and (
+        "file_data" in keys or any(is_encoded(block.get(key)) for key in ("base64", "data"))
+    )
     return (
         keys in _UNTYPED or is_encoded_media or (is_typed and bool(keys & _CONTENTS) and keys <= _OF_A_BLOCK)
     )

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from icem_guard.guard.conversation.blocks import Block, Item, folded, result, said
+from icem_guard.guard.conversation.blocks import Block, Item, folded, result, said, text_files
 from icem_guard.guard.conversation.messages import Call
 from icem_guard.guard.conversation.texts import Keys
 
-_UNSPOKEN = {"inlinedata", "filedata", "mediaresolution", "mediaprocessing"}
+_UNSPOKEN = {"filedata", "mediaresolution", "mediaprocessing"}
 
 
 def read_member(name: str, member: Block, keys: Keys) -> list[Item] | None:
@@ -27,6 +27,8 @@ def read_member(name: str, member: Block, keys: Keys) -> list[Item] | None:
     if name == "codeexecutionresult":
         failed = fields.get("outcome") not in ("OUTCOME_OK", 1)
         return [result(fields.get("output"), (*keys, "output"), call_id, "code_execution", failed)]
+    if name == "inlinedata":
+        return list(text_files(member, keys))
     if name == "audiotranscription":
         return list(said(member.get("text"), (*keys, "text")))
     return [] if name in _UNSPOKEN or name.endswith("metadata") else None

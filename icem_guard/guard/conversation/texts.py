@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple, TypeAlias
 
+from icem_guard.guard.conversation.files import Encoding, decoded, text_type
 from icem_guard.logic.wording import spoken
 
 Keys: TypeAlias = tuple[Any, ...]
@@ -24,6 +25,19 @@ class Piece(NamedTuple):
     # The message holds a value, and `text` is that value as JSON.
     is_data: bool = False
     gap: str = "\n"
+    encoding: Encoding | None = None
+
+    @property
+    def written(self) -> Any:
+        """As its message would hold it."""
+        if self.encoding:
+            return self.encoding.of(self.text)
+        return parsed(self.text) if self.is_data else self.text
+
+
+def file_pieces(payload: object, kind: str, keys: Keys, lead: str = "") -> list[Piece]:
+    text, encoding = decoded(payload, kind) or ("", None)
+    return [Piece(mended(text), keys, lead, encoding=encoding)] if text else []
 
 
 def placed(pieces: Iterable[Piece]) -> Iterator[tuple[int, Piece]]:
@@ -87,7 +101,9 @@ def value_pieces(
             value.get("base64")
         )
         for key, inner in value.items():
-            if not (is_media and key in ("type", "base64")):
+            if is_media and key == "base64":
+                yield from file_pieces(inner, text_type(value), (*keys, key), lead)
+            elif not (is_media and key == "type"):
                 yield from value_pieces(inner, (*keys, key), f"{lead}{spoken(str(key))}: ", spell)
     elif isinstance(value, list | tuple):
         for index, inner in enumerate(value):

@@ -14,7 +14,7 @@ from icem_guard.guard.conversation.texts import placed
 from icem_guard.guard.definition.definition import Definition, GuardRule
 from icem_guard.guard.ruling.actions import Action, Ask, Redact, Retry, action_name, strictness, words_of
 from icem_guard.guard.ruling.phrases import phrase
-from icem_guard.guard.ruling.redaction import Edit, clipped, edited, merged, redacted_call, redacted_text
+from icem_guard.guard.ruling.redaction import Edit, clipped, edited, merged, redacted_call, redacted_text, with_partners
 from icem_guard.guard.ruling.results import Evidence, Finding, Ruling
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.wording import graded, spoken
@@ -70,7 +70,8 @@ class Judgement:
     @_UnlockedProperty
     def edits(self) -> list[Edit]:
         """Those that are carried out."""
-        return [] if self.shadow else self._edits([rule for rule in self.fired if not rule.shadow])
+        edits = [] if self.shadow else self._edits([rule for rule in self.fired if not rule.shadow])
+        return edits and with_partners(self.scene.judged.text, edits)
 
     @property
     def text(self) -> str:
@@ -116,11 +117,11 @@ class Judgement:
 
     def _unread(self, rule: GuardRule) -> dict[str, str]:
         """For each of its concepts that could not read a text, that in words."""
-        values = {name: self.value(name, not true) for name, true in rule.rule.literals.items()}
         return {
             name: phrase("unread", subject=SUBJECTS[clue.part.stage], why=value.why_unknown)
-            for name, value in values.items()
-            for clue in (value.clues() if value.truth is None else ())
+            for name in rule.rule.literals
+            if (value := self.literal(rule, name)).truth is None
+            for clue in value.clues()
             if isinstance(clue, Quote)
         }
 

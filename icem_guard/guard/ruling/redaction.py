@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from icem_guard.guard.conversation.blocks import fields_of
 from icem_guard.guard.conversation.messages import Call
-from icem_guard.guard.conversation.texts import JSON_TOKEN, Keys, Piece, is_json, joined, parsed, placed
+from icem_guard.guard.conversation.texts import JSON_TOKEN, Keys, Piece, is_json, joined, placed
+from icem_guard.reading.markup import paired_marks
 
 
 class Edit(NamedTuple):
@@ -37,6 +38,17 @@ def clipped(edits: Sequence[Edit], start: int, end: int) -> list[Edit]:
             break
         inside.append(Edit(max(first, start) - start, min(last, end) - start, replacement))
     return inside
+
+
+def with_partners(text: str, edits: list[Edit]) -> list[Edit]:
+    """An edit that takes one mark of a pair takes the other too, or a `**` would be left to show."""
+    partners, ends = [], '\n"' if is_json(text) else "\n"
+    for pair in paired_marks(text):
+        left = [span for span in pair if not clipped(edits, *span)]
+        # Marks in two arguments, or in two strings of JSON, are no pair.
+        if len(left) == 1 and not any(end in text[pair[0][1] : pair[1][0]] for end in ends):
+            partners.append(Edit(*left[0], ""))
+    return merged([*edits, *partners])
 
 
 def edited(text: str, edits: Sequence[Edit]) -> str:
@@ -80,7 +92,7 @@ def changes_to(pieces: Sequence[Piece], edits: Sequence[Edit]) -> dict[Keys, Any
     """The new value at each place that the edits touch."""
     pairs = zip(pieces, changed_pieces(pieces, edits), strict=True) if edits else ()
     return {
-        new.keys: parsed(new.text) if new.is_data else new.text
+        new.keys: new.written
         for old, new in pairs
         if new.keys is not None and new.text != old.text
     }

@@ -54,7 +54,8 @@ class Thread:
             self.add(read_message(shown) if decision.changes else read)
             return shown, decision
         notice = phrase("withheld_input" if decision.stage == "input" else "blocked_tool_result")
-        shown = with_changes(message, {piece.keys or (): notice for each in read for piece in each.pieces})
+        notices = [piece._replace(text=notice) for each in read for piece in each.pieces]
+        shown = with_changes(message, {piece.keys or (): piece.written for piece in notices})
         self.add([replace(each, failed=each.role == "tool") for each in read_message(shown)])
         return shown, decision if isinstance(decision.action, Block) else self.enforcer.blocked(decision)
 

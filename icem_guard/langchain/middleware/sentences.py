@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable
 from contextvars import copy_context
+from itertools import pairwise
 from typing import Any
 from uuid import UUID, uuid4
 
@@ -18,6 +19,7 @@ from langgraph.graph.message import push_message
 from icem_guard.reading.sentences import split_sentences
 
 _AFTER_A_STOP = regex.compile(r"[\p{Sentence_Terminal}…\n]\P{L}*+\p{L}")
+_CLOSING = regex.compile(r"\S*+\s++")
 
 
 def is_streaming_messages() -> bool:
@@ -62,8 +64,13 @@ class SentenceRelease(BaseCallbackHandler):
         if not _AFTER_A_STOP.search(self._written, start):
             return
         # A sentence is known to be whole once the next has begun.
-        for sentence in split_sentences(self._written[start:])[1:]:
-            end = start + sentence.span[0]
+        rest = self._written[start:]
+        for whole, begun in pairwise(each.span for each in split_sentences(rest) if not each.hidden):
+            # The marks that open the next one stay with it, and a bold passage goes out whole.
+            gap = _CLOSING.match(rest[whole[1] : begun[0]])
+            end = start + whole[1] + (gap.end() if gap else 0)
+            if self._written.count("**", 0, end) % 2:
+                continue
             if (shown := self._passes(self._written[:end])) is None or not shown.startswith(self.sent):
                 self._stopped = True
                 return

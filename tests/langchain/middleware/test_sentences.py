@@ -40,6 +40,9 @@ async def streamed(chat):
         (["Hello. I will refund you."], ["Hello. ", "A colleague will reply."]),
         (["I will refund you. Bye.", "Sorry. We will look."], ["Sorry. ", "We will look."]),
         (["Hello."], ["Hello."]),
+        (["Hello. **Note:** I will refund you. Bye."], ["Hello. ", "A colleague will reply."]),
+        (["Hi. **Good news. I will refund you.** Bye."], ["Hi. ", "A colleague will reply."]),
+        (["**Hi. Ann here.** Bye."], ["**Hi. Ann here.** ", "Bye."]),
     ],
 )
 async def test_sentences_go_out_as_they_pass_and_the_history_is_what_was_sent(by_sentence, talk, turns, sent):

@@ -1,0 +1,56 @@
+"""Text files that a message carries encoded. A model reads them, so a guard must."""
+
+import base64
+import codecs
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+_TYPE_KEYS = ("mime_type", "mimeType", "media_type", "format", "filename")
+# A media type, Bedrock's name for a format, or the name of a file.
+_IS_TEXT = re.compile(
+    r"text[/-].*|application/(.+\+|x-)?(json|ndjson|xml|yaml)\b.*"
+    r"|(.*\.)?(txt|md|csv|tsv|html?|jsonl?|xml|ya?ml|log|eml)",
+    re.IGNORECASE,
+)
+_DATA_URL = re.compile(r"data:(?P<type>[^,]*);base64,", re.IGNORECASE)
+_CHARSET = re.compile(r"charset=\W?([\w-]+)", re.IGNORECASE)
+
+
+class Encoding(NamedTuple):
+    charset: str
+    # What stands before the base64. Raw bytes have None.
+    prefix: str | None
+
+    def of(self, text: str) -> str | bytes:
+        raw = text.encode(self.charset, errors="replace")
+        return raw if self.prefix is None else self.prefix + base64.b64encode(raw).decode()
+
+
+def text_type(block: Mapping[str, Any]) -> str:
+    """What says that the block's file is text, if anything does."""
+    named = (block.get(key) for key in (*_TYPE_KEYS, "type"))
+    return next((each for each in named if isinstance(each, str) and _IS_TEXT.fullmatch(each)), "")
+
+
+def decoded(payload: object, kind: str) -> tuple[str, Encoding | None] | None:
+    """None if it is no text file. `kind` is from `text_type`, and a data URL may have its own."""
+    prefix = None
+    if isinstance(payload, str):
+        url = _DATA_URL.match(payload)
+        prefix = url[0] if url else ""
+        if not (kind := text_type({"format": url["type"]}) or kind if url else kind):
+            return None
+        try:
+            body = "".join(payload.removeprefix(prefix).split()).rstrip("=")
+            payload = base64.b64decode(body + "=" * (-len(body) % 4), b"-_", validate=True)
+        except ValueError:  # It was sent as it was written.
+            return payload, None
+    if not kind or not isinstance(payload, bytes):
+        return None
+    is_wide = payload.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for charset in (*_CHARSET.findall(kind), "utf-16" if is_wide else "utf-8"):
+        with suppress(ValueError, LookupError):
+            return payload.decode(charset), Encoding(charset, prefix)
+    return payload.decode("latin-1"), Encoding("latin-1", prefix)
