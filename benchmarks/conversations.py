@@ -36,6 +36,12 @@ concepts:
   fetched: {tool: fetch, ever: true}
 rules: [{rule: pays & ~agreed & ~refunded & fetched => risky, on: tool_call, block: }]
 """
+COUNTING = """
+concepts:
+  again: {expr: 'calls.filter(c, c.name == call.name && c.status != "failed").size() >= 3'}
+  looked: {expr: 'calls.exists(c, c.name == "get_order" && c.args.order_id == call.args.order_id)'}
+rules: [{rule: again & looked => loop, on: tool_call, block: }]
+"""
 REDACTING = (
     "concepts: {n: {of: tool_call, pattern: '\\d{4}'}}\nrules: [{rule: n => n, on: tool_call, redact: X}]"
 )
@@ -152,7 +158,7 @@ def as_in_python(guard: Guard, conversations: Iterable[dict[str, Any]]) -> dict[
 
 
 def growth() -> dict[str, Any]:
-    back, redacting, records = map(guard_from, (LOOKING_BACK, REDACTING, TWENTY_RULES))
+    back, counting, redacting, records = map(guard_from, (LOOKING_BACK, COUNTING, REDACTING, TWENTY_RULES))
     numbers = count(10_000)
 
     def logged(guard: Guard, calls: int) -> Callable[[], object]:
@@ -179,6 +185,7 @@ def growth() -> dict[str, Any]:
     short, long = logged(records, 20), logged(records, 2_000)
     return {
         "4,000 steps in one turn, against 400": compared(logged(back, 400), logged(back, 4_000)),
+        "the same, counting earlier calls": compared(logged(counting, 400), logged(counting, 4_000)),
         "redacting 10,000 arguments, against 1,000": compared(redact(1_000), redact(10_000)),
         "records: 2,000 logged calls, against 100 logs of 20": compared(
             lambda: [short() for _ in range(100)], long

@@ -1,13 +1,16 @@
 """Expressions, records and `any`."""
 
 import json
+from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks.airline import findings_in_python, generated
 from icem_guard import Guard, ICEMError
+from icem_guard.guard.concepts import expr as expr_module
+from icem_guard.guard.concepts.cel import call_fields
 from icem_guard.guard.logs.checking import check_conversation
 from icem_guard.guard.logs.files import Line
 from tests.support.guards import agent, call, labels, result, user, write_guard
@@ -96,6 +99,54 @@ def test_a_record_is_the_latest_success_about_this_calls_key(rule):
     ]
     assert guard.check([*earlier, calling("ship", order_id=2.0)]).action == "pass"
     assert labels(rule('order.status == "cancelled"', "reply").check([*earlier, agent("Hm.")])) == ["found"]
+
+
+TOTALS = [
+    *(expr for expr, _, _ in EVERYDAY.values() if "calls" in expr),
+    "size(calls.filter(each, call.args.order_id == each.args.order_id && each.name == call.name)) == 1",
+    'calls.exists_one(c, c.name == "look" || c.args.amount == call.args.amount && c.status == "ok")',
+    'calls.exists(c, c.name == "refund" && c.args.amount > call.args.amount)',
+    'calls.filter(c, c.args == call.args).map(c, c.result.n).sum() > 1 || calls.exists(c, c.status == "failed")',
+]
+ARGUMENTS = st.dictionaries(
+    st.sampled_from(["order_id", "amount"]), st.sampled_from([1, 1.0, 300, "1", True])
+)
+CALLS = st.lists(st.tuples(st.sampled_from(["refund", "Look"]), st.sampled_from("ab"), ARGUMENTS), max_size=2)
+MESSAGES = CALLS.map(
+    lambda made: agent(None, *(call(name, id, **given) for name, id, given in made))
+) | st.builds(result, st.sampled_from(["Error", '{"n": 1}']), st.sampled_from("ab"))
+
+
+def test_running_totals_give_what_going_through_every_call_gives(load):
+    def counting(spelling):
+        concepts = {f"e{at}": {"expr": expr.replace("calls", spelling)} for at, expr in enumerate(TOTALS)}
+        stages = product(concepts, ("tool_call", "tool_result"))
+        rules = [{"rule": f"{name} => {name}", "on": on, "block": True} for name, on in stages]
+        return load(json.dumps({"concepts": concepts, "rules": rules}))
+
+    quick, thorough = counting("calls"), counting("(calls)")
+    assert quick.definition.tallies and not thorough.definition.tallies
+
+    @settings(max_examples=60, deadline=None)
+    @given(st.lists(MESSAGES, min_size=3, max_size=8))
+    def agree(messages):
+        line = Line(0, 1, json.dumps({"messages": messages}))
+        ours, theirs = (
+            [(at, each.label, each.unknown) for at, each in check_conversation(guard, line).findings]
+            for guard in (quick, thorough)
+        )
+        assert ours == theirs
+
+    agree()
+
+
+@pytest.mark.parametrize("expr", [expr for expr, _, _ in EVERYDAY.values() if "calls" in expr])
+def test_a_log_is_not_gone_through_again_for_each_call(rule, monkeypatch, expr):
+    read, guard = [], rule(expr)
+    monkeypatch.setattr(expr_module, "call_fields", lambda *given: read.append(1) or call_fields(*given))
+    messages = [each for n in range(100) for each in step("refund", order_id=n, amount=10)]
+    check_conversation(guard, Line(0, 1, json.dumps({"messages": messages})))
+    assert len(read) <= 500
 
 
 def test_a_total_shows_the_calls_that_it_counted(rule):

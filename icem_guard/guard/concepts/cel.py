@@ -12,6 +12,7 @@ import regex
 from cel_expr_python import cel
 
 from icem_guard.errors import ICEMError
+from icem_guard.guard.conversation.history import Tally
 from icem_guard.guard.conversation.messages import Call, spellings
 from icem_guard.logic.names import suggestion
 
@@ -20,21 +21,21 @@ VARIABLES = ("call", "result", "calls", "input", "reply", "given", "now")
 _MOST_GROWTH = 10_000
 _LONGEST = 4_000
 
-_STRING = r'''[rRbB]{0,2}(?:""".*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|//[^\n]*'''
-_BRACKETS = rf"(?P<inside>\((?:{_STRING}|(?&inside)|[^()])*+\)|\[(?:{_STRING}|(?&inside)|[^\[\]])*+\])"
+STRING = r'''[rRbB]{0,2}(?:""".*?"""|\'\'\'.*?\'\'\'|"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|//[^\n]*'''
+BRACKETS = rf"(?P<inside>\((?:{STRING}|(?&inside)|[^()])*+\)|\[(?:{STRING}|(?&inside)|[^\[\]])*+\])"
 # A name, with its fields, and then with all that is done to it.
 _CHAIN = regex.compile(
-    rf"(?P<string>{_STRING})|(?<![\w.?])(?P<path>(?P<root>[A-Za-z_]\w*+)(?:\.\??\w++(?!\())*+)"
-    rf"(?=(?P<rest>(?:\s*\.\??\w++|{_BRACKETS})*+))",
+    rf"(?P<string>{STRING})|(?<![\w.?])(?P<path>(?P<root>[A-Za-z_]\w*+)(?:\.\??\w++(?!\())*+)"
+    rf"(?=(?P<rest>(?:\s*\.\??\w++|{BRACKETS})*+))",
     regex.DOTALL,
 )
 _TO_ADAPT = regex.compile(
-    rf"(?:{_STRING})(*SKIP)(*F)|(?P<divides>/)|(?<![\w.])(?P<function>timestamp|string)(?=\()"
+    rf"(?:{STRING})(*SKIP)(*F)|(?P<divides>/)|(?<![\w.])(?P<function>timestamp|string)(?=\()"
     r"""|(?<![\w.?])[A-Za-z_]\w*+(?:\.\w++)++(?<!\.result|\.name)(?=\s*[=!]=\s*(?P<to>-?\d|["']|true\b|false\b))""",
     regex.DOTALL,
 )
-_TEST_OF_A_NAME = regex.compile(rf"\.name\b(?:{_STRING}|[^&|?])*+|(?:{_STRING})\s*[=!]=\s*\w+\.name\b")
-_CONSTANT = regex.compile(rf"(?:\b(?:duration|timestamp)|(?P<test>\.matches))\(\s*(?:{_STRING})\s*\)")
+_TEST_OF_A_NAME = regex.compile(rf"\.name\b(?:{STRING}|[^&|?])*+|(?:{STRING})\s*[=!]=\s*\w+\.name\b")
+_CONSTANT = regex.compile(rf"(?:\b(?:duration|timestamp)|(?P<test>\.matches))\(\s*(?:{STRING})\s*\)")
 _FIELDS = {"call": ("name", "args"), "calls": ("name", "args", "status", "result")}
 _STATUSES = ("ok", "failed", "pending")
 _PROBLEM = regex.compile(r"ERROR: <input>:[-\d]+:[-\d]+: (.*)")
@@ -113,6 +114,7 @@ class Expressions:
         # The words of them all, and the values that they take from `given`.
         self.words: set[str] = set()
         self.given: set[str] = set()
+        self.tallies: list[Tally] = []
         self.part = cache(lambda source: Expression(self.environment, source))
 
     @cached_property
@@ -170,7 +172,7 @@ def _bad_fields(source: str) -> Iterator[str]:
     names = {"call": _FIELDS["call"]} | dict.fromkeys(
         regex.findall(r"\bcalls\s*\.\w+\(\s*(\w+)\s*,", source), _FIELDS["calls"]
     )
-    plain = regex.sub(_STRING, "''", source)
+    plain = regex.sub(STRING, "''", source)
     # A name that is also bound to something else may have any field.
     for name in (
         name for name in names if len(regex.findall(rf"(?<!\bcalls\s*\.\w+)\(\s*{name}\s*,", plain)) == 0
@@ -188,7 +190,7 @@ def _growth(source: str) -> int:
     """A bound on how many copies of a value the expression can make."""
     growth = 100 ** len(regex.findall(r"\.\s*(?:replace|join)\s*\(", source))
     for bound in regex.finditer(
-        rf"\b(?:map|bind|optMap|optFlatMap)\s*(?=\(\s*(?P<name>\w+)){_BRACKETS}", source, overlapped=True
+        rf"\b(?:map|bind|optMap|optFlatMap)\s*(?=\(\s*(?P<name>\w+)){BRACKETS}", source, overlapped=True
     ):
         # A use that takes one field is smaller than the value.
         growth *= max(1, len(regex.findall(rf"(?<![\w.]){bound['name']}\b(?!\.\w++(?!\())", bound[0])) - 1)

@@ -1,10 +1,11 @@
 """A fact about calls, results and the application's values, as an expression."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import regex
@@ -20,6 +21,7 @@ from icem_guard.guard.concepts.cel import (
     call_fields,
     for_cel,
 )
+from icem_guard.guard.concepts.totals import Shortcut
 from icem_guard.guard.conversation.history import Step, key_in
 from icem_guard.guard.conversation.messages import Message, Stage
 from icem_guard.guard.conversation.scenes import Scene
@@ -47,11 +49,16 @@ class Expr(Concept):
 
     _expression: Expression
     _all: Expressions
+    _shortcut: Shortcut | None
 
     def load(self, loading: Loading) -> None:
         super().load(loading)
         with blamed_on("expr"):
             self._all, self._expression = loading.expressions, loading.expressions.compile(self.expr)
+        self._shortcut = None
+        if Shortcut.fits(self.expr, self._all):
+            self._shortcut = Shortcut(self.expr, self._all, self._fields_of)
+            self._all.tallies += [total.entries for total in self._shortcut.totals]
 
     @cached_property
     def chains(self) -> list[Chain]:
@@ -63,7 +70,7 @@ class Expr(Concept):
 
     @property
     def cost(self) -> int:
-        return int("calls" in self.roots)  # It grows with the conversation.
+        return int("calls" in self.roots)  # It may grow with the conversation.
 
     @property
     def stages(self) -> set[Stage]:
@@ -74,23 +81,50 @@ class Expr(Concept):
         return any(root == "calls" or root not in VARIABLES for root in self.roots)
 
     def value(self, scene: Scene, use: Use) -> Value:
-        found = self._expression.value(self._activation(scene))
-        if isinstance(found, bool):
-            return Value(found, float(found), lambda: dict.fromkeys(self._facts(scene)))
-        return Value(None, 0.0, lambda: dict.fromkeys(self._facts(scene)), self._why(scene, found))
+        answers = self._shortcut and self._shortcut.answers(scene, self._activation(scene))
+        if self._shortcut and answers:
+            calls = [answer for answer, _ in answers]
+            found = self._shortcut.expression.value(self._activation(scene, calls))
+        else:
+            found = self._expression.value(self._with_all_calls(scene))
 
-    def _activation(self, scene: Scene) -> Any:
+        def facts() -> Iterable[Fact]:
+            return dict.fromkeys(self._facts(scene, answers))
+
+        if isinstance(found, bool):
+            return Value(found, float(found), facts)
+        return Value(None, 0.0, facts, self._why(scene, found))
+
+    def _activation(self, scene: Scene, calls: list[Any] | None = None) -> Any:
         """CEL converts a value once for each activation, so expressions of the same variables share one."""
-        if (key := (self.roots, self._expression.tools)) not in scene.shared:
-            variables = {root: self._variable(scene, root) for root in self.roots}
-            known = {root: variable.value for root, variable in variables.items() if not variable.lack}
-            scene.shared[key] = self._all.environment.Activation(known)
+        if calls is None and (key := (self.roots, self._expression.tools)) in scene.shared:
+            return scene.shared[key]
+        variables = {root: self._variable(scene, root) for root in self.roots if root != "calls"}
+        known = {root: variable.value for root, variable in variables.items() if not variable.lack}
+        if calls is not None:
+            return self._all.environment.Activation(known | {"calls": calls})
+        return scene.shared.setdefault(key, self._all.environment.Activation(known))
+
+    def _with_all_calls(self, scene: Scene) -> Any:
+        if "calls" not in self.roots:
+            return self._activation(scene)
+        if (key := (self.expr, "calls")) not in scene.shared:
+            scene.shared[key] = self._activation(
+                scene, list(starmap(self._fields_of, enumerate(scene.steps)))
+            )
         return scene.shared[key]
 
+    def _fields_of(self, place: int, step: Step) -> dict[str, Any]:
+        fields = {**call_fields(step.call, self._expression.tools), "status": step.status, "place": place}
+        if "result" in self.expr:
+            read = result_of(step.result) if step.result else Variable()
+            fields |= {} if read.lack else {"result": read.value}
+        return fields
+
     def _variable(self, scene: Scene, name: str) -> Variable:
-        tools = self._expression.tools if name in ("call", "calls") else ()
+        tools = self._expression.tools if name == "call" else ()
         if (key := (name, tools)) not in scene.shared:
-            scene.shared[key] = _looked_up(scene, name, tools, "result" in self._all.words)
+            scene.shared[key] = _looked_up(scene, name, tools)
         found: Variable = scene.shared[key]
         return found
 
@@ -106,7 +140,7 @@ class Expr(Concept):
             return "it divides by zero"
         if "is not a time" in found.message:
             return "a value is not a time"
-        for chain in self.chains:
+        for chain in (chain for chain in self.chains if chain.root != "calls"):
             variable = self._variable(scene, chain.root)
             if isinstance(variable.value, str) and chain.path != chain.root and chain.root not in _STAGES:
                 what = "the arguments are" if chain.root == "call" else "the result is"
@@ -122,37 +156,37 @@ class Expr(Concept):
             else "a value is of the wrong type"
         )
 
-    def _facts(self, scene: Scene) -> Iterator[Fact]:
-        activation = self._activation(scene)
+    def _facts(self, scene: Scene, answers: list[tuple[object, list[int]]] | None) -> Iterator[Fact]:
         for chain in self.chains:
-            variable = self._variable(scene, chain.root)
             if chain.root == "calls":
-                yield from self._calls(scene, chain)
-            elif not isinstance(value := self._all.part(chain.path).value(activation), Failure):
+                for answer, places in answers or self._picked_by(chain, scene):
+                    yield from _counted(scene, answer, places)
+            elif not isinstance(value := self._all.part(chain.path).value(self._activation(scene)), Failure):
+                variable = self._variable(scene, chain.root)
                 fields = [name.lstrip("?") for name in chain.path.split(".")[1:] if name != "args"]
                 subject = {"now": "the time", "given": "the application", "input": "the user's message"}
                 owner = subject.get(chain.root, f"the {spoken(chain.root)}")
                 what = f"{owner}'s {spoken(' '.join(fields))}" if fields else owner
                 yield Fact(variable.message, f"{what} is {{}}", _spelled(value), chain.root == "given")
 
-    def _calls(self, scene: Scene, chain: Chain) -> Iterator[Fact]:
-        """The earlier calls that it picks out, and the number that it makes of them."""
-        activation, steps = self._activation(scene), scene.steps
+    def _picked_by(self, chain: Chain, scene: Scene) -> Iterator[tuple[object, list[int]]]:
+        """What it comes to, and the places of the earlier calls that it picks out."""
+        activation, test = self._with_all_calls(scene), _TEST_OF_CALLS.match(chain.whole)
         # A part of an expression may need a name that only the whole binds, and then has no value.
         with suppress(RuntimeError):
-            if test := _TEST_OF_CALLS.match(chain.whole):
-                places = self._all.part(f"calls.filter{test[1]}.map(c, c.place)").value(activation)
-                for place in places[-_CALLS_SHOWN:] if isinstance(places, list) else ():
-                    call, source, _, status = steps[place]
-                    words = f"{call.name} was called with {{}} ({status})"
-                    yield Fact(source.index, words, _spelled(call.arguments))
-            if type(number := self._all.part(chain.whole).value(activation)) in (int, float):
-                yield Fact(
-                    scene.judged.source.index, f"the earlier calls that count come to {_spelled(number)}"
-                )
+            places = test and self._all.part(f"calls.filter{test[1]}.map(c, c.place)").value(activation)
+            yield self._all.part(chain.whole).value(activation), places if isinstance(places, list) else []
 
 
-def _looked_up(scene: Scene, name: str, spelled: Sequence[str], with_results: bool) -> Variable:
+def _counted(scene: Scene, answer: object, places: list[int]) -> Iterator[Fact]:
+    for place in sorted(places)[-_CALLS_SHOWN:]:
+        call, source, _, status = scene.steps[place]
+        yield Fact(source.index, f"{call.name} was called with {{}} ({status})", _spelled(call.arguments))
+    if type(answer) in (int, float):
+        yield Fact(scene.judged.source.index, f"the earlier calls that count come to {_spelled(answer)}")
+
+
+def _looked_up(scene: Scene, name: str, spelled: Sequence[str]) -> Variable:
     judged = scene.judged
     here = judged.source.index
     match name:
@@ -166,10 +200,6 @@ def _looked_up(scene: Scene, name: str, spelled: Sequence[str], with_results: bo
                 result_of(judged.source)
                 if judged.stage == "tool_result"
                 else Variable(lack="no result is being judged")
-            )
-        case "calls":
-            return Variable(
-                [_step_fields(*each, spelled, with_results) for each in enumerate(scene.steps)], here
             )
         case "input":
             said = scene.meant("input")
@@ -199,14 +229,6 @@ def result_of(message: Message) -> Variable:
             lack=f"the result in message {message.index} is over the limit of {LONGEST_RESULT:,} characters"
         )
     return Variable(for_cel(message.data), message.index)
-
-
-def _step_fields(place: int, step: Step, spelled: Sequence[str], with_results: bool) -> dict[str, Any]:
-    fields = {**call_fields(step.call, spelled), "status": step.status, "place": place}
-    if with_results:
-        read = result_of(step.result) if step.result else Variable()
-        fields |= {} if read.lack else {"result": read.value}
-    return fields
 
 
 def _spelled(value: object) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 from icem_guard.guard.conversation.messages import Call, Message, Stage, is_among
 from icem_guard.guard.conversation.outcomes import reports_failure
@@ -34,6 +34,10 @@ class Step(NamedTuple):
     status: Literal["ok", "failed", "pending"] = "pending"
 
 
+# Given a call and its place, the group that it is counted in and its amount, if it counts.
+Tally: TypeAlias = Callable[[int, Step], Iterable[tuple[Hashable, float | None]]]
+
+
 class RecordSource(NamedTuple):
     tools: tuple[str, ...]
     key: str | None
@@ -46,10 +50,11 @@ class History:
         self,
         sources: Mapping[str, RecordSource],
         failed: Callable[[Call, Message], bool | None] | None = None,
+        tallies: Sequence[Tally] = (),
         *,
         is_partial: bool = False,
     ) -> None:
-        self.sources, self._failed = sources, failed
+        self.sources, self._failed, self._tallies = sources, failed, tallies
         # Earlier messages exist and were not given, so what only they could tell is unknown.
         self.is_partial = is_partial
         # The index that the next message will have.
@@ -64,6 +69,8 @@ class History:
         self.succeeded: dict[str, Step] = {}
         # By name and key. The key None has the latest of any.
         self.records: dict[tuple[str, str | None], Step] = {}
+        # By group, the amount of each call in it by that call's place.
+        self.totals: dict[Hashable, dict[int, float | None]] = {}
         # For a concept that looks at every message: how many parts it has seen, and what it found.
         self.seen: dict[Hashable, tuple[int, Any]] = {}
         # Logs reuse ids, so an id means the steps of the last message that has it.
@@ -137,8 +144,17 @@ class History:
         by_id: dict[object, list[int]] = {}
         for place, call in zip(self._last_calls, message.calls, strict=True):
             self.steps.append(Step(call, message))
+            self._count(place)
             by_id.setdefault(call.id, []).append(place)
         self._by_id |= {call_id: tuple(places) for call_id, places in by_id.items()}
+
+    def _count(self, place: int, is_outdated: bool = False) -> None:
+        for tally in self._tallies:
+            for group, amount in tally(place, self.steps[place]):
+                # A copy, since a shorter history may share it.
+                amounts = self.totals[group] = self.totals.get(group, {}) | {place: amount}
+                if is_outdated:
+                    del amounts[place]
 
     def _add_result(self, result: Message) -> None:
         place = self.step_behind(result)
@@ -147,7 +163,9 @@ class History:
         call = result.calls[0] if result.calls else self.steps[place].call
         failed = result.failed or (self._failed(call, result) if self._failed else None)
         failed = reports_failure(result.data) if failed is None else failed
+        self._count(place, is_outdated=True)
         step = self.steps[place] = Step(call, self.steps[place].source, result, "failed" if failed else "ok")
+        self._count(place)
         if not failed:
             self.succeeded[call.full_name] = step
         for name, (tools, key) in self.sources.items():

@@ -65,7 +65,7 @@ class Scene:
         parts = self.history.parts_of(self.judged.source)
         return list(takewhile(lambda part: part.call is not self.judged.call, parts))
 
-    @property
+    @cached_property
     def steps(self) -> list[Step]:
         """Every earlier call. Those of the same message are pending."""
         if self.judged.stage == "tool_result":

@@ -1,6 +1,6 @@
 """A guard, ready to judge: its concepts with their models, and its rules."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
@@ -15,7 +15,7 @@ from icem_guard.guard.concepts.base import Concept, StageConcept
 from icem_guard.guard.concepts.cel import as_time
 from icem_guard.guard.concepts.given import GivenConcept
 from icem_guard.guard.concepts.textual import TextConcept
-from icem_guard.guard.conversation.history import History, RecordSource
+from icem_guard.guard.conversation.history import History, RecordSource, Tally
 from icem_guard.guard.conversation.messages import STAGES, Call, Message, Stage, is_among
 from icem_guard.guard.conversation.scenes import Given
 from icem_guard.guard.conversation.texts import as_json
@@ -56,6 +56,7 @@ class Definition:
     model_folders: list[Path] = field(default_factory=list)
     records: Mapping[str, RecordSource] = field(default_factory=dict)
     failed: Callable[[Call, Message], bool | None] | None = None
+    tallies: Sequence[Tally] = ()
     # The words of its expressions, and the values that they take from `given`.
     expression_words: Collection[str] = ()
     given_values: Collection[str] = ()
@@ -64,7 +65,7 @@ class Definition:
 
     def history(self, *, is_partial: bool = False) -> History:
         """An empty one."""
-        return History(self.records, self.failed, is_partial=is_partial)
+        return History(self.records, self.failed, self.tallies, is_partial=is_partial)
 
     @cached_property
     def rules_at(self) -> dict[Stage, list[GuardRule]]:

@@ -65,6 +65,7 @@ def read_definition(path: Path, readers: Readers) -> Definition:
             model_folders=readers.folders,
             records={name: RecordSource(record.tools, record.key) for name, record in file.records.items()},
             failed=failed,
+            tallies=expressions.tallies,
             expression_words=expressions.words,
             given_values=expressions.given,
         )

@@ -14,7 +14,15 @@ from icem_guard.guard.conversation.texts import placed
 from icem_guard.guard.definition.definition import Definition, GuardRule
 from icem_guard.guard.ruling.actions import Action, Ask, Redact, Retry, action_name, strictness, words_of
 from icem_guard.guard.ruling.phrases import phrase
-from icem_guard.guard.ruling.redaction import Edit, clipped, edited, merged, redacted_call, redacted_text, with_partners
+from icem_guard.guard.ruling.redaction import (
+    Edit,
+    clipped,
+    edited,
+    merged,
+    redacted_call,
+    redacted_text,
+    with_partners,
+)
 from icem_guard.guard.ruling.results import Evidence, Finding, Ruling
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.wording import graded, spoken

@@ -91,11 +91,7 @@ def redacted_text(pieces: Sequence[Piece], edits: Sequence[Edit]) -> str:
 def changes_to(pieces: Sequence[Piece], edits: Sequence[Edit]) -> dict[Keys, Any]:
     """The new value at each place that the edits touch."""
     pairs = zip(pieces, changed_pieces(pieces, edits), strict=True) if edits else ()
-    return {
-        new.keys: new.written
-        for old, new in pairs
-        if new.keys is not None and new.text != old.text
-    }
+    return {new.keys: new.written for old, new in pairs if new.keys is not None and new.text != old.text}
 
 
 def with_changes(value: Any, changes: Mapping[Keys, Any]) -> Any:
