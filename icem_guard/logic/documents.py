@@ -118,7 +118,7 @@ class _LiteralLoader(yaml.BaseLoader):
         )
         if rest[1:2].isdigit() or (touches and mid_sentence):
             raise ICEMError(f"{self._path}, line {end.line + 1}: {advice}.")
-        if touches or mid_sentence:
+        if touches or mid_sentence or not rest[1:].lstrip()[:1].isalpha():
             logger.warning("%s, line %d: %s.", self._path, end.line + 1, advice)
 
 

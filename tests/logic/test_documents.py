@@ -32,6 +32,8 @@ def test_a_value_is_not_cut_at_a_number_sign(file, value):
         ("C#", " # note", False),
         ("The order", " # is missing", True),
         ("Uses", " #tags", True),
+        ("Is it order no.", " # 12?", True),
+        ("order", r" # \d+", True),
     ],
 )
 def test_a_comment_is_dropped_with_a_notice_only_where_it_may_be_text(file, caplog, value, comment, doubted):
