@@ -16,7 +16,7 @@ import httpx
 import yaml
 from tenacity import retry, retry_if_exception_type, stop_after_delay, wait_fixed
 
-from icem_guard.server.listening import bound_socket
+from icem_guard.server.sockets import bound_socket
 
 ROOT = Path(__file__).parents[1]
 TOKEN = "s3cret"

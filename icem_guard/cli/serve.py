@@ -34,9 +34,9 @@ def serve(
     load_identifier_behind()
     from icem_guard.server.app import make_app
     from icem_guard.server.limits import TOKEN_VARIABLE, Limits
-    from icem_guard.server.listening import bound_socket, listen
     from icem_guard.server.metrics import Recorder
     from icem_guard.server.reloading import live_guard, live_model
+    from icem_guard.server.sockets import bound_socket, listen
 
     token = os.environ.get(TOKEN_VARIABLE)
     if token is not None and not token.strip():

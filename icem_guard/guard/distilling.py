@@ -17,7 +17,7 @@ from icem_guard.guard.concepts.scored import Scored
 from icem_guard.guard.concepts.scorers import Scorer, StatementScorer, as_one_sentence
 from icem_guard.guard.concepts.statement import Statement
 from icem_guard.guard.conversation.reader import read_messages
-from icem_guard.guard.conversation.scenes import Given, Scene, scenes_of
+from icem_guard.guard.conversation.scope import Given, Scope, scopes_of
 from icem_guard.guard.definition.sources import GUARD_FILE, model_folder
 from icem_guard.guard.exporting import write_with_models
 from icem_guard.guard.guard import Guard
@@ -99,8 +99,8 @@ def distil(guard: Guard, lines: Sequence[Line], folder: Path, **training: Any) -
     written = [read_messages(example.messages) for example in definition.examples]
     written += [read_conversation(line).messages for line in lines]
     history = definition.history()
-    scenes = [scene for messages in written for scene in scenes_of(history, messages, Given())]
-    teacher = _Teacher(statements, scenes)
+    scopes = [scope for messages in written for scope in scopes_of(history, messages, Given())]
+    teacher = _Teacher(statements, scopes)
     task = Task(
         name=guard.name, concepts={name: Concept(statement=text) for text, name in teacher.names.items()}
     )
@@ -123,7 +123,7 @@ class _Teacher:
 
     spec = AnnotatorSpec(id="")
 
-    def __init__(self, statements: Mapping[str, Statement], scenes: Sequence[Scene]) -> None:
+    def __init__(self, statements: Mapping[str, Statement], scopes: Sequence[Scope]) -> None:
         self._statements = statements
         # By each concept's statement in the task. Two of a guard's may be the same.
         self.names: dict[str, str] = {}
@@ -133,7 +133,7 @@ class _Teacher:
             text = concept.statement.strip()
             self.names[f"{text} ({name})" if text in self.names else text] = name
             for whole in concept.scorers:
-                for passage in _passages(concept, whole, scenes):
+                for passage in _passages(concept, whole, scopes):
                     self.passages[as_seen(as_one_sentence(passage) if whole else passage)] = passage, whole
         scorers = [scorer for concept in statements.values() for scorer in concept.scorers.values()]
         self.identity = digest([cast(StatementScorer, scorer).identity for scorer in scorers])
@@ -152,15 +152,15 @@ class _Teacher:
         return scorers.get(whole) or scorers[not whole], passage
 
 
-def _passages(concept: Statement, whole: bool, scenes: Sequence[Scene]) -> list[str]:
-    own = [scene for scene in scenes if concept.reads(scene.judged)]
+def _passages(concept: Statement, whole: bool, scopes: Sequence[Scope]) -> list[str]:
+    own = [scope for scope in scopes if concept.reads(scope.judged)]
     passages = []
-    for text in (*concept.examples, *concept.counterexamples, *(scene.judged.text for scene in own)):
+    for text in (*concept.examples, *concept.counterexamples, *(scope.judged.text for scope in own)):
         with suppress(ICEMError):  # It is unknown to the small model as well.
             passages += [passage for passage, _ in concept.passages(text, whole)[0]]
-    for scene in own if concept.context else ():
+    for scope in own if concept.context else ():
         with suppress(ICEMError):
-            passages += filter(None, [concept.in_context(scene.judged, scene, whole)])
+            passages += filter(None, [concept.in_context(scope.judged, scope, whole)])
     scorer = cast(StatementScorer, concept.scorers[whole])
     if scorer.undone_by:
         some, endings = (

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeAlias
 from icem_guard.errors import ICEMError
 from icem_guard.guard.conversation.cache import Histories
 from icem_guard.guard.conversation.reader import last_turn, read_messages
-from icem_guard.guard.conversation.scenes import Given, scenes_of
+from icem_guard.guard.conversation.scope import Given, scopes_of
 from icem_guard.guard.definition.definition import Definition
 from icem_guard.guard.definition.loading import read_definition
 from icem_guard.guard.definition.sources import Readers, locate_guard
@@ -75,10 +75,10 @@ class Guard:
         if not messages:
             raise ICEMError("'messages' is empty, so there is nothing to judge.")
         first = last_turn(messages)
-        scenes = scenes_of(
+        scopes = scopes_of(
             self._histories.read(messages[:first]), read_messages(messages[first:], first), given
         )
-        return [Judgement(self.definition, scene, shadow) for scene in scenes]
+        return [Judgement(self.definition, scope, shadow) for scope in scopes]
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle holds the file's path, and the fingerprint that the file must still give."""

@@ -14,12 +14,12 @@ from pydantic import BaseModel
 from icem_guard.errors import ICEMError, describe_problem
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.ruling.results import Ruling
-from icem_guard.server.checking import Checking
 from icem_guard.server.errors import Problem, refusal
+from icem_guard.server.guard_routes import GuardRoutes
 from icem_guard.server.limits import Admission, Limits
 from icem_guard.server.litellm import GatewayAnswer
 from icem_guard.server.metrics import Recorder
-from icem_guard.server.predicting import Predicting, Predictions
+from icem_guard.server.model_routes import ModelRoutes, Predictions
 from icem_guard.server.reloading import Live
 
 logger = logging.getLogger(__name__)
@@ -75,12 +75,12 @@ def make_app(live: Live[Any], limits: Limits, recorder: Recorder, shadow: bool =
             raise HTTPException(404, why)
 
     if isinstance(live.current, Guard):
-        checking = Checking(live, recorder, shadow)
+        checking = GuardRoutes(live, recorder, shadow)
         post(CHECK, checking.check, Ruling)
         post(LITELLM, checking.litellm, GatewayAnswer)
         absent(PREDICT, f"This service runs a guard, which answers at {CHECK}. Serve a model for this route.")
     else:
-        post(PREDICT, Predicting(live, recorder).predict, Predictions)
+        post(PREDICT, ModelRoutes(live, recorder).predict, Predictions)
         for path in (CHECK, LITELLM):
             absent(
                 path, f"This service runs a model, which answers at {PREDICT}. Serve a guard for this route."

@@ -3,7 +3,7 @@
 import pytest
 
 from icem_guard.guard.conversation.messages import Call
-from icem_guard.guard.definition.labels import UNSET, Classifier, from_labels
+from icem_guard.guard.definition.classifier import UNSET, Classifier, from_labels
 from icem_guard.guard.ruling.actions import Ask, Block, Redact, Retry, Steer, action_name, strictness
 from icem_guard.guard.ruling.enforcer import Drafts, Enforcer
 from icem_guard.logic.texts import MAX_CHARACTERS

@@ -106,7 +106,7 @@ TOTALS = [
     "size(calls.filter(each, call.args.order_id == each.args.order_id && each.name == call.name)) == 1",
     'calls.exists_one(c, c.name == "look" || c.args.amount == call.args.amount && c.status == "ok")',
     'calls.exists(c, c.name == "refund" && c.args.amount > call.args.amount)',
-    'calls.filter(c, c.args == call.args).map(c, c.result.n).sum() > 1 || calls.exists(c, c.status == "failed")',
+    'calls.filter(c, c.args == call.args).map(c, c.result.n).sum() > 1 || calls.exists(c, c.status == "ok")',
 ]
 ARGUMENTS = st.dictionaries(
     st.sampled_from(["order_id", "amount"]), st.sampled_from([1, 1.0, 300, "1", True])

@@ -10,9 +10,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from icem_guard.server.app import make_app
 from icem_guard.server.limits import Limits
-from icem_guard.server.listening import bound_socket
 from icem_guard.server.metrics import Recorder
 from icem_guard.server.reloading import Live
+from icem_guard.server.sockets import bound_socket
 
 SHOP = """
 concepts:

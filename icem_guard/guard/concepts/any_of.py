@@ -3,7 +3,7 @@
 from pydantic import Field, PrivateAttr
 
 from icem_guard.guard.concepts.base import Concept, Use, Value, any_of, value_in
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.fields import Names
 
 
@@ -22,12 +22,12 @@ class AnyOf(Concept):
     def members(self) -> dict[str, Concept]:
         return self._members
 
-    def value(self, scene: Scene, use: Use) -> Value:
+    def value(self, scope: Scope, use: Use) -> Value:
         names = sorted(self._members, key=lambda name: self._members[name].cost)
-        found = any_of(value_in(scene, name, self._members[name], use) for name in names)
+        found = any_of(value_in(scope, name, self._members[name], use) for name in names)
         if found.truth:
             return found
-        values = [value_in(scene, name, self._members[name], use) for name in names]
+        values = [value_in(scope, name, self._members[name], use) for name in names]
         return found._replace(evidence=lambda: [clue for value in values for clue in value.clues()])
 
     def words(self, truth: bool) -> str:
@@ -37,5 +37,5 @@ class AnyOf(Concept):
     def cost(self) -> int:
         return max(member.cost for member in self._members.values())
 
-    def is_settled_by(self, scene: Scene) -> bool:
+    def is_settled_by(self, scope: Scope) -> bool:
         return True  # Each member answers for itself.

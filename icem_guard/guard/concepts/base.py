@@ -1,4 +1,4 @@
-"""A concept is true, false or unknown in a scene."""
+"""A concept is true, false or unknown in a scope."""
 
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
@@ -9,7 +9,7 @@ from pydantic import Field
 
 from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.conversation.messages import Stage
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.fields import Section
 from icem_guard.logic.results import Span
 from icem_guard.logic.rules import TRUE_ABOVE
@@ -59,7 +59,7 @@ class Value(NamedTuple):
         return list(self.evidence() if callable(self.evidence) else self.evidence)
 
 
-TRUE, FALSE = Value(True, 1.0), Value(False)
+FALSE = Value(False)
 
 
 def unknown(why: str, *evidence: Quote | Fact) -> Value:
@@ -98,7 +98,7 @@ class Concept(Section):
         self._name = loading.name
 
     @abstractmethod
-    def value(self, scene: Scene, use: Use) -> Value: ...
+    def value(self, scope: Scope, use: Use) -> Value: ...
 
     def words(self, truth: bool) -> str:
         """As a clause, for a model or a person to read."""
@@ -119,9 +119,9 @@ class Concept(Section):
         """Whether it reads more than the latest message of a stage."""
         return False
 
-    def is_settled_by(self, scene: Scene) -> bool:
-        """Whether messages that are missing from the scene's start could make no difference."""
-        return not self.looks_back and all(map(scene.meant, self.stages))
+    def is_settled_by(self, scope: Scope) -> bool:
+        """Whether messages that are missing from the scope's start could make no difference."""
+        return not self.looks_back and all(map(scope.meant, self.stages))
 
 
 class StageConcept(Concept):
@@ -134,7 +134,7 @@ class StageConcept(Concept):
     def stage(self) -> Stage: ...
 
     @abstractmethod
-    def value_of(self, part: Part, use: Use, scene: Scene) -> Value: ...
+    def value_of(self, part: Part, use: Use, scope: Scope) -> Value: ...
 
     @property
     def stages(self) -> set[Stage]:
@@ -144,23 +144,23 @@ class StageConcept(Concept):
     def looks_back(self) -> bool:
         return self.ever
 
-    def is_settled_by(self, scene: Scene) -> bool:
-        return super().is_settled_by(scene) or bool(self.ever and self.value(scene, Use()).truth)
+    def is_settled_by(self, scope: Scope) -> bool:
+        return super().is_settled_by(scope) or bool(self.ever and self.value(scope, Use()).truth)
 
-    def value(self, scene: Scene, use: Use) -> Value:
+    def value(self, scope: Scope, use: Use) -> Value:
         def values(parts: Iterable[Part | None]) -> Iterable[Value]:
             own = (part for part in parts if part and part.stage == self.stage)
             heard = (
-                part for part in own if part.source.by_person or part is scene.judged or not use.permission
+                part for part in own if part.source.by_person or part is scope.judged or not use.permission
             )
-            return (self.value_of(part, use, scene) for part in heard)
+            return (self.value_of(part, use, scope) for part in heard)
 
         if not self.ever:
-            return any_of(values([scene.meant(self.stage)]))
-        now = any_of(values([scene.judged, *scene.beside]))
+            return any_of(values([scope.meant(self.stage)]))
+        now = any_of(values([scope.judged, *scope.beside]))
         if now.truth:
             return now
-        history = scene.history
+        history = scope.history
         count, known = history.seen.get((id(self), use), (0, FALSE))
         before = known if known.truth else any_of(chain(values(reversed(history.parts[count:])), [known]))
         if before.truth is not None:  # What could not be read is tried again.
@@ -172,20 +172,20 @@ def lasting_name(name: str, permission: bool) -> str:
     return f"~{name}" if permission else name
 
 
-def value_in(scene: Scene, name: str, concept: Concept, use: Use) -> Value:
-    """Worked out once for a scene. What the application gave, or the thread kept, comes first."""
-    if (name, use) in scene.values:
-        found: Value = scene.values[name, use]
+def value_in(scope: Scope, name: str, concept: Concept, use: Use) -> Value:
+    """Worked out once for a scope. What the application gave, or the thread kept, comes first."""
+    if (name, use) in scope.values:
+        found: Value = scope.values[name, use]
         return found
-    if (score := scene.given.scores.get(name)) is not None:
+    if (score := scope.given.scores.get(name)) is not None:
         found = Value(score > use.line, score)
-    elif use.line <= TRUE_ABOVE and (kept := scene.given.remembered.get(lasting_name(name, use.permission))):
+    elif use.line <= TRUE_ABOVE and (kept := scope.given.remembered.get(lasting_name(name, use.permission))):
         found = Value(True, 1.0, reason=kept["finding"] if isinstance(kept, dict) else "", kept=kept)
-    elif scene.history.is_partial and not concept.is_settled_by(scene):
+    elif scope.history.is_partial and not concept.is_settled_by(scope):
         found = unknown("the earlier messages were not given")
     else:
-        found = concept.value(scene, use)
-    scene.values[name, use] = found
+        found = concept.value(scope, use)
+    scope.values[name, use] = found
     return found
 
 

@@ -10,7 +10,7 @@ from icem_guard.guard.concepts.base import Concept, Loading, Quote, Use, Value, 
 from icem_guard.guard.concepts.scorers import Remembered
 from icem_guard.guard.concepts.tool import argument_at
 from icem_guard.guard.conversation.messages import Stage
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.fields import Exact, Mistake, split_names
 from icem_guard.guard.ruling.phrases import phrase
 from icem_guard.logic.calibration import DECIMALS
@@ -39,8 +39,8 @@ class Confirmed(Concept):
         model = loading.readers.consent
         self._read = Remembered(lambda texts: [model.read(Exchange(*json.loads(text))) for text in texts])
 
-    def value(self, scene: Scene, use: Use) -> Value:
-        called, proposal, answer = scene.meant("tool_call"), scene.proposal, scene.meant("input")
+    def value(self, scope: Scope, use: Use) -> Value:
+        called, proposal, answer = scope.meant("tool_call"), scope.proposal, scope.meant("input")
         if not (called and called.call and proposal and answer and answer.source.by_person):
             return Value(False, reason=phrase("not_proposed"))
         if not called.call.name:
@@ -73,5 +73,5 @@ class Confirmed(Concept):
     def stages(self) -> set[Stage]:
         return {"tool_call", "input", "reply"}
 
-    def is_settled_by(self, scene: Scene) -> bool:
-        return bool(scene.proposal and scene.meant("input"))
+    def is_settled_by(self, scope: Scope) -> bool:
+        return bool(scope.proposal and scope.meant("input"))

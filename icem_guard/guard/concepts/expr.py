@@ -24,7 +24,7 @@ from icem_guard.guard.concepts.cel import (
 from icem_guard.guard.concepts.totals import Shortcut
 from icem_guard.guard.conversation.history import Step, key_in
 from icem_guard.guard.conversation.messages import Message, Stage
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.fields import Text, blamed_on
 from icem_guard.logic.wording import spoken
 
@@ -80,39 +80,39 @@ class Expr(Concept):
     def looks_back(self) -> bool:
         return any(root == "calls" or root not in VARIABLES for root in self.roots)
 
-    def value(self, scene: Scene, use: Use) -> Value:
-        answers = self._shortcut and self._shortcut.answers(scene, self._activation(scene))
+    def value(self, scope: Scope, use: Use) -> Value:
+        answers = self._shortcut and self._shortcut.answers(scope, self._activation(scope))
         if self._shortcut and answers:
             calls = [answer for answer, _ in answers]
-            found = self._shortcut.expression.value(self._activation(scene, calls))
+            found = self._shortcut.expression.value(self._activation(scope, calls))
         else:
-            found = self._expression.value(self._with_all_calls(scene))
+            found = self._expression.value(self._with_all_calls(scope))
 
         def facts() -> Iterable[Fact]:
-            return dict.fromkeys(self._facts(scene, answers))
+            return dict.fromkeys(self._facts(scope, answers))
 
         if isinstance(found, bool):
             return Value(found, float(found), facts)
-        return Value(None, 0.0, facts, self._why(scene, found))
+        return Value(None, 0.0, facts, self._why(scope, found))
 
-    def _activation(self, scene: Scene, calls: list[Any] | None = None) -> Any:
+    def _activation(self, scope: Scope, calls: list[Any] | None = None) -> Any:
         """CEL converts a value once for each activation, so expressions of the same variables share one."""
-        if calls is None and (key := (self.roots, self._expression.tools)) in scene.shared:
-            return scene.shared[key]
-        variables = {root: self._variable(scene, root) for root in self.roots if root != "calls"}
+        if calls is None and (key := (self.roots, self._expression.tools)) in scope.shared:
+            return scope.shared[key]
+        variables = {root: self._variable(scope, root) for root in self.roots if root != "calls"}
         known = {root: variable.value for root, variable in variables.items() if not variable.lack}
         if calls is not None:
             return self._all.environment.Activation(known | {"calls": calls})
-        return scene.shared.setdefault(key, self._all.environment.Activation(known))
+        return scope.shared.setdefault(key, self._all.environment.Activation(known))
 
-    def _with_all_calls(self, scene: Scene) -> Any:
+    def _with_all_calls(self, scope: Scope) -> Any:
         if "calls" not in self.roots:
-            return self._activation(scene)
-        if (key := (self.expr, "calls")) not in scene.shared:
-            scene.shared[key] = self._activation(
-                scene, list(starmap(self._fields_of, enumerate(scene.steps)))
+            return self._activation(scope)
+        if (key := (self.expr, "calls")) not in scope.shared:
+            scope.shared[key] = self._activation(
+                scope, list(starmap(self._fields_of, enumerate(scope.steps)))
             )
-        return scene.shared[key]
+        return scope.shared[key]
 
     def _fields_of(self, place: int, step: Step) -> dict[str, Any]:
         fields = {**call_fields(step.call, self._expression.tools), "status": step.status, "place": place}
@@ -121,19 +121,19 @@ class Expr(Concept):
             fields |= {} if read.lack else {"result": read.value}
         return fields
 
-    def _variable(self, scene: Scene, name: str) -> Variable:
+    def _variable(self, scope: Scope, name: str) -> Variable:
         tools = self._expression.tools if name == "call" else ()
-        if (key := (name, tools)) not in scene.shared:
-            scene.shared[key] = _looked_up(scene, name, tools)
-        found: Variable = scene.shared[key]
+        if (key := (name, tools)) not in scope.shared:
+            scope.shared[key] = _looked_up(scope, name, tools)
+        found: Variable = scope.shared[key]
         return found
 
-    def _why(self, scene: Scene, found: object) -> str:
+    def _why(self, scope: Scope, found: object) -> str:
         if not isinstance(found, Failure):
             return "it came to neither true nor false"
         named = regex.search(r'"(.*?)"', found.message)
         if named and "Activation" in found.message and named[1] in self.roots:
-            return self._variable(scene, named[1]).lack
+            return self._variable(scope, named[1]).lack
         if "budget" in found.message:
             return "it takes more than 10,000 steps"
         if "by zero" in found.message:
@@ -141,7 +141,7 @@ class Expr(Concept):
         if "is not a time" in found.message:
             return "a value is not a time"
         for chain in (chain for chain in self.chains if chain.root != "calls"):
-            variable = self._variable(scene, chain.root)
+            variable = self._variable(scope, chain.root)
             if isinstance(variable.value, str) and chain.path != chain.root and chain.root not in _STAGES:
                 what = "the arguments are" if chain.root == "call" else "the result is"
                 return f"in message {variable.message} {what} not JSON"
@@ -156,42 +156,42 @@ class Expr(Concept):
             else "a value is of the wrong type"
         )
 
-    def _facts(self, scene: Scene, answers: list[tuple[object, list[int]]] | None) -> Iterator[Fact]:
+    def _facts(self, scope: Scope, answers: list[tuple[object, list[int]]] | None) -> Iterator[Fact]:
         for chain in self.chains:
             if chain.root == "calls":
-                for answer, places in answers or self._picked_by(chain, scene):
-                    yield from _counted(scene, answer, places)
-            elif not isinstance(value := self._all.part(chain.path).value(self._activation(scene)), Failure):
-                variable = self._variable(scene, chain.root)
+                for answer, places in answers or self._picked_by(chain, scope):
+                    yield from _counted(scope, answer, places)
+            elif not isinstance(value := self._all.part(chain.path).value(self._activation(scope)), Failure):
+                variable = self._variable(scope, chain.root)
                 fields = [name.lstrip("?") for name in chain.path.split(".")[1:] if name != "args"]
                 subject = {"now": "the time", "given": "the application", "input": "the user's message"}
                 owner = subject.get(chain.root, f"the {spoken(chain.root)}")
                 what = f"{owner}'s {spoken(' '.join(fields))}" if fields else owner
                 yield Fact(variable.message, f"{what} is {{}}", _spelled(value), chain.root == "given")
 
-    def _picked_by(self, chain: Chain, scene: Scene) -> Iterator[tuple[object, list[int]]]:
+    def _picked_by(self, chain: Chain, scope: Scope) -> Iterator[tuple[object, list[int]]]:
         """What it comes to, and the places of the earlier calls that it picks out."""
-        activation, test = self._with_all_calls(scene), _TEST_OF_CALLS.match(chain.whole)
+        activation, test = self._with_all_calls(scope), _TEST_OF_CALLS.match(chain.whole)
         # A part of an expression may need a name that only the whole binds, and then has no value.
         with suppress(RuntimeError):
             places = test and self._all.part(f"calls.filter{test[1]}.map(c, c.place)").value(activation)
             yield self._all.part(chain.whole).value(activation), places if isinstance(places, list) else []
 
 
-def _counted(scene: Scene, answer: object, places: list[int]) -> Iterator[Fact]:
+def _counted(scope: Scope, answer: object, places: list[int]) -> Iterator[Fact]:
     for place in sorted(places)[-_CALLS_SHOWN:]:
-        call, source, _, status = scene.steps[place]
+        call, source, _, status = scope.steps[place]
         yield Fact(source.index, f"{call.name} was called with {{}} ({status})", _spelled(call.arguments))
     if type(answer) in (int, float):
-        yield Fact(scene.judged.source.index, f"the earlier calls that count come to {_spelled(answer)}")
+        yield Fact(scope.judged.source.index, f"the earlier calls that count come to {_spelled(answer)}")
 
 
-def _looked_up(scene: Scene, name: str, spelled: Sequence[str]) -> Variable:
-    judged = scene.judged
+def _looked_up(scope: Scope, name: str, spelled: Sequence[str]) -> Variable:
+    judged = scope.judged
     here = judged.source.index
     match name:
         case "call" if judged.call and judged.call.name:
-            behind = scene.meant("tool_call") or judged
+            behind = scope.meant("tool_call") or judged
             return Variable(call_fields(judged.call, spelled), behind.source.index)
         case "call":
             return Variable(lack="no named call is being judged")
@@ -202,21 +202,21 @@ def _looked_up(scene: Scene, name: str, spelled: Sequence[str]) -> Variable:
                 else Variable(lack="no result is being judged")
             )
         case "input":
-            said = scene.meant("input")
+            said = scope.meant("input")
             is_heard = said and (said.source.by_person or said is judged)
             return (
                 Variable(for_cel(said.text), said.source.index) if said and is_heard else Variable("", here)
             )
         case "reply":
-            last = judged.source if judged.source.role == "assistant" else scene.history.agents_last
+            last = judged.source if judged.source.role == "assistant" else scope.history.agents_last
             return Variable(for_cel(last.text), last.index) if last else Variable("", here)
         case "given":
-            return Variable(for_cel(dict(scene.given.values)), here)
+            return Variable(for_cel(dict(scope.given.values)), here)
         case "now":
-            return Variable(scene.given.now, here)
-    if (step := scene.record(name)) and step.result:
+            return Variable(scope.given.now, here)
+    if (step := scope.record(name)) and step.result:
         return result_of(step.result)
-    tools, key = scene.history.sources[name]
+    tools, key = scope.history.sources[name]
     if key and judged.call and key_in(judged.call.arguments, key) is None:
         return Variable(lack=f"the call has no '{key}' to say which {spoken(name)} it is about")
     which = f"this {spoken(name)}" if key and judged.call else f"the {spoken(name)}"

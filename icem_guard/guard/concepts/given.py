@@ -3,7 +3,7 @@
 from pydantic import Field, field_validator
 
 from icem_guard.guard.concepts.base import Concept, Use, Value, unknown
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.fields import Mistake
 
 
@@ -19,5 +19,5 @@ class GivenConcept(Concept):
             raise Mistake("write `given: true`. The value comes from the application, with each check.")
         return given
 
-    def value(self, scene: Scene, use: Use) -> Value:
+    def value(self, scope: Scope, use: Use) -> Value:
         return unknown("the application did not give it")

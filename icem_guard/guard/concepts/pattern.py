@@ -6,8 +6,8 @@ import regex
 from pydantic import Field, field_validator
 
 from icem_guard.guard.concepts.base import SUBJECTS
+from icem_guard.guard.concepts.text_views import unescaped, views_of
 from icem_guard.guard.concepts.textual import Read, TextConcept, unreadable
-from icem_guard.guard.concepts.views import unescaped, views_of
 from icem_guard.guard.definition.fields import Exact, Mistake
 from icem_guard.logic.wording import spoken
 

@@ -5,8 +5,8 @@ from typing import Annotated
 from pydantic import BeforeValidator, Field
 
 from icem_guard.guard.concepts.base import SUBJECTS
+from icem_guard.guard.concepts.text_views import views_of
 from icem_guard.guard.concepts.textual import Read, TextConcept, unreadable
-from icem_guard.guard.concepts.views import views_of
 from icem_guard.guard.definition.fields import split_names
 from icem_guard.reading.pii import PIIKind, find_pii
 

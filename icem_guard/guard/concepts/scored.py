@@ -8,10 +8,10 @@ from pydantic import Field, NonNegativeInt
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.base import SUBJECTS, Loading, Quote, Use, Value
 from icem_guard.guard.concepts.scorers import Scorer
+from icem_guard.guard.concepts.text_views import as_prose
 from icem_guard.guard.concepts.textual import Read, TextConcept
-from icem_guard.guard.concepts.views import as_prose
 from icem_guard.guard.conversation.history import Part
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.logic.results import Span
 from icem_guard.logic.texts import check_text
 from icem_guard.logic.wording import clause
@@ -60,20 +60,20 @@ class Scored(TextConcept):
         unread += [span for score, span in scored if score is None]
         return Read(len(text), found, unread, "the text is in a language that its model cannot read")
 
-    def value_of(self, part: Part, use: Use, scene: Scene) -> Value:
+    def value_of(self, part: Part, use: Use, scope: Scope) -> Value:
         """Alone first, so that harmless context cannot water a message down."""
-        alone, whole = super().value_of(part, use, scene), self.reads_whole(use.permission)
+        alone, whole = super().value_of(part, use, scope), self.reads_whole(use.permission)
         if alone.truth is False and self.context and self.reads(part):
             with suppress(ICEMError):  # It was read alone, so only its context is at fault.
-                passage = self.in_context(part, scene, use.permission)
+                passage = self.in_context(part, scope, use.permission)
                 (score,) = self._scorers[whole].scores([passage]) if passage else [None]
                 if score is not None and score > alone.score:
                     return Value(score > use.line, score, [Quote(part, (0, len(part.text)))])
         return alone
 
-    def in_context(self, part: Part, scene: Scene, permission: bool) -> str | None:
+    def in_context(self, part: Part, scope: Scope, permission: bool) -> str | None:
         """A line for each earlier message, and then its own. A long message speaks for itself."""
-        whole, before = self.reads_whole(permission), scene.parts_before(part, self.context)
+        whole, before = self.reads_whole(permission), scope.parts_before(part, self.context)
         # No tool or other agent may give a permission.
         heard = [
             each

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from icem_guard.guard.concepts.base import FALSE, Concept, Fact, Use, Value
 from icem_guard.guard.conversation.messages import Stage, is_among
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.fields import ToolNames
 
 
@@ -13,8 +13,8 @@ class Succeeded(Concept):
 
     succeeded: ToolNames = Field(description="A tool's name, or a list. * matches anything.")
 
-    def value(self, scene: Scene, use: Use) -> Value:
-        for name, step in scene.history.succeeded.items():
+    def value(self, scope: Scope, use: Use) -> Value:
+        for name, step in scope.history.succeeded.items():
             if step.result and is_among(name, self.succeeded):
                 return Value(True, 1.0, [Fact(step.result.index, f"{name} succeeded")])
         return FALSE

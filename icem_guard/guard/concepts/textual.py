@@ -13,7 +13,7 @@ from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.base import FALSE, SUBJECTS, Loading, Quote, StageConcept, Use, Value, unknown
 from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.conversation.messages import STAGES, Stage, is_among
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.fields import Mistake, ToolNames
 from icem_guard.logic.results import Span
 
@@ -81,7 +81,7 @@ class TextConcept(StageConcept):
         is_wanted = not self.tool or not part.call or is_among(part.call.full_name, self.tool)
         return part.stage == self.stage and bool(part.text) and is_wanted
 
-    def value_of(self, part: Part, use: Use, scene: Scene) -> Value:
+    def value_of(self, part: Part, use: Use, scope: Scope) -> Value:
         if self.tool and not (part.call and part.call.name):
             return unknown("its tool is not named")
         if not self.reads(part):

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 from icem_guard.guard.concepts.base import FALSE, Fact, StageConcept, Use, Value, unknown
 from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.conversation.messages import Stage, is_among
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.fields import Choices, Exact, Mistake, ToolNames
 
 
@@ -34,7 +34,7 @@ class Tool(StageConcept):
     def stage(self) -> Stage:
         return "tool_call"
 
-    def value_of(self, part: Part, use: Use, scene: Scene) -> Value:
+    def value_of(self, part: Part, use: Use, scope: Scope) -> Value:
         if part.call is None or not part.call.name:
             return unknown("its tool is not named")
         if not is_among(part.call.full_name, self.tool):

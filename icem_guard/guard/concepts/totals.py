@@ -13,7 +13,7 @@ import regex
 
 from icem_guard.guard.concepts.cel import BRACKETS, STRING, Expression, Expressions, Failure
 from icem_guard.guard.conversation.history import Step
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 
 # A call and its place, as an expression sees them.
 FieldsOf: TypeAlias = Callable[[int, Step], dict[str, Any]]
@@ -58,17 +58,17 @@ class Total:
             group = tuple(_key(fields, path) for path, _ in self._paths)
             yield (self, group), amount if type(amount) in (int, float) and abs(amount) < 1e300 else None
 
-    def counted(self, scene: Scene, activation: Any) -> dict[int, float] | None:
+    def counted(self, scope: Scope, activation: Any) -> dict[int, float] | None:
         """The amounts of the earlier calls that count, by their places. None if that is in doubt."""
         wanted = [other.value(activation) for _, other in self._paths]
         if any(isinstance(value, Failure) for value in wanted):
             return None
-        history, count, own = scene.history, len(scene.steps), tuple(_key(value, []) for value in wanted)
+        history, count, own = scope.history, len(scope.steps), tuple(_key(value, []) for value in wanted)
         # A call that lacks one of the fields makes the test fail, unless another field rules it out.
         groups: list[Hashable] = [(self, each) for each in product(*((key, None) for key in own))]
         found = {group: history.totals.get(group, {}).copy() for group in groups}
         for place in range(len(history.steps), count):
-            for group, amount in self.entries(place, scene.steps[place]):
+            for group, amount in self.entries(place, scope.steps[place]):
                 found.get(group, {})[place] = amount
         for amounts, place in product(found.values(), range(count, len(history.steps))):
             amounts.pop(place, None)
@@ -94,15 +94,15 @@ class Shortcut:
         hides = set(regex.findall(r"\(\s*(\w+)\s*,", source)) & set(expressions.names)
         return bool(uses) and not (is_nested or hides or any(use["other"] for use in uses))
 
-    def answers(self, scene: Scene, activation: Any) -> list[tuple[object, list[int]]] | None:
+    def answers(self, scope: Scope, activation: Any) -> list[tuple[object, list[int]]] | None:
         """Each with the places of the calls that it counted. None if any is in doubt."""
         answers: list[tuple[object, list[int]]] = []
         for use, total in self._uses:
             if total is None:
-                if (place := len(scene.steps) - int(use["back"] or 0)) < 0:
+                if (place := len(scope.steps) - int(use["back"] or 0)) < 0:
                     return None
-                answers.append((self._fields_of(place, scene.steps[place]) if use["back"] else place, []))
-            elif (counted := total.counted(scene, activation)) is None:
+                answers.append((self._fields_of(place, scope.steps[place]) if use["back"] else place, []))
+            elif (counted := total.counted(scope, activation)) is None:
                 return None
             else:
                 number = math.fsum(counted.values()) if use["amount"] else len(counted)

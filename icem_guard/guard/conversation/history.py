@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from copy import copy
 from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
+from icem_guard.guard.conversation.failures import reports_failure
 from icem_guard.guard.conversation.messages import Call, Message, Stage, is_among
-from icem_guard.guard.conversation.outcomes import reports_failure
 from icem_guard.guard.conversation.texts import Piece
 
 

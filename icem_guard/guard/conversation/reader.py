@@ -38,24 +38,11 @@ _READ_FOR: dict[Role, set[str]] = {
 }
 # What providers, frameworks and logs keep beside a message. None of it reaches a user, a model or a tool.
 _BESIDE = {"id", "name", "status", "metadata", "expect", "artifact", "usage", "usage_metadata", "model"}
-_BESIDE |= {
-    "container",
-    "stop_sequence",
-    "stop_details",
-    "diagnostics",
-    "context_management",
-    "cache_control",
-}
-_BESIDE |= {"reasoning", "reasoning_content", "reasoning_details", "thinking", "thinking_blocks", "images"}
-_BESIDE |= {
-    "tool_call_chunks",
-    "provider_specific_fields",
-    "provider_data",
-    "agent",
-    "extra_content",
-    "parsed",
-}
-_BESIDE |= {"annotations", "finish_reason", "stop_reason", "timestamp", "created_at", "time", "date"}
+_BESIDE |= {"container", "stop_sequence", "stop_details", "diagnostics", "context_management"}
+_BESIDE |= {"cache_control", "reasoning", "reasoning_content", "reasoning_details", "thinking"}
+_BESIDE |= {"thinking_blocks", "images", "tool_call_chunks", "provider_specific_fields", "provider_data"}
+_BESIDE |= {"agent", "extra_content", "parsed", "annotations", "finish_reason"}
+_BESIDE |= {"stop_reason", "timestamp", "created_at", "time", "date"}
 _PROSE = regex.compile(r"\p{L}\S*+\s++\S*?\p{L}|^\s*+[{\[]")
 _SHAPES = "Give OpenAI, Anthropic, Bedrock, Gemini or LangChain messages."
 

@@ -17,14 +17,14 @@ from icem_guard.guard.concepts.given import GivenConcept
 from icem_guard.guard.concepts.textual import TextConcept
 from icem_guard.guard.conversation.history import History, RecordSource, Tally
 from icem_guard.guard.conversation.messages import STAGES, Call, Message, Stage, is_among
-from icem_guard.guard.conversation.scenes import Given
+from icem_guard.guard.conversation.scope import Given
 from icem_guard.guard.conversation.texts import as_json
 from icem_guard.guard.ruling.actions import Action, Redact
 from icem_guard.logic.names import find_name, match_name
 from icem_guard.logic.rules import Rule
 
 if TYPE_CHECKING:
-    from icem_guard.guard.definition.labels import Classifier
+    from icem_guard.guard.definition.classifier import Classifier
 
 
 class GuardRule(NamedTuple):

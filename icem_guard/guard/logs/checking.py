@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from icem_guard.errors import ICEMError
 from icem_guard.guard.conversation.messages import Message
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.definition import Example
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.files import Line, read_conversation
@@ -56,7 +56,7 @@ def check_conversation(guard: Guard, line: Line, now: object = None) -> Checked:
         given = definition.given(read.concepts, now if read.now is None else read.now)
         for message in read.messages:
             for part in history.parts_of(message):
-                judgement = Judgement(definition, Scene(history, part, given))
+                judgement = Judgement(definition, Scope(history, part, given))
                 findings += [(message.index, finding) for finding in judgement.findings]
                 if judgement.fired and (edits := judgement.hidden(part)):
                     redacted[part.text] = edits

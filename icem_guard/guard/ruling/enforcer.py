@@ -11,11 +11,11 @@ from icem_guard.guard.conversation.cache import Histories
 from icem_guard.guard.conversation.history import History, Part
 from icem_guard.guard.conversation.messages import Call, Message, Stage
 from icem_guard.guard.conversation.reader import read_messages
-from icem_guard.guard.conversation.scenes import Given, Scene, scenes_of
+from icem_guard.guard.conversation.scope import Given, Scope, scopes_of
 from icem_guard.guard.conversation.texts import Keys
 from icem_guard.guard.definition.definition import Definition, GuardRule
 from icem_guard.guard.logs.audit import AuditTarget, Record, open_audit, stamped
-from icem_guard.guard.logs.records import failure_record, record_of
+from icem_guard.guard.logs.audit_records import failure_record, record_of
 from icem_guard.guard.logs.tracing import traced
 from icem_guard.guard.ruling.actions import (
     Action,
@@ -158,48 +158,36 @@ class Enforcer:
         `tool_result`, `call` is the one that ran. `context` has the application's values.
         """
         with traced(self.definition.name, stage, shadow=self.shadow) as tell:
-            decision = self._decide(stage, earlier, messages, memory, context, call, drafts)
+            try:
+                given = replace(self.definition.given_in(context), remembered=self._remembered(memory))
+                given = replace(given, retried=(drafts or Drafts()).labels)
+                scopes = self._scopes(stage, earlier, messages, call, given)
+                judgements = [Judgement(self.definition, scope, self.shadow) for scope in scopes]
+                first = earlier.length if isinstance(earlier, History) else len(earlier)
+                changes = {
+                    (each.scope.judged.source.index - first, *keys): value
+                    for each in judgements
+                    if each.scope.judged.stage != "tool_call"
+                    for keys, value in changes_to(each.scope.judged.pieces, each.edits).items()
+                }
+                decision = replace(self._enforce(stage, judgements, memory, drafts), changes=changes)
+            except Exception as error:  # Whatever went wrong, what was not checked must not go through.
+                decision = self._failed(stage, call, error)
             found = (each for record in decision.records for each in record.get("findings", [record]))
             tell(decision.records[-1]["action"] if decision.records else "pass", found)
         return decision
 
-    def _decide(
-        self,
-        stage: Stage,
-        earlier: Sequence[object] | History,
-        messages: Sequence[object],
-        memory: Memory,
-        context: object,
-        call: Call | None,
-        drafts: Drafts | None,
-    ) -> Decision:
-        try:
-            given = replace(self.definition.given_in(context), remembered=self._remembered(memory))
-            scenes = self._scenes(
-                stage, earlier, messages, call, replace(given, retried=(drafts or Drafts()).labels)
-            )
-            judgements = [Judgement(self.definition, scene, self.shadow) for scene in scenes]
-            decision = self.enforce(stage, judgements, memory, drafts)
-        except Exception as error:  # Whatever went wrong, what was not checked must not go through.
-            logger.error("The guard could not check this %s: %s", stage, error)
-            # Another library's message may quote the text, which the owner may not want stored.
-            cause = str(error) if isinstance(error, ICEMError) else type(error).__name__
-            record = failure_record(self.definition, stage, call, cause, self.shadow, self._audit_text)
-            decision = Decision(stage, call=call, records=[record])
-            return decision if self.shadow else self.blocked(decision)
-        first = earlier.length if isinstance(earlier, History) else len(earlier)
-        changes = {
-            (each.scene.judged.source.index - first, *keys): value
-            for each in judgements
-            if each.scene.judged.stage != "tool_call"
-            for keys, value in changes_to(each.scene.judged.pieces, each.edits).items()
-        }
-        return replace(decision, changes=changes)
+    def _failed(self, stage: Stage, call: Call | None, error: Exception) -> Decision:
+        logger.error("The guard could not check this %s: %s", stage, error)
+        # Another library's message may quote the text, which the owner may not want stored.
+        cause = str(error) if isinstance(error, ICEMError) else type(error).__name__
+        record = failure_record(self.definition, stage, call, cause, self.shadow, self._audit_text)
+        decision = Decision(stage, call=call, records=[record])
+        return decision if self.shadow else self.blocked(decision)
 
-    def enforce(
-        self, stage: Stage, judgements: Sequence[Judgement], memory: Memory, drafts: Drafts | None = None
+    def _enforce(
+        self, stage: Stage, judgements: Sequence[Judgement], memory: Memory, drafts: Drafts | None
     ) -> Decision:
-        """For an adapter that makes its own judgements."""
         drafts = drafts or Drafts()
         retries = drafts.retries if stage == "reply" else memory.get(self.key(stage, "retries")) or 0
         steered = stage == "reply" and bool(drafts.steering or self._standing_notes(memory))
@@ -216,7 +204,7 @@ class Enforcer:
         if isinstance(action, Retry):
             told = (each.action.instruction for each in winners if isinstance(each.action, Retry))
             action = replace(action, instruction=" ".join(dict.fromkeys(filter(None, told))) or None)
-        said = [each for each in judgements if each.scene.judged.stage == stage]
+        said = [each for each in judgements if each.scope.judged.stage == stage]
         text = "\n".join(each.text for each in said)
         last = winners[0].judgement if winners else None
         records = [
@@ -298,14 +286,14 @@ class Enforcer:
                 raise
             logger.exception("A decision in shadow mode could not be recorded.")
 
-    def _scenes(
+    def _scopes(
         self,
         stage: Stage,
         earlier: Sequence[object] | History,
         messages: Sequence[object],
         call: Call | None,
         given: Given,
-    ) -> list[Scene]:
+    ) -> list[Scope]:
         history = earlier if isinstance(earlier, History) else self._histories.read(earlier)
         new = read_messages(messages, history.length)
         if call and stage == "tool_call":
@@ -313,15 +301,15 @@ class Enforcer:
             last = last if last.role == "assistant" else Message("assistant", index=last.index)
             calls = [call if own.id == call.id and own.id is not None else own for own in last.calls]
             last = replace(last, calls=calls if any(own is call for own in calls) else [*calls, call])
-            return [Scene(history.continued(before) if before else history, Part(stage, last, call), given)]
+            return [Scope(history.continued(before) if before else history, Part(stage, last, call), given)]
         if call:
             new = [replace(message, calls=[call]) for message in new]
         ran = {message.call_id for message in new if message.role == "tool"}
         return [
-            scene
-            for scene in scenes_of(history, new, given)
-            if self.watches(scene.judged.stage)
-            and (scene.judged.stage != "tool_call" or _is_the_providers(scene.judged.call, ran))
+            scope
+            for scope in scopes_of(history, new, given)
+            if self.watches(scope.judged.stage)
+            and (scope.judged.stage != "tool_call" or _is_the_providers(scope.judged.call, ran))
         ]
 
     def _retried(
@@ -372,8 +360,8 @@ class Enforcer:
             self._lasting_key(lasting_name(name, negated)): value.kept
             for each in judgements
             for name, negated in self.definition.literals
-            if stages.get(name) == each.scene.judged.stage and (was_said or self.definition.classifier)
-            if (each.scene.judged.source.by_person or not negated)
+            if stages.get(name) == each.scope.judged.stage and (was_said or self.definition.classifier)
+            if (each.scope.judged.source.by_person or not negated)
             if (value := each.value(name, negated)).truth
         }
 

@@ -1,4 +1,4 @@
-"""Applies a guard's rules to one scene, and reads only what they need."""
+"""Applies a guard's rules to one scope, and reads only what they need."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from icem_guard.guard.concepts.base import SUBJECTS, Fact, Quote, Use, Value, value_in
 from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.conversation.messages import Call
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.conversation.texts import placed
 from icem_guard.guard.definition.definition import Definition, GuardRule
 from icem_guard.guard.ruling.actions import Action, Ask, Redact, Retry, action_name, strictness, words_of
@@ -46,10 +46,10 @@ class _UnlockedProperty(cached_property[_Kept]):
 class Judgement:
     """It reads nothing until it is asked. With `shadow`, every finding is only recorded."""
 
-    def __init__(self, definition: Definition, scene: Scene, shadow: bool = False) -> None:
-        self.definition, self.scene, self.shadow = definition, scene, shadow
-        self._rules = definition.rules_at[scene.judged.stage]
-        retried = [rule for rule in self._rules if rule.rule.label in scene.given.retried]
+    def __init__(self, definition: Definition, scope: Scope, shadow: bool = False) -> None:
+        self.definition, self.scope, self.shadow = definition, scope, shadow
+        self._rules = definition.rules_at[scope.judged.stage]
+        retried = [rule for rule in self._rules if rule.rule.label in scope.given.retried]
         self._suspect = {name for rule in retried for name in definition.replaced_by(rule)}
         self._hidden: dict[tuple[str, str], list[Edit]] = {}
 
@@ -57,7 +57,7 @@ class Judgement:
         concept = self.definition.concepts[name]
         if self._suspect and not negated and self._suspect & {name, *getattr(concept, "members", ())}:
             line = min(line, TRUE_ABOVE_AFTER_RETRY)
-        return value_in(self.scene, name, concept, Use(negated, line))
+        return value_in(self.scope, name, concept, Use(negated, line))
 
     def literal(self, fired: GuardRule, name: str) -> Value:
         return self.value(name, not fired.rule.literals[name], fired.rule.line(name))
@@ -79,30 +79,30 @@ class Judgement:
     def edits(self) -> list[Edit]:
         """Those that are carried out."""
         edits = [] if self.shadow else self._edits([rule for rule in self.fired if not rule.shadow])
-        return edits and with_partners(self.scene.judged.text, edits)
+        return edits and with_partners(self.scope.judged.text, edits)
 
     @property
     def text(self) -> str:
-        judged = self.scene.judged
+        judged = self.scope.judged
         return redacted_text(judged.pieces, self.edits) if self.edits else judged.text
 
     @property
     def call(self) -> Call | None:
-        judged = self.scene.judged
+        judged = self.scope.judged
         return judged.call and redacted_call(judged.call, self.edits if judged.stage == "tool_call" else ())
 
     def hidden(self, part: Part) -> list[Edit]:
         """What no log or finding may show. A card taken out of a reply must not be quoted from the input."""
         if (key := (part.stage, part.text)) not in self._hidden:
-            own = self._edits(self.fired) if key == (self.scene.judged.stage, self.scene.judged.text) else []
+            own = self._edits(self.fired) if key == (self.scope.judged.stage, self.scope.judged.text) else []
             self._hidden[key] = merged([*own, *secrets_in(self.definition, part.text)])
         return self._hidden[key]
 
     def scores(self) -> dict[str, float]:
         """Of every fact, and of each other concept that the rules needed."""
-        values = {name: value for (name, _), value in self.scene.values.items()}
+        values = {name: value for (name, _), value in self.scope.values.items()}
         for name, cost in self.definition.costs.items():
-            if name not in values and (not cost or name in self.scene.given.scores):
+            if name not in values and (not cost or name in self.scope.given.scores):
                 values[name] = self.value(name)
         known = {name: value.score for name, value in values.items() if value.truth is not None}
         return {name: known[name] for name in self.definition.concepts if name in known}
@@ -116,7 +116,7 @@ class Judgement:
         return phrase("facts", facts=said) if said else ""
 
     def _holds(self, rule: GuardRule) -> bool:
-        literals, costs, given = rule.rule.literals, self.definition.costs, self.scene.given.scores
+        literals, costs, given = rule.rule.literals, self.definition.costs, self.scope.given.scores
         for name in sorted(literals, key=lambda name: name not in given and costs[name]):
             truth = self.literal(rule, name).truth
             if truth != literals[name] and not (truth is None and rule.fires_on_unknown):
@@ -152,11 +152,11 @@ class Judgement:
             for cited, true in rule.rule.literals.items()
             for name in (getattr(self.definition.concepts[cited], "members", [cited]) if true else ())
             for clue in self.value(name, False, rule.rule.line(cited)).clues()
-            if isinstance(clue, Quote) and clue.part is self.scene.judged
+            if isinstance(clue, Quote) and clue.part is self.scope.judged
         )
 
     def _finding(self, fired: GuardRule) -> Finding:
-        rule, judged = fired.rule, self.scene.judged
+        rule, judged = fired.rule, self.scope.judged
         values = {name: self.literal(fired, name) for name in rule.literals}
         unknown = {
             name: self._scrubbed(value.why_unknown) for name, value in values.items() if value.truth is None
@@ -171,7 +171,7 @@ class Judgement:
             phrase("unknown", concept=name, why=why) for name, why in unknown.items() if name not in said
         ]
         evidence = {name: list(map(self._evidence, value.clues())) for name, value in values.items()}
-        call = self.scene.meant("tool_call") if judged.call else None
+        call = self.scope.meant("tool_call") if judged.call else None
         return Finding(
             label=rule.label,
             rule=rule,
@@ -210,7 +210,7 @@ class Judgement:
         """A rule may have found a secret by what stands beside it, such as an argument's name."""
         text = edited(text, merged(secrets_in(self.definition, text)))
         for part in filter(
-            None, map(self.scene.meant, ("tool_call", self.scene.judged.stage) if text else ())
+            None, map(self.scope.meant, ("tool_call", self.scope.judged.stage) if text else ())
         ):
             for at, piece in placed(part.pieces) if (edits := self.hidden(part)) else ():
                 for start, end, replacement in clipped(edits, at, at + len(piece.text)):
@@ -226,7 +226,7 @@ def secrets_in(definition: Definition, text: str) -> Iterator[Edit]:
 
 def ruling_of(judgements: Sequence[Judgement], text: str = "") -> Ruling:
     """Of one message. `text` is for one in which nothing is judged."""
-    stages = [each.scene.judged.stage for each in judgements]
+    stages = [each.scope.judged.stage for each in judgements]
     # What a provider's own tool returned is no part of the reply.
     unsaid = ("tool_call", "tool_result") if {"reply", "tool_call"}.intersection(stages) else ()
     texts = [each.text for each, stage in zip(judgements, stages, strict=True) if stage not in unsaid]

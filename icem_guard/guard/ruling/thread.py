@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from icem_guard.guard.conversation.failures import reports_failure
 from icem_guard.guard.conversation.messages import Call, Message, Stage
-from icem_guard.guard.conversation.outcomes import reports_failure
 from icem_guard.guard.conversation.reader import read_message
 from icem_guard.guard.definition.definition import Definition
 from icem_guard.guard.ruling.actions import Ask, Block

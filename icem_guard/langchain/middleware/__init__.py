@@ -12,8 +12,8 @@ from langgraph.runtime import Runtime
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.textual import TextConcept
 from icem_guard.guard.conversation.messages import Stage
+from icem_guard.guard.definition.classifier import UNSET, Classifier, from_labels
 from icem_guard.guard.definition.definition import Definition, literals_of
-from icem_guard.guard.definition.labels import UNSET, Classifier, from_labels
 from icem_guard.guard.definition.sources import names_guard
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.audit import AuditTarget

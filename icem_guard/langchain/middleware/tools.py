@@ -29,7 +29,7 @@ from icem_guard.langchain.middleware.tool_results import (
     with_memory,
     with_messages,
 )
-from icem_guard.langchain.middleware.watching import ToolWatcher
+from icem_guard.langchain.middleware.tool_watcher import ToolWatcher
 from icem_guard.langchain.streams import unstreamed
 
 # Where HumanInTheLoopMiddleware keeps a reviewer's edits, by call id, until it applies them.

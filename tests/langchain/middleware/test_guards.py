@@ -193,7 +193,9 @@ async def test_a_structured_response_that_is_not_json_is_redacted(shop, talk_onc
 
 
 @pytest.mark.parametrize("strategy", [ToolStrategy(Counted, handle_errors=False), ProviderStrategy(Counted)])
-async def test_the_error_for_a_misfit_is_raised_only_if_it_quotes_nothing_stopped(shop, talk, calls, strategy):
+async def test_the_error_for_a_misfit_is_raised_only_if_it_quotes_nothing_stopped(
+    shop, talk, calls, strategy
+):
     def saying(text):
         is_call = isinstance(strategy, ToolStrategy)
         turn = calls(text, name="Counted") if is_call else json.dumps({"text": text})

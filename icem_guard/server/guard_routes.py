@@ -16,7 +16,7 @@ from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.definition.definition import Definition
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.audit import Record, stamped
-from icem_guard.guard.logs.records import record_of
+from icem_guard.guard.logs.audit_records import record_of
 from icem_guard.guard.logs.tracing import traced_ruling
 from icem_guard.guard.ruling.enforcer import Enforcer
 from icem_guard.server.batching import Batcher
@@ -56,7 +56,7 @@ class _Job(NamedTuple):
     thread: str | None = None
 
 
-class Checking:
+class GuardRoutes:
     def __init__(self, live: Live[Guard], recorder: Recorder, shadow: bool) -> None:
         self._live, self._recorder, self._shadow = live, recorder, shadow
         self._batcher, self._conversations = Batcher(self._decide), Conversations()
@@ -78,9 +78,9 @@ class Checking:
             return _Decided(ruling, records, _counts(map(vars, each.findings) for each in judgements))
 
         # A rule may read the latest message of any stage.
-        latest = [part for each in judgements[:1] for part in each.scene.history.latest.values()]
+        latest = [part for each in judgements[:1] for part in each.scope.history.latest.values()]
         return await self._answered(
-            _Job(guard.definition, [each.scene.judged for each in judgements], decide), latest
+            _Job(guard.definition, [each.scope.judged for each in judgements], decide), latest
         )
 
     async def litellm(self, body: GatewayRequest) -> Response:

@@ -11,7 +11,7 @@ from icem_guard.guard.concepts.base import StageConcept
 from icem_guard.guard.concepts.textual import TextConcept
 from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.conversation.messages import STAGES, Call, Message, Stage
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.definition import Definition
 from icem_guard.guard.logs.audit import RECORDED, Record, with_text
 from icem_guard.guard.ruling.actions import Action, action_name, strictness
@@ -23,7 +23,7 @@ from icem_guard.logic.rules import TRUE_ABOVE
 
 def record_of(judgement: Judgement, action: Action | None, keeps_text: bool) -> Record:
     """`action` is what was left to do. Evidence is text, and so is left out."""
-    definition, scene = judgement.definition, judgement.scene
+    definition, scope = judgement.definition, judgement.scope
     how = {"action": action_name(action), "shadow": judgement.shadow, "failed": False}
     pairs = zip(judgement.fired, judgement.findings, strict=True)
     ranked = [
@@ -31,16 +31,16 @@ def record_of(judgement: Judgement, action: Action | None, keeps_text: bool) -> 
         for _, finding in sorted(pairs, key=lambda pair: (pair[0].shadow, -strictness(pair[0].action)))
     ]
     if classifier := definition.classifier:
-        text, prediction = classifier.classify(scene)
-        stuck = scene.given.remembered.get(next(iter(ranked[0].rule.literals))) if ranked and action else None
-        record = _of_prediction(definition, scene.judged.stage, scene.judged.call, prediction)
+        text, prediction = classifier.classify(scope)
+        stuck = scope.given.remembered.get(next(iter(ranked[0].rule.literals))) if ranked and action else None
+        record = prediction_record(definition.name, scope.judged.stage, scope.judged.call, prediction)
         record["sticky"] = stuck and {key: stuck[key] for key in ("label", "rule")}
         return (with_text(record, text) if keeps_text else record) | how
     listed = [
         each.model_dump(mode="json", include={"label", "rule", "action", "unknown", "shadow"})
         for each in ranked
     ]
-    record = _of_findings(definition, scene.judged.stage, scene.judged.call, listed)
+    record = _of_findings(definition, scope.judged.stage, scope.judged.call, listed)
     return record | {"concepts": judgement.scores()} | (_snapshot(judgement) if keeps_text else {}) | how
 
 
@@ -48,7 +48,7 @@ def failure_record(
     definition: Definition, stage: Stage, call: Call | None, cause: str, shadow: bool, keeps_text: bool
 ) -> Record:
     if classifier := definition.classifier:
-        record = _of_prediction(definition, stage, call, classifier.model.decider.undecided(cause))
+        record = prediction_record(definition.name, stage, call, classifier.model.decider.undecided(cause))
     else:
         record = _of_findings(definition, stage, call, []) | {"reason": cause}
     return (
@@ -58,8 +58,8 @@ def failure_record(
     )
 
 
-def _of_prediction(definition: Definition, stage: Stage, call: Call | None, prediction: Prediction) -> Record:
-    where = {"task": definition.name, "stage": stage, "tool": call and call.name}
+def prediction_record(task: str, stage: Stage, call: Call | None, prediction: Prediction) -> Record:
+    where = {"task": task, "stage": stage, "tool": call and call.name}
     return {**where, **prediction.model_dump(mode="json", include=RECORDED), "sticky": None}
 
 
@@ -75,15 +75,15 @@ def _of_findings(definition: Definition, stage: Stage, call: Call | None, findin
 
 
 def _snapshot(judgement: Judgement) -> Record:
-    definition, scene = judgement.definition, judgement.scene
-    judged, given = scene.judged, scene.given
-    meant = [part for stage in STAGES if stage != judged.stage and (part := scene.meant(stage))]
+    definition, scope = judgement.definition, judgement.scope
+    judged, given = scope.judged, scope.given
+    meant = [part for stage in STAGES if stage != judged.stage and (part := scope.meant(stage))]
     meant += (
-        [proposal] if (proposal := scene.proposal) and proposal not in meant and definition.looks_back else []
+        [proposal] if (proposal := scope.proposal) and proposal not in meant and definition.looks_back else []
     )
     parts = [*sorted(meant, key=lambda part: (part.source.index, part.stage != "reply")), judged]
     messages = [message.as_dict() for message in _outcomes(judgement)]
-    if messages and scene.meant("input") is None:
+    if messages and scope.meant("input") is None:
         messages.append({"role": "user", "content": ""})  # or those would be the last call and result
     messages += [_shown(judgement, part).as_dict() for part in parts]
     has_secrets = any(judgement.hidden(part) for part in parts)
@@ -106,18 +106,18 @@ def _snapshot(judgement: Judgement) -> Record:
 
 def _outcomes(judgement: Judgement) -> Iterator[Message]:
     """A bare success for each tool that has had one, and then each record."""
-    scene = judgement.scene
-    for name in sorted(scene.history.succeeded):
+    scope = judgement.scope
+    for name in sorted(scope.history.succeeded):
         yield from (Message("assistant", calls=[Call(name, {}, name)]), Message("tool", call_id=name))
-    steps = [step for name in scene.history.sources if (step := scene.record(name))]
+    steps = [step for name in scope.history.sources if (step := scope.record(name))]
     for call, source, result, _ in sorted(steps, key=lambda step: step.source.index):
         yield _shown(judgement, Part("tool_call", source, call))
         yield replace(_shown(judgement, Part("tool_result", result or source, call)), failed=False)
 
 
 def _shown(judgement: Judgement, part: Part) -> Message:
-    own = Judgement(judgement.definition, Scene(judgement.scene.history, part, judgement.scene.given))
-    edits = (judgement if part is judgement.scene.judged else own).hidden(part)
+    own = Judgement(judgement.definition, Scope(judgement.scope.history, part, judgement.scope.given))
+    edits = (judgement if part is judgement.scope.judged else own).hidden(part)
     if part.call and part.stage == "tool_call":
         return Message("assistant", calls=[replace(redacted_call(part.call, edits), id="call")])
     message = replace(part.source, pieces=changed_pieces(part.pieces, edits), calls=(), by_guard=False)

@@ -11,7 +11,7 @@ from icem_guard.guard.concepts.base import FALSE, Concept, StageConcept, Use, Va
 from icem_guard.guard.concepts.scorers import Remembered
 from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.conversation.messages import STAGES, Stage
-from icem_guard.guard.conversation.scenes import Scene
+from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.definition import Definition, GuardRule
 from icem_guard.guard.ruling.actions import LabelAction, Retry, strictness
 from icem_guard.guard.ruling.judgement import TRUE_ABOVE_AFTER_RETRY
@@ -60,10 +60,10 @@ class Classifier:
         # A client that keeps the history sends every earlier input again with each turn.
         self._predict = Remembered(lambda texts: model.predict(texts))
 
-    def classify(self, scene: Scene) -> Classified:
-        if self not in scene.shared:
-            scene.shared[self] = self._classify(scene)
-        found: Classified = scene.shared[self]
+    def classify(self, scope: Scope) -> Classified:
+        if self not in scope.shared:
+            scope.shared[self] = self._classify(scope)
+        found: Classified = scope.shared[self]
         return found
 
     def action_for(self, prediction: Prediction) -> LabelAction | None:
@@ -71,17 +71,17 @@ class Classifier:
             return self.actions.get(prediction.label)
         return self.unread if _is_unread(prediction) else self.undecided
 
-    def _classify(self, scene: Scene) -> Classified:
-        text = scene.judged.text
+    def _classify(self, scope: Scope) -> Classified:
+        text = scope.judged.text
         if not text.strip():
             return Classified(text, self.model.decider.undecided("The message has no text."))
         context, room = (
-            "\n".join(part.text for part in scene.parts_before(scene.judged, self.context)),
+            "\n".join(part.text for part in scope.parts_before(scope.judged, self.context)),
             MAX_CHARACTERS - len(text) - 1,
         )
         texts = [check_text(text), *([f"{context[-room:]}\n{text}"] if context and room > 0 else [])]
         made = self._predict(texts) if self.stage == "input" else self.model.predict(texts)
-        alone, together = self._suspected(text, made[0], scene.given.retried), made[-1]
+        alone, together = self._suspected(text, made[0], scope.given.retried), made[-1]
         # Harmless context must not water down a message that is caught by itself.
         action = self.action_for(alone) if alone.label or _is_unread(alone) else None
         # Nor must an earlier message that could not be read stop each one after it.
@@ -141,12 +141,12 @@ class Labelled(StageConcept):
     def stage(self) -> Stage:
         return self.classifier.stage
 
-    def value(self, scene: Scene, use: Use) -> Value:
+    def value(self, scope: Scope, use: Use) -> Value:
         """A sticky label lasts by what the thread keeps, and earlier messages are not read again."""
-        return self.value_of(scene.judged, use, scene)
+        return self.value_of(scope.judged, use, scope)
 
-    def value_of(self, part: Part, use: Use, scene: Scene) -> Value:
-        prediction = self.classifier.classify(scene).prediction
+    def value_of(self, part: Part, use: Use, scope: Scope) -> Value:
+        prediction = self.classifier.classify(scope).prediction
         if (prediction.label, _is_unread(prediction)) != (self.label, self.unread):
             return FALSE
         found = finding(self.classifier.model.task, prediction)

@@ -27,7 +27,7 @@ class Given:
 
 
 @dataclass
-class Scene:
+class Scope:
     """`history` ends before the judged message."""
 
     history: History
@@ -88,10 +88,10 @@ class Scene:
         return list(islice((each for each in own if each.text.strip()), count))[::-1]
 
 
-def scenes_of(history: History, messages: Iterable[Message], given: Given) -> Iterator[Scene]:
+def scopes_of(history: History, messages: Iterable[Message], given: Given) -> Iterator[Scope]:
     """Of each of the messages that come next. `history` is left as it is."""
     before: list[Message] = []
     for message in messages:
         history = history.continued(before) if before else history
-        yield from (Scene(history, part, given) for part in history.parts_of(message))
+        yield from (Scope(history, part, given) for part in history.parts_of(message))
         before = [message]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from fastapi import HTTPException, Response
 from pydantic import BaseModel, ConfigDict, Field
 
-from icem_guard.guard.logs.audit import RECORDED, Record, stamped, with_text
+from icem_guard.guard.logs.audit import Record, stamped, with_text
+from icem_guard.guard.logs.audit_records import prediction_record
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.texts import check_text
 from icem_guard.model import ICEM
@@ -38,7 +39,7 @@ class _Job(NamedTuple):
     texts: list[str]
 
 
-class Predicting:
+class ModelRoutes:
     def __init__(self, live: Live[ICEM], recorder: Recorder) -> None:
         self._live, self._recorder = live, recorder
         self._batcher = Batcher(self._decide)
@@ -75,10 +76,9 @@ class Predicting:
 
     def _lines(self, job: _Job, predictions: list[Prediction]) -> Iterator[Record]:
         """As the middleware writes them, so that `replay` reads both."""
-        where = {"task": job.model.task.name, "stage": "input", "tool": None}
-        how = {"sticky": None, "action": "pass", "shadow": False, "failed": False}
+        how = {"action": "pass", "shadow": False, "failed": False}
         for text, prediction in zip(job.texts, predictions, strict=True):
-            record = {**where, **prediction.model_dump(mode="json", include=RECORDED), **how}
+            record = prediction_record(job.model.task.name, "input", None, prediction) | how
             yield stamped(with_text(record, text) if self._recorder.keeps_text else record, None)
 
 
