@@ -49,12 +49,10 @@ def said(content: object, keys: Keys, file_type: str = "") -> Iterator[Piece]:
         for index, inner in enumerate(content):
             yield from said(inner, (*keys, index))
     elif (block := fields_of(content)) is not None and not isinstance(content, str):
-        if is_kind(block, TEXTS) and "text" in block:
-            yield from said(block["text"], (*keys, "text"))
-            return
         file_type = text_type(block) or file_type
+        is_plain = is_kind(block, MEDIA) or (is_kind(block, TEXTS) and "text" in block)
         for key, inner in block.items():
-            if is_kind(block, MEDIA) and key not in ("text", "transcript"):
+            if is_plain and key not in ("text", "transcript"):
                 yield from text_files({key: inner}, keys, file_type)
             elif key in ("base64", "bytes", "blob") and (is_encoded(inner) or isinstance(inner, bytes)):
                 yield from file_pieces(inner, file_type, (*keys, key))

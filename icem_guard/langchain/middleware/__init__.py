@@ -40,8 +40,10 @@ class ICEMMiddleware(AgentMiddleware[GuardState, Any, Any]):
         actions: With a model, what to do for each label. A label with no action passes.
         on_no_decision: With a model, what to do when it gives no label. None lets it pass. By default a text
             that the model cannot read takes the strictest of `actions`, and any other passes.
-        context: With a model, how many earlier messages to read along with the guarded one.
-        sticky: With a model, labels whose action applies to the rest of the thread. True means all.
+        context: With a model, how many earlier messages to read along with the guarded one. That is also
+            read alone, so context cannot water it down.
+        sticky: With a model, labels whose action applies to the rest of the thread. True means all. A
+            stricter action still wins, and a label with `Retry` cannot be sticky.
     """
 
     state_schema = GuardState
