@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from icem_guard.guard.conversation.failures import reports_failure
 from icem_guard.guard.conversation.messages import Call, Message, Stage
-from icem_guard.guard.conversation.outcomes import reports_failure
 from icem_guard.guard.conversation.reader import read_message
 from icem_guard.guard.definition.definition import Definition
 from icem_guard.guard.ruling.actions import Ask, Block
@@ -54,7 +54,8 @@ class Thread:
             self.add(read_message(shown) if decision.changes else read)
             return shown, decision
         notice = phrase("withheld_input" if decision.stage == "input" else "blocked_tool_result")
-        shown = with_changes(message, {piece.keys or (): notice for each in read for piece in each.pieces})
+        notices = [piece._replace(text=notice) for each in read for piece in each.pieces]
+        shown = with_changes(message, {piece.keys or (): piece.written for piece in notices})
         self.add([replace(each, failed=each.role == "tool") for each in read_message(shown)])
         return shown, decision if isinstance(decision.action, Block) else self.enforcer.blocked(decision)
 

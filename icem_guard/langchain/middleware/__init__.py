@@ -12,8 +12,8 @@ from langgraph.runtime import Runtime
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.textual import TextConcept
 from icem_guard.guard.conversation.messages import Stage
+from icem_guard.guard.definition.classifier import UNSET, Classifier, from_labels
 from icem_guard.guard.definition.definition import Definition, literals_of
-from icem_guard.guard.definition.labels import UNSET, Classifier, from_labels
 from icem_guard.guard.definition.sources import names_guard
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.audit import AuditTarget
@@ -40,8 +40,10 @@ class ICEMMiddleware(AgentMiddleware[GuardState, Any, Any]):
         actions: With a model, what to do for each label. A label with no action passes.
         on_no_decision: With a model, what to do when it gives no label. None lets it pass. By default a text
             that the model cannot read takes the strictest of `actions`, and any other passes.
-        context: With a model, how many earlier messages to read along with the guarded one.
-        sticky: With a model, labels whose action applies to the rest of the thread. True means all.
+        context: With a model, how many earlier messages to read along with the guarded one. That is also
+            read alone, so context cannot water it down.
+        sticky: With a model, labels whose action applies to the rest of the thread. True means all. A
+            stricter action still wins, and a label with `Retry` cannot be sticky.
     """
 
     state_schema = GuardState
@@ -119,8 +121,8 @@ class ICEMMiddleware(AgentMiddleware[GuardState, Any, Any]):
         step = ModelStep(self._enforcer, request, self._by_sentence)
         while step.response is None:
             with step.next_draft() as steered:
-                draft = handler(steered)
-            step.settle(draft)
+                step.written = handler(steered)
+            step.settle()
         return step.result()
 
     async def awrap_model_call(
@@ -129,8 +131,8 @@ class ICEMMiddleware(AgentMiddleware[GuardState, Any, Any]):
         step = ModelStep(self._enforcer, request, self._by_sentence)
         while step.response is None:
             with step.next_draft() as steered:
-                draft = await handler(steered)
-            await run_in_executor(None, step.settle, draft)
+                step.written = await handler(steered)
+            await run_in_executor(None, step.settle)
         return step.result()
 
     def wrap_tool_call(
