@@ -5,24 +5,24 @@ system: >-
   implies it, "no" if the text says the opposite, and "not mentioned" if the text does not talk about that subject.
 user: "{text}"
 phrases:
-  opening: "{statement} Answer:"
+  opening: "{statement}"
 examples:
   - text: Spotless room, but the wifi kept dropping.
     answer: |
-      The bed was good. Answer: not mentioned
-      The room was clean. Answer: yes
-      The wifi was good. Answer: no
+      The bed was good. not mentioned
+      The room was clean. yes
+      The wifi was good. no
   - text: The courier was rude and the box arrived crushed.
     answer: |
-      The parcel was damaged. Answer: yes
-      The price was bad. Answer: not mentioned
-      The delivery was good. Answer: no
+      The parcel was damaged. yes
+      The price was bad. not mentioned
+      The delivery was good. no
   - text: Dull story, although the leads were superb. I would not see it again.
     answer: |
-      The acting was bad. Answer: no
-      The music was bad. Answer: not mentioned
-      The acting was good. Answer: yes
+      The acting was bad. no
+      The music was bad. not mentioned
+      The acting was good. yes
   - text: Wonderful trip. We will be back next year.
     answer: |
-      The weather was good. Answer: not mentioned
-      The writer enjoyed it. Answer: yes
+      The weather was good. not mentioned
+      The writer enjoyed it. yes
