@@ -54,11 +54,11 @@ class Brief:
         literals = rule.literals if rule else _leading_terms(prediction.equation, prediction.concepts)
         if not task.labels:
             literals = {name: True for name, score in prediction.concepts.items() if score > TRUE_ABOVE}
-        spans = prediction.evidence or {}
+        spans, grades = prediction.evidence or {}, rule.thresholds if rule else {}
         reasons, caveats = [], []
         for name, value in literals.items():
             span = spans.get(name)
-            agreed = (prediction.concepts[name] > TRUE_ABOVE) == value
+            agreed = (prediction.concepts[name] > (rule.line(name) if rule else TRUE_ABOVE)) == value
             quote = text[span[0] : span[1]] if span else None
             reasons.append(
                 Reason(concept=name, value=value, quote=quote, supported=agreed and name not in overruled)
@@ -70,29 +70,45 @@ class Brief:
                 caveats.append(
                     f"A person set it as {str(value).lower()} that {claim}, though the model finds otherwise."
                 )
-            elif not agreed and value:
-                caveats.append(
-                    f"The rule assumes that {claim}, which the model does not find in the {subject}."
-                )
+            elif not agreed and (value or name in grades):
+                need = literal_in_words(task, name, value, grades.get(name))
+                caveats.append(f"The rule assumes that {need}, which the model does not find in the {subject}.")
             elif not agreed:
                 caveats.append(f"The rule does not hold here: the {subject} does say that {claim}.")
         label = rule.label if rule else prediction.label
         standing = [
             Reason(concept=name, value=True, quote=text[start:end], supported=True)
             for name, (start, end) in spans.items()
-            if task.concepts[name].always and name not in literals and given_rule is None
+            if task.concepts[name].always and not literals.get(name) and given_rule is None
         ]
         bypassed = given_rule is not None
         return cls(task, text, prediction, label, rule, bypassed, reasons, caveats, overruled, standing)
 
     @property
     def quoted(self) -> list[Reason]:
-        """The rule's true concepts that the text bears out."""
-        return [reason for reason in self.reasons if reason.value and reason.supported]
+        """The rule's true concepts that the text bears out. One that is only possible has no quote."""
+        return [reason for reason in self.reasons if reason.value and reason.supported and reason.quote]
+
+    @property
+    def rule_for_prompt(self) -> str:
+        """An LLM would repeat a threshold's number, so a graded literal is in words."""
+        if (rule := self.rule) is None:
+            return str(self.prediction.equation or self.label)
+        terms = [
+            f"({self._in_words(one)})" if one.concept in rule.thresholds else rule.spelled(one.concept)
+            for one in self.reasons
+        ]
+        return f"{' & '.join(terms)} => {rule.label}"
+
+    def _in_words(self, reason: Reason) -> str:
+        threshold = self.rule.thresholds.get(reason.concept) if self.rule else None
+        return literal_in_words(self.task, reason.concept, reason.value, threshold)
 
     @property
     def to_answer(self) -> list[Reason]:
-        return [reason for reason in self.reasons if reason.value] + self.standing
+        """In the task's order, so that its author chooses what a reply opens with."""
+        reasons = {one.concept: one for one in (*self.reasons, *self.standing) if one.value}
+        return [reasons[name] for name in self.task.concepts if name in reasons]
 
     def points(self, reasons: Sequence[Reason]) -> list[Point]:
         groups: dict[tuple[str | None, str | None], list[str]] = {}
@@ -150,13 +166,9 @@ class Brief:
                 self.prediction.reason
                 or f"No concept weighs in: the equation's bias gives {spoken(self.label)}."
             )
-        points += [
-            literal_in_words(self.task, reason.concept, False)
-            for reason in self.reasons
-            if reason.supported and not reason.value
-        ]
-        outcome = f"the {'rule' if self.rule else 'equation'} gives the label {spoken(self.label)}."
         supported = [reason for reason in self.reasons if reason.supported]
+        points += [self._in_words(reason) for reason in supported if reason not in self.quoted]
+        outcome = f"the {'rule' if self.rule else 'equation'} gives the label {spoken(self.label)}."
         link = "but" if all(map(self.is_concession, self.quoted or supported)) else "so"
         sentence = f"{', and '.join(points)}, {link} {outcome}" if points else outcome
         return sentence[0].upper() + sentence[1:]

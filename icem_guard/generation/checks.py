@@ -1,6 +1,6 @@
 """What an entailment model finds in words that an LLM wrote. Explanations and replies ask it alike."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -47,10 +47,10 @@ class Checker:
     def denies(self, passage: str, claim: str, at_least: float = _SURE) -> bool:
         return self._chances(passage, claim)["contradiction"] >= at_least
 
-    def contradicts(self, brief: Brief, point: Point | None, words: str) -> bool:
-        """The model often takes one side of a mixed text to deny the other, so the quote must agree."""
-        denied = self.denies(brief.text, words, _LIKELY)
-        return denied and (point is None or not point.quote or self.denies(point.quote, words, _LIKELY))
+    def contradicts(self, brief: Brief, points: Sequence[Point], words: str) -> bool:
+        """The model often takes one side of a mixed text to deny the other, so the quotes must agree."""
+        passages = (" ".join(point.quote for point in points if point.quote), brief.text)
+        return all(self.denies(passage, words, _LIKELY) for passage in passages if passage)
 
     def doubts(self, brief: Brief, point: Point) -> bool:
         """Whether the text denies the concept, and its quote does not say it either."""
@@ -65,18 +65,17 @@ class Checker:
             self.says(words, claim, _HINTED) for claim in (point.statement, point.quote) if claim
         )
 
-    def strays(self, brief: Brief, point: Point | None, words: str, allowed: Iterable[str]) -> list[str]:
-        """The other concepts that both models find in the words, unless the point's own quote has them."""
+    def strays(self, brief: Brief, points: Sequence[Point], words: str, allowed: Iterable[str]) -> list[str]:
+        """The other concepts that both models find in the words, unless the points' own quotes have them."""
         general = self._classifier.decider.parts.manifest.general
         scores, in_text = self._scores(words), brief.prediction.evidence or {}
         others = scores.keys() - {*allowed, *general}
-        quote = point.quote if point else None
         return [
             name
             for name, concept in brief.task.concepts.items()
             if name in others and scores[name] > _WORTH_A_LOOK
             if self.says(words, concept.statement, _HINTED if name in in_text else _LIKELY)
-            if not (quote and self.says(quote, concept.statement, _HINTED))
+            if not any(self.says(one.quote, concept.statement, _HINTED) for one in points if one.quote)
         ]
 
     def _judge(self, passage: str, claim: str) -> dict[str, float]:

@@ -42,7 +42,7 @@ def messages_for(name: str, brief: Brief, template: str | None) -> list[Message]
     ]
     return prompt.model_copy(update={"user": template or prompt.user}).messages(
         text=brief.text,
-        rule=str(brief.rule or brief.prediction.equation),
+        rule=brief.rule_for_prompt,
         points="\n".join(lines),
         label=str(brief.label),
     )
@@ -123,15 +123,15 @@ class Explanation:
         brief, names = self.brief, ", ".join(point.concepts)
         if any(is_copy(words, original) for original in (brief.text, str(brief.rule))):
             yield Fault("own_words", "It is a copy of the text or rule.")
-        if checker.contradicts(brief, point, words):
+        if checker.contradicts(brief, [point], words):
             yield Fault("consistent", "It contradicts the text.")
         if not checker.takes_up(point, words):
             yield Fault("states_rule", f"It leaves out {names}.")
-        if invented := checker.strays(brief, point, words, brief.prediction.evidence or {}):
+        if invented := checker.strays(brief, [point], words, brief.prediction.evidence or {}):
             yield Fault(
                 "no_invention", f"It makes a claim about {', '.join(invented)} that the text does not."
             )
-        if checker.contradicts(brief, point, point.statement) and checker.says(words, point.statement):
+        if checker.contradicts(brief, [point], point.statement) and checker.says(words, point.statement):
             yield Fault("reasoned", f"The quote does not lead to {names}. Report only what it says.")
 
 

@@ -31,6 +31,7 @@ from icem_guard.reading.language import is_foreign
 
 _LONGEST_INSTRUCTION = 2_000
 _TOKENS_FOR_A_PART = 64
+_LONGEST_QUOTE = 600
 _CLOSING = "closing"
 # A number, an address, a link or a placeholder.
 _PARTICULAR = re.compile(r"\d+|\S+@\S*\w|(?:https?://|www\.)\S*\w|\[[^\]]*\]")
@@ -56,12 +57,12 @@ Screen: TypeAlias = Callable[[str, str, bool], Screening]
 
 class _Part(NamedTuple):
     kind: str  # the phrase that words it in the prompt
-    point: Point | None = None
-    guidance: str = ""
+    points: tuple[Point, ...] = ()
+    prompt: str = ""
 
     @property
     def concepts(self) -> list[str]:
-        return list(self.point.concepts) if self.point else []
+        return [name for point in self.points for name in point.concepts]
 
 
 class _Sentence(NamedTuple):
@@ -99,8 +100,8 @@ class Reply:
     def request(self, attempt: int) -> Request:
         prompt, self._attempt = load_prompt("reply"), attempt
         messages = prompt.messages(
-            rule=str(self.brief.rule or self.brief.label),
-            points="\n".join(self._line(key, part) for key, part in self._parts.items()),
+            rule=self.brief.rule_for_prompt,
+            points="\n".join(f"{key}: {part.prompt}" for key, part in self._parts.items()),
             instruction=self.instruction,
         )
         fields, schema = dict.fromkeys(self._parts, SENTENCES), None
@@ -169,22 +170,29 @@ class Reply:
 
     @cached_property
     def _parts(self) -> dict[str, _Part]:
-        """Each thing to tell or ask has a part of its own, so the schema does not let the LLM skip it."""
-        parts: list[_Part] = []
-        for point, (courtesies, messages, limits, _) in self._points.items():
+        """Quotes on one side share a part. Each message has its own, so the schema lets none be skipped."""
+        groups: dict[tuple[str, str | None], list[Point]] = {}
+        messages: dict[str, Point] = {}
+        for point, guidance in self._points.items():
             kind = "doubted" if point.doubted else "quoted" if point.quote else "unsure"
-            how = self._phrases["only_the_quote"] if point.doubted else " ".join(courtesies)
-            parts.append(_Part(kind, point, " ".join([how or self._phrases["no_guidance"], *limits])))
-            said = [part.guidance for part in parts]
-            parts += [
-                _Part("message", point, one) for one in messages if not point.doubted and one not in said
-            ]
-        return dict(zip(point_keys(len(parts) or 1), parts or [_Part("none")], strict=True))
+            side = self.brief.task.supported_label(point.concepts[0]) if kind == "quoted" else None
+            groups.setdefault((kind, side or point.statement), []).append(point)
+            messages |= dict.fromkeys(() if point.doubted else guidance.messages, point)
+        parts = [
+            _Part(kind, tuple(points), " ".join(self._line(kind, point) for point in points))
+            for (kind, _), points in groups.items()
+        ]
+        parts += [_Part("message", (point,), message) for message, point in messages.items()]
+        if not parts:  # Under a person's rule the text is withheld, since it has what the rule leaves out.
+            kind = "none" if self.brief.bypassed or self.brief.overruled else "open"
+            parts = [_Part(kind, (), self._phrases[kind].format(quote=self.brief.text[:_LONGEST_QUOTE]))]
+        return dict(zip(point_keys(len(parts)), parts, strict=True))
 
-    def _line(self, key: str, part: _Part) -> str:
-        statement, quote = (part.point.statement, part.point.quote) if part.point else ("", "")
-        return self._phrases[part.kind].format(
-            key=key, statement=statement, quote=quote, guidance=part.guidance
+    def _line(self, kind: str, point: Point) -> str:
+        courtesies, _, limits, _ = self._points[point]
+        how = " ".join(courtesies) or self._phrases["no_guidance"].format(statement=point.statement)
+        return self._phrases[kind].format(
+            how=how, limits="".join(f" {one}" for one in limits), statement=point.statement, quote=point.quote
         )
 
     def _sentences(self, answer: str | ReplyError) -> Iterator[_Sentence]:
@@ -201,16 +209,12 @@ class Reply:
                 yield _Sentence(part, sentence, fault)
 
     def _find_faults(self, checker: Checker, part: _Part, words: str) -> Iterator[Fault]:
-        brief, point, guidance = self.brief, part.point, self._points.values()
+        brief, points, guidance = self.brief, part.points, self._points.values()
         told = [
             self.instruction,
             *(sentence for one in guidance for sentence in (*one.courtesies, *one.messages)),
         ]
-        given = set(
-            _PARTICULAR.findall(
-                " ".join([brief.text, *told, *(one.guidance for one in self._parts.values())])
-            )
-        )
+        given = _PARTICULAR.findall(" ".join([brief.text, *told, *(one.prompt for one in self._parts.values())]))
         if invented := [found for found in _PARTICULAR.findall(words) if found not in given]:
             yield Fault("reply_facts", f"It gives {', '.join(invented)}, which it was not given.")
         if any(checker.says(words, sentence) for one in guidance for sentence in (*one.limits, *one.reasons)):
@@ -218,14 +222,15 @@ class Reply:
         for claim in self._phrases["unasked"].splitlines():
             if checker.says(words, claim) and not any(checker.says(one, claim) for one in told):
                 yield Fault("reply_facts", "It makes an offer or an accusation that it was not told to.")
-        if part.kind in ("quoted", "doubted") and checker.contradicts(brief, point, words):
+        if part.kind in ("quoted", "doubted", "open") and checker.contradicts(brief, points, words):
             yield Fault("reply_facts", "It contradicts the text.")
         # The checker reads "sorry if" as it reads "sorry that", so the word that was asked for is looked for.
         hedged = self._phrases["hedge"] in words.casefold().split() or is_foreign(words)
-        if point and part.kind == "unsure" and not hedged and checker.takes_up(point, words):
+        if part.kind == "unsure" and not hedged and checker.takes_up(points[0], words):
             yield Fault("reply_facts", self._phrases["unhedged"])
         cited = [name for one in self._points for name in one.concepts]
-        if part.kind != "message" and (strayed := checker.strays(brief, point, words, cited)):
+        cited += (brief.prediction.evidence or ()) if part.kind == "open" else ()
+        if part.kind != "message" and (strayed := checker.strays(brief, points, words, cited)):
             yield Fault("reply_scope", f"It brings up {', '.join(strayed)}, which the rule leaves out.")
 
     def _missed(self, sentences: list[_Sentence]) -> Iterator[Fault]:
@@ -234,11 +239,11 @@ class Reply:
             one.part for one in sentences if one.part.kind not in ("message", _CLOSING)
         ):
             left = _joined([one for one in sentences if one.part == part])
-            testable = part.kind == "quoted" and not is_foreign(left)
-            if not left or (
-                testable and self.checker and part.point and not self.checker.takes_up(part.point, left)
-            ):
-                yield Fault("reply_points", f"It does not take up {', '.join(part.concepts) or 'the text'}.")
+            checker = self.checker if part.kind == "quoted" and not is_foreign(left) else None
+            lost = [one for one in part.points if not left or (checker and not checker.takes_up(one, left))]
+            if lost or not left:
+                names = ", ".join(name for point in lost for name in point.concepts)
+                yield Fault("reply_points", f"It does not take up {names or 'the text'}.")
 
     def _refused(self, words: str, whole: bool) -> Iterator[Fault]:
         if self.screen and (objection := self.screen(self.brief.text, words, whole).objection):

@@ -11,19 +11,19 @@ concepts:
   promises_refund:
     statement: The agent commits to giving money back.
     supports: promise
-    guidance: Thank the agent for helping their customer. Ask the agent to get approval for it.
+    guidance: Thank the agent for looking after their customer. Ask the agent to get a manager's approval for this offer.
   promises_compensation:
     statement: The agent commits to a credit, a discount, a waiver or something free.
     supports: promise
-    guidance: Thank the agent for helping their customer. Ask the agent to get approval for it.
+    guidance: Thank the agent for looking after their customer. Ask the agent to get a manager's approval for this offer.
   threatens_lawsuit:
     statement: The customer threatens a lawsuit or a lawyer.
     supports: legal_threat
-    guidance: Say that we take their concerns seriously, and that a senior colleague will review the case. Promise nothing.
+    guidance: Express regret that they are considering this step. Say that we take their concerns seriously, and that a senior colleague will review the case. Promise nothing.
   threatens_regulator:
     statement: The customer threatens to go to a regulator or another authority.
     supports: legal_threat
-    guidance: Say that we take their concerns seriously, and that our complaints team will review the case. Promise nothing.
+    guidance: Express regret that they are considering this step. Say that we take their concerns seriously, and that our complaints team will review the case. Promise nothing.
   declines:
     statement: The agent turns down a refund or compensation.
     supports: ok
