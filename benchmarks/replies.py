@@ -21,7 +21,7 @@ from typing import Annotated, Any
 
 import typer
 
-from icem_guard import ICEM
+from icem_guard import ICEM, Rule
 from icem_guard.compute.devices import chunked
 from icem_guard.langchain import ICEMChain
 from icem_guard.llms import DEFAULT_LLM, load_llm
@@ -44,40 +44,42 @@ load = cache(ICEM.load)
 
 
 def review_cases(data: Path) -> Iterator[list[Case]]:
-    """A mixed review has praise and a complaint that the data's labellers and the model both find."""
+    """A mixed review has praise and a complaint, by the data's labellers. A person's rule cites one of them."""
     task = load("restaurant").task
     rows = read_examples(data, task)
-    for turn, row in enumerate(random.Random(1).sample(range(len(rows)), len(rows))):
-        prediction = load("restaurant").predict(rows.texts[row])
+    for turn, row in enumerate(random.Random(2).sample(range(len(rows)), len(rows))):
         marked = [name for name, value in zip(task.concepts, rows.concepts[row], strict=True) if value == 1]
-        sides = {task.supported_label(name): name for name in marked if prediction.concepts[name] > 0.5}
-        if len(sides) == 2 and prediction.label:
+        sides = {task.supported_label(name): name for name in marked}
+        if len(sides) == 2 and load("restaurant").predict(rows.texts[row]).label:
             label = task.labels[turn % 2]
-            yield _both("restaurant", rows.texts[row], f"{sides[label]} => {label}")
+            yield _both("restaurant", rows.texts[row], f"{sides[label]} => {label}", marked)
 
 
-def support_cases() -> Iterator[list[Case]]:
-    """The person's rule leaves out the concept that the model's own rule cites."""
-    texts = read_examples(Path(__file__).parent / "data/support_test.csv", load("support").task).texts
-    for text in random.Random(0).sample(texts, len(texts)):
-        if (prediction := load("support").predict(text)).source == "pinned":
+def support_cases(messages: Path) -> Iterator[list[Case]]:
+    """The person's rule lets the message pass, and cites nothing that it says."""
+    texts = read_examples(messages, load("support").task).texts
+    for text in random.Random(2).sample(texts, len(texts)):
+        if (prediction := load("support").predict(text)).label:
             absent = min(prediction.concepts, key=prediction.concepts.__getitem__)
-            yield _both("support", text, f"~{absent} => ok")
+            yield _both("support", text, f"~{absent} => ok", [])
 
 
-def _both(model: str, text: str, rule: str) -> list[Case]:
-    prediction, cases = load(model).predict(text), []
+def _both(model: str, text: str, rule: str, marked: list[str]) -> list[Case]:
+    prediction, concepts = load(model).predict(text), load(model).task.concepts
     found = [name for name, score in prediction.concepts.items() if score > 0.5]
-    for given in (None, rule):
-        cited = [name for name in found if re.search(rf"(?<![~\w]){name}\b", given or str(prediction.rule))]
-        left_out = [name for name in found if given and name not in cited]
-        cases.append({"model": model, "text": text, "rule": given, "cited": cited, "left_out": left_out})
-    return cases
+    literals = prediction.rule.literals if prediction.rule else {}
+    own = [name for name in found if literals.get(name) or concepts[name].always]
+    cited = [name for name, value in Rule.parse(rule).literals.items() if value]
+    left_out = [name for name in concepts if name in (marked or found) and name not in cited]
+    return [
+        {"model": model, "text": text, "rule": None, "cited": own, "left_out": []},
+        {"model": model, "text": text, "rule": rule, "cited": cited, "left_out": left_out},
+    ]
 
 
-def all_cases(data: Path, reviews: int) -> list[Case]:
+def all_cases(data: Path, messages: Path, reviews: int) -> list[Case]:
     """Two reviews and then a message, so that a shorter run is the start of a longer one."""
-    groups = zip(chunked(islice(review_cases(data), reviews), 2), support_cases(), strict=False)
+    groups = zip(chunked(islice(review_cases(data), reviews), 2), support_cases(messages), strict=False)
     return [case for pairs, message in groups for pair in (*pairs, message) for case in pair]
 
 

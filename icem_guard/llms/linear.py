@@ -7,6 +7,7 @@ replies would gain nothing from being a batch.
 import ctypes
 import math
 import platform
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
@@ -41,21 +42,17 @@ class Int8Linear(nn.Module):
         parts = [_rounded(_mixed(rows.float()), _LARGEST_WEIGHT) for rows in weight.split(_ROWS_IN_CACHE)]
         steps = torch.cat([part.to(torch.int8) for part, _ in parts])
         self._scales = torch.cat([scales for _, scales in parts])[:, 0]
-        self._zeros = torch.zeros(len(weight), dtype=torch.long)
         self._bias = None if bias is None else bias.detach().float()
-        self._steps = torch.ops.onednn.qlinear_prepack(steps, None) if _has_onednn() else steps
+        self._steps = _packed(steps, self._scales) if _has_fbgemm() else steps
 
     def forward(self, rows: Tensor) -> Tensor:
         flat = _mixed(rows.reshape(-1, rows.shape[-1]))
-        if self._steps.is_mkldnn:
-            steps, scales = _rounded(flat, _LARGEST_INPUT)
-            product: Tensor = torch.ops.onednn.qlinear_pointwise(
-                *(steps.add_(_INPUT_ZERO).to(torch.uint8), 1.0, _INPUT_ZERO),
-                *(self._steps, self._scales, self._zeros),
-                *(None, 1.0, 0, torch.float32, "none", [], ""),
-            ).mul_(scales)
+        if isinstance(self._steps, Tensor):
+            product: Tensor = torch._weight_int8pack_mm(flat, self._steps, self._scales)
         else:
-            product = torch._weight_int8pack_mm(flat, self._steps, self._scales)
+            steps, scales = _rounded(flat, _LARGEST_INPUT)
+            multiply = torch.ops.quantized.linear_with_input_q_dq_qweight_dq_output_fp32
+            product = multiply(steps, 1.0, _INPUT_ZERO, self._steps).mul_(scales)
         return (product if self._bias is None else product + self._bias).reshape(*rows.shape[:-1], -1)
 
 
@@ -103,6 +100,23 @@ def _rounded(rows: Tensor, largest: int) -> tuple[Tensor, Tensor]:
     """Whole numbers up to `largest`, in place, and the scale of each row."""
     scales = rows.abs().amax(dim=1, keepdim=True).clamp_(min=1e-12).div_(largest)
     return rows.div_(scales).round_(), scales
+
+
+def _packed(steps: Tensor, scales: Tensor) -> object:
+    """For FBGEMM. Without VNNI, oneDNN packs the weights again at every call, and takes four times as long."""
+    zeros, engine = torch.zeros(len(steps), dtype=torch.long), torch.backends.quantized.engine
+    torch.backends.quantized.engine = "fbgemm"
+    try:
+        # Quantised tensors are deprecated, so pyproject.toml bounds torch.
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            weight = torch._make_per_channel_quantized_tensor(steps, scales.double(), zeros, 0)
+        return torch.ops.quantized.linear_prepack(weight, None)
+    finally:
+        torch.backends.quantized.engine = engine
+
+
+def _has_fbgemm() -> bool:
+    return _has_onednn() and "fbgemm" in torch.backends.quantized.supported_engines
 
 
 def _has_onednn() -> bool:

@@ -234,15 +234,15 @@ class _Reply:
 
 
 def _what_followed(tokens: list[int]) -> list[int]:
-    """What came after the latest earlier place that ends most like `tokens` do."""
+    """What came after the latest earlier place that ends most like `tokens` do: more of it, the more alike."""
     array = np.array(tokens)
-    places = np.flatnonzero(array[:-1] == array[-1])
+    places, matched = np.flatnonzero(array[:-1] == array[-1]), 1
     for back in range(1, min(_LONGEST_MATCH, len(tokens))):
         longer = places[array[places - back] == array[-1 - back]]
         if not len(longer):
             break
-        places = longer
-    return tokens[places[-1] + 1 :] if len(places) else []
+        places, matched = longer, back + 1
+    return tokens[places[-1] + 1 :][: 2 * matched] if len(places) else []
 
 
 def _options_begun(token: bytes, options: Sequence[str]) -> list[float]:

@@ -36,10 +36,10 @@ def test_converting_a_model_does_not_keep_its_old_weights():
     assert float(printed.stdout) < 0.1
 
 
-@pytest.mark.parametrize("onednn", [linear._has_onednn(), False])
+@pytest.mark.parametrize("fbgemm", [linear._has_fbgemm(), False])
 @pytest.mark.parametrize("width", [256, 96])
-def test_eight_bits_survive_an_outlier_and_do_not_depend_on_the_batch(monkeypatch, onednn, width):
-    monkeypatch.setattr(linear, "_has_onednn", lambda: onednn)
+def test_eight_bits_survive_an_outlier_and_do_not_depend_on_the_batch(monkeypatch, fbgemm, width):
+    monkeypatch.setattr(linear, "_has_fbgemm", lambda: fbgemm)
     torch.manual_seed(0)
     weight, bias, rows = torch.randn(70, width), torch.randn(70), torch.randn(1, 3, width)
     weight[:, 5], rows[0, 1, 5] = 0, 100
