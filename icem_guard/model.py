@@ -82,8 +82,10 @@ class ICEM:
             way_round = f"run `icem-guard export {source} --out DIR`, or export the guard that uses it"
             require_full("A model that is not exported", f"{way_round}, and load DIR here")
         parts = parts if encoder is None else with_encoder_at(parts, encoder)
-        policy = saved_policy if policy is None else policy
-        checked = None if policy is None else Policy.load(policy, parts.task)
+        chosen = saved_policy if policy is None else policy
+        checked = None if chosen is None else Policy.load(chosen, parts.task)
+        if checked and saved_policy and policy is not None:
+            _warn_of_lost_pins(saved_policy, checked, parts.task)
         device = choose_device(device or ("cpu" if export else None))
         spec, loaded = parts.manifest.annotator, None
         if annotator is not None:
@@ -347,6 +349,15 @@ class ICEM:
         reading = self.overlay.shifted(self.overlay.extended(texts, own))
         made = self.decider.decide(reading.with_concepts(settings))
         return self.overlay.with_evidence(texts, reading.scores, made, encoded) if evidence else made
+
+
+def _warn_of_lost_pins(saved: Path, given: Policy, task: Task) -> None:
+    try:
+        lost = [pin for pin in Policy.load(saved, task).pin if pin not in given.pin]
+    except ICEMError:
+        return  # Giving another is the way round a saved policy that no longer loads.
+    if lost:
+        logger.warning("Your policy replaces %s, and leaves out its pins: %s.", saved, "; ".join(lost))
 
 
 ModelSource: TypeAlias = ICEM | str | PathLike[str]

@@ -151,3 +151,10 @@ def test_written_rules_run_over_an_annotator_with_no_training(tmp_path):
         model.with_policy({"ban": ["outage => urgent"]})
     with pytest.raises(ICEMError, match="pins at least one"):
         ICEM.from_task(TICKETS)
+
+
+def test_a_given_policy_names_the_saved_pins_that_it_leaves_out(caplog):
+    ICEM.load("support", policy=ICEM.load("support").policy)
+    assert caplog.text == ""
+    ICEM.load("support", policy={"otherwise": "ok"})
+    assert "leaves out its pins: threatens_lawsuit => legal_threat" in caplog.text

@@ -23,7 +23,7 @@ def predict(
     resume: options.ResumeOption = False,
     policy: options.PolicyOption = None,
     evidence: Annotated[
-        bool, Option("--evidence", help="Add each true concept's span. It is slower.")
+        bool, Option("--evidence", help="Add each true concept's spans. It is slower.")
     ] = False,
     text_column: options.TextColumnOption = None,
     encoding: options.EncodingOption = None,
@@ -37,7 +37,7 @@ def predict(
     loaded = ICEM.load(model, policy, device=device)
     table, column = open_texts(file, loaded.task, text_column, encoding)
     on_ray = partial(_load, options.for_workers(model), loaded.policy, device, evidence)
-    fields = [*PREDICTION_COLUMNS, "evidence"] if evidence else PREDICTION_COLUMNS
+    fields = [*PREDICTION_COLUMNS, "evidence", "more_evidence"] if evidence else PREDICTION_COLUMNS
     job = Job(
         stage="Predicting",
         rows_at_once=16 if loaded.reader.annotator else 256,

@@ -72,7 +72,9 @@ class Brief:
                 )
             elif not agreed and (value or name in grades):
                 need = literal_in_words(task, name, value, grades.get(name))
-                caveats.append(f"The rule assumes that {need}, which the model does not find in the {subject}.")
+                caveats.append(
+                    f"The rule assumes that {need}, which the model does not find in the {subject}."
+                )
             elif not agreed:
                 caveats.append(f"The rule does not hold here: the {subject} does say that {claim}.")
         label = rule.label if rule else prediction.label

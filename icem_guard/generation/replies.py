@@ -214,7 +214,9 @@ class Reply:
             self.instruction,
             *(sentence for one in guidance for sentence in (*one.courtesies, *one.messages)),
         ]
-        given = _PARTICULAR.findall(" ".join([brief.text, *told, *(one.prompt for one in self._parts.values())]))
+        given = _PARTICULAR.findall(
+            " ".join([brief.text, *told, *(one.prompt for one in self._parts.values())])
+        )
         if invented := [found for found in _PARTICULAR.findall(words) if found not in given]:
             yield Fault("reply_facts", f"It gives {', '.join(invented)}, which it was not given.")
         if any(checker.says(words, sentence) for one in guidance for sentence in (*one.limits, *one.reasons)):

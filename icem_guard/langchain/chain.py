@@ -194,7 +194,7 @@ class ICEMChain(RunnableSerializable[Input, Verdict]):
         overruled = {
             name: score > TRUE_ABOVE
             for name, score in prediction.concepts.items()
-            if (score > TRUE_ABOVE) != (own.concepts[name] > TRUE_ABOVE)
+            if self.model.decider.would_change(name, own.concepts[name], score)
         }
         return Brief.of(self.model.task, text, prediction, rule, overruled)
 

@@ -128,6 +128,10 @@ class Decider:
         lines = {rule.line(name) for rule in self.rules if name in rule.literals}
         return sorted(lines | {TRUE_ABOVE} if self.head and not self.ordered else lines)
 
+    def would_change(self, name: str, score: float, setting: float) -> bool:
+        """Whether a person's setting crosses 0.5, or a grade of the concept."""
+        return any((score > line) != (setting > line) for line in (TRUE_ABOVE, *self.lines(name)))
+
     @property
     def fallback(self) -> str | None:
         """The label for an on-topic text on which no rule holds."""

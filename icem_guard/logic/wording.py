@@ -63,7 +63,11 @@ def why_not(prediction: Prediction, label: str | None, concepts: Sequence[float]
         for (name, found), wanted in zip(prediction.concepts.items(), concepts, strict=True)
         if wanted >= 0 and (wanted > TRUE_ABOVE) != (found > TRUE_ABOVE)
     ]
-    return f"It is too like texts where {', '.join(misread)} is the other way." if misread else None
+    return (
+        f"It still misreads {', '.join(misread)}. Reword the statement, or correct more such rows."
+        if misread
+        else None
+    )
 
 
 def percent(share: float | None, decimals: int = 1, blank: str = "–") -> str:

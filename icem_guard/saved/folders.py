@@ -17,7 +17,7 @@ from icem_guard.compute.files import replacing
 from icem_guard.compute.hashes import folder_hashes
 from icem_guard.compute.resources import MANIFEST_FILE, POLICY_FILE, TASK_FILE
 from icem_guard.errors import ICEMError, first_line, first_problem
-from icem_guard.logic.parts import NEWEST_VERSION, Manifest, Parts, weights_digest
+from icem_guard.logic.parts import NEWEST_VERSION, Manifest, Parts, grouped, weights_digest
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.task import Task
 from icem_guard.nn.heads import HEADS
@@ -52,7 +52,7 @@ def read_model(folder: Path) -> Saved:
 
 
 def export_in(folder: Path, parts: Parts) -> Path | None:
-    """The graphs of the model in `folder`, if they are whole and were made from these weights."""
+    """The graphs of the model in `folder`, if they are whole and were made from this encoder."""
     if not (folder / EXPORT_FOLDER).exists():
         return None
     try:
@@ -64,7 +64,8 @@ def export_in(folder: Path, parts: Parts) -> Path | None:
 
 def _graph_sources(parts: Parts) -> object:
     network = parts.manifest.network
-    return network and (network.head, network.encoder.model_dump(), weights_digest(parts.weights))
+    tuning = grouped(adapter=parts.group("adapter"), int8=parts.group("int8"))
+    return network and (network.encoder.model_dump(), weights_digest(tuning))
 
 
 def _read_parts(folder: Path) -> tuple[Parts, dict[str, str] | None]:

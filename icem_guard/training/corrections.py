@@ -39,7 +39,9 @@ def with_examples(policy: Policy, rows: Examples) -> Policy:
     concepts, first = {}, rows.concepts.shape[1] - len(policy.concepts)
     for (name, concept), column in zip(policy.concepts.items(), rows.concepts.T[first:], strict=True):
         sides = dict.fromkeys(concept.examples, 1.0) | dict.fromkeys(concept.counterexamples, 0.0)
-        sides |= {text: side for text, side in zip(rows.texts, column.tolist(), strict=True) if side >= 0}
+        sides |= {
+            text.strip(): side for text, side in zip(rows.texts, column.tolist(), strict=True) if side >= 0
+        }
         true, false = (
             tuple(text for text in sides if (sides[text] > TRUE_ABOVE) == wanted) for wanted in (True, False)
         )

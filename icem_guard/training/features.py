@@ -37,10 +37,6 @@ _TEXTS_SAMPLED = 256
 TOKENS_WITH_GRADIENT = 2_400
 
 
-def embed_all(embed: Embed, windows: Windows, progress: Progress) -> Array:
-    return embed_with(lambda: embed, windows, None, progress)
-
-
 def embed_with(load: Callable[[], Embed], windows: Windows, engine: Ray | None, progress: Progress) -> Array:
     order = np.argsort([-len(window) for window in windows.tokens], kind="stable")
     chunks = chunked((windows.tokens[index] for index in order), _WINDOWS_PER_REPORT)
@@ -57,9 +53,8 @@ def text_vectors(encoder_name: str, texts: Sequence[str], device: str, progress:
     spec, width, _ = choose_encoder(encoder_name, texts, device)
     encoder = load_encoder(spec, {}, device)
     windows = encoder.windows(texts)
-    return np.asarray(
-        mean_window(embed_all(embedder(spec, {}, encoder), windows, progress)[:, :width], windows.counts)
-    )
+    vectors = embed_with(lambda: embedder(spec, {}, encoder), windows, None, progress)
+    return np.asarray(mean_window(vectors[:, :width], windows.counts))
 
 
 class FrozenStates:
@@ -67,9 +62,7 @@ class FrozenStates:
 
     summarise: Callable[[Tensor, Tensor], Tensor]
 
-    def __init__(
-        self, encoder: Encoder, windows: Windows, progress: Progress, device: str | None = None
-    ) -> None:
+    def __init__(self, encoder: Encoder, windows: Windows, progress: Progress) -> None:
         def run(batch: Sequence[list[int]]) -> list[Tensor]:
             _, states, mask = encoder.run_tokens(batch)
             # In half the precision, since a large file's states are most of training's memory.
@@ -82,7 +75,7 @@ class FrozenStates:
             return in_batches(run, some, list(map(len, some)), encoder.device)
 
         self.module: nn.Module = nn.Identity()
-        self._device = device or encoder.device
+        self._device = encoder.device
         self._states = _by_text(list(in_steps(encode, windows.tokens, progress, "Embedding")), windows.counts)
         self.sizes: Array = np.array([sum(map(len, text)) for text in self._states])
 

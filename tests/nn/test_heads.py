@@ -17,10 +17,10 @@ from tests.support.lists import list_parts
 
 
 def fitted(name, truths, vectors, labels):
-    """A function from scores and vectors to predictions."""
+    """A function from scores and vectors to predictions. The reader held out all of the last label."""
     concepts = {f"c{index}": "x" for index in range(truths.shape[1])}
     task = Task(name="t", labels=[f"l{label}" for label in np.unique(labels)], concepts=concepts)
-    rows = TrainingRows(truths, vectors, labels, truths, np.zeros(len(labels), dtype=bool))
+    rows = TrainingRows(truths, vectors, labels, truths, labels == labels.max())
     parts = HEADS[name].fit(list_parts(task, []), rows, 0, lambda *_: None)
     decider, layer = Decider(parts, HEADS[name](parts)), parts.group("concepts")
     return lambda scores, vectors: decider.decide(

@@ -37,5 +37,5 @@ class AnyOf(Concept):
     def cost(self) -> int:
         return max(member.cost for member in self._members.values())
 
-    def is_settled_by(self, scope: Scope) -> bool:
+    def is_settled_by(self, scope: Scope, use: Use) -> bool:
         return True  # Each member answers for itself.

@@ -119,7 +119,7 @@ class Concept(Section):
         """Whether it reads more than the latest message of a stage."""
         return False
 
-    def is_settled_by(self, scope: Scope) -> bool:
+    def is_settled_by(self, scope: Scope, use: Use) -> bool:
         """Whether messages that are missing from the scope's start could make no difference."""
         return not self.looks_back and all(map(scope.meant, self.stages))
 
@@ -144,8 +144,8 @@ class StageConcept(Concept):
     def looks_back(self) -> bool:
         return self.ever
 
-    def is_settled_by(self, scope: Scope) -> bool:
-        return super().is_settled_by(scope) or bool(self.ever and self.value(scope, Use()).truth)
+    def is_settled_by(self, scope: Scope, use: Use) -> bool:
+        return super().is_settled_by(scope, use) or bool(self.ever and self.value(scope, use).truth)
 
     def value(self, scope: Scope, use: Use) -> Value:
         def values(parts: Iterable[Part | None]) -> Iterable[Value]:
@@ -168,8 +168,8 @@ class StageConcept(Concept):
         return any_of([now, before])
 
 
-def lasting_name(name: str, permission: bool) -> str:
-    return f"~{name}" if permission else name
+def lasting_name(name: str, use: Use) -> str:
+    return "~" * use.permission + name + ("" if use.line == TRUE_ABOVE else f">{use.line}")
 
 
 def value_in(scope: Scope, name: str, concept: Concept, use: Use) -> Value:
@@ -177,11 +177,14 @@ def value_in(scope: Scope, name: str, concept: Concept, use: Use) -> Value:
     if (name, use) in scope.values:
         found: Value = scope.values[name, use]
         return found
+    # What was true is also above any lower line, such as the one after a retry.
+    lines = (use.line, max(use.line, TRUE_ABOVE))
+    memories = (scope.given.remembered.get(lasting_name(name, use._replace(line=line))) for line in lines)
     if (score := scope.given.scores.get(name)) is not None:
         found = Value(score > use.line, score)
-    elif use.line <= TRUE_ABOVE and (kept := scope.given.remembered.get(lasting_name(name, use.permission))):
+    elif scope.given.remembered and (kept := next(filter(None, memories), None)):
         found = Value(True, 1.0, reason=kept["finding"] if isinstance(kept, dict) else "", kept=kept)
-    elif scope.history.is_partial and not concept.is_settled_by(scope):
+    elif scope.history.is_partial and not concept.is_settled_by(scope, use):
         found = unknown("the earlier messages were not given")
     else:
         found = concept.value(scope, use)

@@ -73,5 +73,5 @@ class Confirmed(Concept):
     def stages(self) -> set[Stage]:
         return {"tool_call", "input", "reply"}
 
-    def is_settled_by(self, scope: Scope) -> bool:
+    def is_settled_by(self, scope: Scope, use: Use) -> bool:
         return bool(scope.proposal and scope.meant("input"))

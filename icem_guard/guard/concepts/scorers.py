@@ -13,7 +13,6 @@ from icem_guard.compute.arrays import Array, logit, sigmoid
 from icem_guard.compute.caches import digest
 from icem_guard.errors import ICEMError
 from icem_guard.logic.calibration import DECIMALS
-from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.model import ICEM
 from icem_guard.reading.annotators import Annotator, reads_only_english
 from icem_guard.reading.annotators.examples import Correction
@@ -24,6 +23,8 @@ from icem_guard.reading.language import knows_only_english
 Answer = TypeVar("Answer")
 
 _PASSAGES_KEPT = 50_000
+# A graded rule may act on a score this low, so from here up a withdrawal is looked for.
+_FAINTEST = 0.05
 _SPACE_AFTER_A_STOP = regex.compile(r"(?<=[\p{Sentence_Terminal}…][\"'”’)\]]*) ")
 
 
@@ -126,7 +127,7 @@ class StatementScorer:
         lines = (passage.rpartition("\n") for passage in passages)
         texts = [before + gap + spoken_by(self._speaker, own) for before, gap, own in lines]
         scores = ask(self._annotator, texts, self._statement)
-        if self.undone_by and len(true := np.flatnonzero(scores > TRUE_ABOVE)):
+        if self.undone_by and len(true := np.flatnonzero(scores > _FAINTEST)):
             undone = ask(self._annotator, [texts[row] for row in true], self.undone_by)
             scores[true] = np.minimum(scores[true], 1 - undone)
         return logit(scores)

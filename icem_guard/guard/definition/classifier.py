@@ -19,7 +19,7 @@ from icem_guard.guard.ruling.phrases import finding
 from icem_guard.logic.decider import PARTLY_UNREAD, UNREAD
 from icem_guard.logic.names import suggestion
 from icem_guard.logic.results import Prediction
-from icem_guard.logic.rules import TRUE_ABOVE, Rule
+from icem_guard.logic.rules import Rule
 from icem_guard.logic.texts import MAX_CHARACTERS, check_text
 from icem_guard.model import ICEM
 
@@ -104,9 +104,7 @@ class Classifier:
         leading |= {
             name for rule in rules if rule.label in retried for name, true in rule.literals.items() if true
         }
-        doubtful = [
-            name for name in leading if TRUE_ABOVE_AFTER_RETRY < prediction.concepts[name] <= TRUE_ABOVE
-        ]
+        doubtful = [name for name in leading if prediction.concepts[name] > TRUE_ABOVE_AFTER_RETRY]
         stricter = (
             self.model.predict(text, concepts=dict.fromkeys(doubtful, True)) if doubtful else prediction
         )

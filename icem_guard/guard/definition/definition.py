@@ -11,7 +11,7 @@ import numpy as np
 
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.any_of import AnyOf
-from icem_guard.guard.concepts.base import Concept, StageConcept
+from icem_guard.guard.concepts.base import Concept, StageConcept, Use
 from icem_guard.guard.concepts.cel import as_time
 from icem_guard.guard.concepts.given import GivenConcept
 from icem_guard.guard.concepts.textual import TextConcept
@@ -76,8 +76,8 @@ class Definition:
         return {name: concept.cost for name, concept in self.concepts.items()}
 
     @cached_property
-    def literals(self) -> set[tuple[str, bool]]:
-        """Each concept that a rule uses, with whether it is negated there."""
+    def literals(self) -> set[tuple[str, Use]]:
+        """Each concept that a rule uses, with how it reads it."""
         return {literal for rule in self.rules for literal in literals_of(rule, self.concepts)}
 
     @cached_property
@@ -103,7 +103,7 @@ class Definition:
     def replaced_by(self, rule: GuardRule) -> dict[str, TextConcept]:
         """The concepts of a rule whose evidence lies in the text that it judges."""
         plain = {
-            name: self.concepts[name] for name, negated in literals_of(rule, self.concepts) if not negated
+            name: self.concepts[name] for name, use in literals_of(rule, self.concepts) if not use.permission
         }
         return {
             name: each
@@ -183,13 +183,14 @@ class Definition:
         )
 
 
-def literals_of(rule: GuardRule, concepts: Mapping[str, Concept]) -> list[tuple[str, bool]]:
-    """Each concept's name and whether it is negated. The members of an `any` follow it."""
+def literals_of(rule: GuardRule, concepts: Mapping[str, Concept]) -> list[tuple[str, Use]]:
+    """Each concept's name, and how the rule reads it. The members of an `any` follow it."""
     found = []
     for name, value in rule.rule.literals.items():
         concept = concepts[name]
         found += [
-            (each, not value) for each in (name, *(concept.members if isinstance(concept, AnyOf) else ()))
+            (each, Use(not value, rule.rule.line(name)))
+            for each in (name, *(concept.members if isinstance(concept, AnyOf) else ()))
         ]
     return found
 

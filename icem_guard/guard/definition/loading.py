@@ -52,7 +52,9 @@ def read_definition(path: Path, readers: Readers) -> Definition:
         for name, concept in file.concepts.items():
             with blamed_on("concepts", name):
                 concept.load(
-                    Loading(name, readers, expressions, {use for own, use in literals if own == name})
+                    Loading(
+                        name, readers, expressions, {use.permission for own, use in literals if own == name}
+                    )
                 )
         with blamed_on("failed"):
             failed = _test_of_failure(file.failed, expressions) if file.failed else None

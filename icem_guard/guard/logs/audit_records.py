@@ -91,8 +91,9 @@ def _snapshot(judgement: Judgement) -> Record:
     for name, score in judgement.scores().items():
         concept = definition.concepts[name]
         is_hidden = has_secrets and isinstance(concept, TextConcept)
+        line = min([TRUE_ABOVE, *(use.line for cited, use in definition.literals if cited == name)])
         if "calls" in getattr(concept, "roots", ()) or (
-            isinstance(concept, StageConcept) and (concept.ever or is_hidden) and score > TRUE_ABOVE
+            isinstance(concept, StageConcept) and (concept.ever or is_hidden) and score > line
         ):
             settled[name] = score
     return {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.concepts.base import lasting_name
+from icem_guard.guard.concepts.base import Use, lasting_name
 from icem_guard.guard.conversation.cache import Histories
 from icem_guard.guard.conversation.history import History, Part
 from icem_guard.guard.conversation.messages import Call, Message, Stage
@@ -351,18 +351,19 @@ class Enforcer:
         return f"ever/{definition.name}/{mode}/{name}"
 
     def _remembered(self, memory: Memory) -> Memory:
-        names = [lasting_name(name, negated) for name in self.definition.lasting for negated in (False, True)]
+        uses = {Use(False), Use(True), *(use for _, use in self.definition.literals)}
+        names = [lasting_name(name, use) for name in self.definition.lasting for use in uses]
         return {name: kept for name in names if (kept := memory.get(self._lasting_key(name)))}
 
     def _lasting(self, judgements: Sequence[Judgement], was_said: bool) -> Memory:
         stages = self.definition.lasting
         return {
-            self._lasting_key(lasting_name(name, negated)): value.kept
+            self._lasting_key(lasting_name(name, use)): value.kept
             for each in judgements
-            for name, negated in self.definition.literals
+            for name, use in self.definition.literals
             if stages.get(name) == each.scope.judged.stage and (was_said or self.definition.classifier)
-            if (each.scope.judged.source.by_person or not negated)
-            if (value := each.value(name, negated)).truth
+            if (each.scope.judged.source.by_person or not use.permission)
+            if (value := each.value(name, *use)).truth
         }
 
     def _standing_notes(self, memory: Memory) -> list[str]:

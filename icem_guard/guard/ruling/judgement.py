@@ -100,7 +100,9 @@ class Judgement:
 
     def scores(self) -> dict[str, float]:
         """Of every fact, and of each other concept that the rules needed."""
-        values = {name: value for (name, _), value in self.scope.values.items()}
+        # A search for a lower line may have stopped early, so the highest score counts.
+        found = sorted(self.scope.values.items(), key=lambda pair: pair[1].score)
+        values = {name: value for (name, _), value in found}
         for name, cost in self.definition.costs.items():
             if name not in values and (not cost or name in self.scope.given.scores):
                 values[name] = self.value(name)

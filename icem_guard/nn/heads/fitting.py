@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 INTERVENTION_RATE = 0.5
 _HIDDEN = 64
+_FEWEST_HELD_OUT = 20
 _DROPOUT = 0.3
 # A batch is large, as borrowing and a rule's precision need it to be.
 _STEPS, _BATCH = 500, 128
@@ -42,10 +43,14 @@ def fit_network(
         torch.tensor(each).float() for each in (rows.vectors, rows.scores, rows.concepts)
     )
     truth, balance = torch.tensor(rows.labels), label_weights(rows.labels, labels)
-    importance, fitted = (
-        torch.tensor(balance[rows.labels]).float(),
-        torch.tensor(~rows.held_out).nonzero()[:, 0],
+    importance = torch.tensor(balance[rows.labels]).float()
+    # A few rows calibrate nothing, and a rare label cannot spare one.
+    can_spare = (
+        rows.held_out.sum() >= _FEWEST_HELD_OUT
+        and np.bincount(rows.labels[~rows.held_out], minlength=labels).all()
     )
+    held_out = rows.held_out & can_spare
+    fitted = torch.tensor(np.flatnonzero(~held_out))
     with seeded(seed, "cpu"):
         layer = {"mean": vectors.mean(dim=0), "spread": vectors.std(dim=0, correction=0) + 1e-4}
         layer |= _dense("embed", vectors.shape[1], concepts * 2 * EMBEDDING_SIZE)
@@ -61,11 +66,11 @@ def fit_network(
             # A score's degree follows the text's tone. A head that leaned on it would lose by a correction.
             given = torch.where(intervened, taught[batch], scores[batch]).round()
             outputs = kind.forward(head, torch.where(borrowed, pairs.roll(1, dims=0), pairs), given)
-            return (kind.loss(outputs, truth[batch]) * importance[batch]).mean()
+            return torch.mean(kind.loss(outputs, truth[batch]) * importance[batch])
 
         steps = max(_STEPS, math.ceil(10 * len(fitted) / _BATCH))
         _descend(loss, layer | head, steps, 3e-3, 0.05, progress)
-    known = rows.held_out if rows.held_out.any() else ~rows.held_out
+    known = held_out if can_spare else ~held_out
     logits = kind.forward(head, embed(layer, vectors[known]), scores[known])[0].detach().numpy()
     assert parts.manifest.network is not None
     network = parts.manifest.network.model_copy(

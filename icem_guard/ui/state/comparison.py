@@ -93,9 +93,12 @@ class Comparison:
     @property
     def built(self) -> tuple[dict[str, bool], str | None]:
         """What the builder shows: the state of each concept in the rule, and the label."""
+        return self._half or ((dict(rule.literals), rule.label) if (rule := self._shown) else ({}, None))
+
+    @property
+    def _shown(self) -> Rule | None:
         steered = self.steered
-        rule = self.rule if self.typed is not None else steered.rule if steered else None
-        return self._half or ((dict(rule.literals), rule.label) if rule else ({}, None))
+        return self.rule if self.typed is not None else steered.rule if steered else None
 
     @property
     def given_rule(self) -> Rule | None:
@@ -147,7 +150,14 @@ class Comparison:
         self.instruction = short_field(typed)
 
     def build(self, literals: dict[str, bool], label: str | None) -> None:
-        whole = Rule(literals=literals, label=label) if literals and label else None
+        """A concept that keeps its side keeps its grade."""
+        shown = self._shown
+        kept = {
+            name: grade
+            for name, grade in (shown.thresholds.items() if shown else ())
+            if shown and literals.get(name) == shown.literals[name]
+        }
+        whole = Rule(literals=literals, label=label, thresholds=kept) if literals and label else None
         self.typed, self._half = str(whole or ""), None if whole else (literals, label)
 
     def set_literal(self, concept: str, value: bool | None) -> None:
@@ -162,7 +172,7 @@ class Comparison:
         """Setting it to what the model finds in this text is no intervention."""
         concept, own = self.model.task.match_concept(concept), self.own
         self.settings = {name: other for name, other in self.settings.items() if name != concept}
-        if own and value != (own.concepts[concept] > TRUE_ABOVE):
+        if own and self.model.decider.would_change(concept, own.concepts[concept], value):
             self.settings[concept] = value
 
     def apply_counterfactual(self) -> None:

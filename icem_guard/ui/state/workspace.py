@@ -60,7 +60,7 @@ class Workspace:
         return self._states[name]
 
     def keep_learning(self) -> str:
-        """The learned model joins the owner's own, under the earlier one's policy. Returns its name."""
+        """The learned model joins the owner's own, under the policy that it learned with. Returns its name."""
         learning = self.learning
         if learning is None or (learned := learning.job.result) is None:
             raise ICEMError("There is no learned model to keep.")
@@ -68,7 +68,7 @@ class Workspace:
         origin = f"{learning.name}, with {learned.taught.rows:,} corrected rows of {run.sheet.name}"
         wanted = f"{learning.name.partition('-mended')[0]}-mended"
         name = self.models.add(run.model, wanted, earlier.listed.example, origin)
-        self.state_of(name).editor.inherit(earlier.model.policy)
+        self.state_of(name).editor.inherit(run.model.policy)
         self.state_of(name).run, self.learning = run, None
         return name
 

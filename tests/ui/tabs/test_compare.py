@@ -50,6 +50,12 @@ def test_the_field_and_the_builder_stay_in_step(page):
     assert page.value("rule") == "~good_food => negative"
 
 
+def test_the_builder_keeps_the_grades_that_it_does_not_touch(page):
+    page.fill("rule", "bad_service > 0.8 & good_food < 0.2 => negative")
+    page.tick("Must be true", "good_food")
+    assert page.value("rule") == "bad_service > 0.8 & good_food => negative"
+
+
 def test_a_typed_rule_outlasts_a_new_text_but_switched_concepts_do_not(page):
     page.fill("rule", "bad_noise -> negative")
     page.tick("concepts", "good_food")
