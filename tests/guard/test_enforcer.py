@@ -134,9 +134,13 @@ def test_a_shadow_rule_is_recorded_and_does_nothing(load):
 @pytest.mark.parametrize(("grade", "fires"), [(0.2, True), (0.8, True), (0.99999, False)])
 def test_a_thread_remembers_a_graded_concept_after_its_message_is_gone(load, grade, fires):
     guard = load(f"""
-        concepts: {{rude: {{of: input, model: restaurant, concept: bad_service, ever: true}}, pays: {{tool: pay}}}}
+        concepts:
+          rude: {{of: input, model: restaurant, concept: bad_service, ever: true}}
+          pays: {{tool: pay}}
         rules: [{{rule: pays & rude > {grade} => undeserved, on: tool_call, block: }}]""")
     enforcer = Enforcer(guard.definition, "test")
     memory = enforcer.decide("input", [], [user("The waiter was very rude.")], {}).memory
-    later = enforcer.decide("tool_call", [user("Hello.")], [call("pay")], memory)
+    later = enforcer.decide(
+        "tool_call", [user("Hello.")], [{"role": "assistant", "tool_calls": [call("pay")]}], memory
+    )
     assert bool(later.action) == fires

@@ -60,7 +60,7 @@ class Workspace:
         return self._states[name]
 
     def keep_learning(self) -> str:
-        """The learned model joins the owner's own, under the policy that it learned with. Returns its name."""
+        """The learned model joins the owner's own, under its own policy. Returns its name."""
         learning = self.learning
         if learning is None or (learned := learning.job.result) is None:
             raise ICEMError("There is no learned model to keep.")
