@@ -10,15 +10,25 @@ from pathlib import Path
 import numpy as np
 
 from icem_guard import ICEM, Policy, Task
+from icem_guard.compute.arrays import logit
+from icem_guard.compute.devices import choose_device
+from icem_guard.compute.progress import bars_or
+from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.parts import Parts, text_marks
+from icem_guard.logic.rules import chance_above
 from icem_guard.logic.scores import score_lines
+from icem_guard.nn.heads.rulebook import OrderedList
 from icem_guard.saved.folders import write_model
 from icem_guard.saved.loading import load_networks
 from icem_guard.tables.labelled import Examples, read_examples
+from icem_guard.training.pipeline import Training
 from icem_guard.training.scoring import with_record
+from icem_guard.training.settings import Settings
 from icem_guard.training.splits import label_indices
 
 ROOT = Path(__file__).parents[1]
+# CEBaB's training rows mark fewer aspects than its validation rows, so scores calibrated on them run low.
+_TRUE_ENOUGH = 1 / 3
 
 
 def restaurant(data: Path) -> Parts:
@@ -33,7 +43,15 @@ def restaurant(data: Path) -> Parts:
     validation = Examples.joined(
         *(read_examples(at / "validation.csv", task) for at in (data / "cebab", written))
     )
-    return ICEM.train(task, rows, validation=validation, regime="supervised", epochs=4).decider.parts
+    with bars_or(None) as progress:
+        training = Training(task, Settings(epochs=4), None, choose_device(None), progress)
+        parts, read = training.fit_reader(rows, [], "supervised")
+        parts = parts.with_weights({"memory.labelled": parts.weights["memory.texts"]})
+        scaling = parts.manifest.concepts
+        shift = [each - float(logit(_TRUE_ENOUGH)) for each in scaling.shift]
+        parts = parts.updated(concepts=Scaling(scale=scaling.scale, shift=shift))
+        read = read._replace(scores=chance_above(read.scores, _TRUE_ENOUGH))
+        return training.scored(OrderedList.fit(parts, read, 0, progress), validation)
 
 
 def with_further_concepts(task: Task, reviews: Examples, path: Path) -> Examples:

@@ -61,7 +61,7 @@ class Training:
         )
         parts, read = self.fit_reader(rest, pool, regime)
         parts = parts.with_weights({"memory.labelled": np.unique(text_marks(data.texts))})
-        parts = self._scored(
+        parts = self.scored(
             HEADS[self.settings.head].fit(parts, read, self.settings.seed, self.progress), kept_aside
         )
         return parts, self._annotator if regime == "self-supervised" else None
@@ -105,7 +105,7 @@ class Training:
             data = rows.settled_by_labels(task, data, teacher(data).teach())
         return teacher(Examples.joined(data, Examples.unlabelled(pool, task))).teach(), described
 
-    def _scored(self, parts: Parts, kept_aside: Examples) -> Parts:
+    def scored(self, parts: Parts, kept_aside: Examples) -> Parts:
         annotator = self._annotator if parts.manifest.annotator else None
         reader, head = load_networks(parts, annotator, fitting_device(parts, self.device))
         steps = list(in_steps(lambda texts: [reader.read(texts)], kept_aside.texts, self.progress, "Scoring"))

@@ -1,10 +1,6 @@
 """Trains the reader's networks: first its attention on the frozen encoder, then both together."""
 
 import math
-
-# The label is guessed from the text, which shapes the encoder for the heads that see embeddings, and from the
-# concepts' logits, so that a higher score means more of a concept and a graded literal has something to read.
-import os
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -20,7 +16,9 @@ from icem_guard.nn.attention import attend
 from icem_guard.reading.pooling import highest_window, mean_window
 from icem_guard.training.features import TOKENS_WITH_GRADIENT, FrozenStates, TunedFeatures
 
-_LABEL_WEIGHT, _GRADE_WEIGHT = float(os.environ.get("LW", 0.1)), float(os.environ.get("GW", 0.2))
+# The label is guessed from the text, which shapes the encoder for the heads that see embeddings, and from the
+# concepts' logits, so that a higher score means more of a concept and a graded literal has something to read.
+_LABEL_WEIGHT, _GRADE_WEIGHT = 0.1, 0.2
 _HEAVIEST_TRUE = 5.0
 _DROPOUT = 0.3
 # Attention that learns as fast as the scores fixes on single words, when rows are few.

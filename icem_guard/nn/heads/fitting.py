@@ -145,9 +145,9 @@ def fit_label_scaling(logits: Array, labels: Array, training_weights: Array) -> 
     fit = minimize(loss, prior, method="L-BFGS-B").x
     scale, shift = float(np.exp(fit[0])), fit[1:]
     for label in range(len(shift)):
-        # The likeliest label is seldom a rare one, so its threshold is set where its F1 is highest.
+        # The likeliest label is seldom a rare one, so its threshold is set where the macro F1 is highest.
         if 0 < (labels == label).mean() < RARE_SHARE:
             boosts = np.arange(0, 3.1, 0.25)[:, None] * (np.arange(len(shift)) == label)
-            found = [(logits * scale + shift + boost).argmax(axis=1) == label for boost in boosts]
-            shift = shift + boosts[np.argmax([f1_score(labels == label, guess) for guess in found])]
+            given = [(logits * scale + shift + boost).argmax(axis=1) for boost in boosts]
+            shift = shift + boosts[np.argmax([f1_score(labels, each, average="macro") for each in given])]
     return Scaling(scale=[scale] * len(shift), shift=shift.tolist())

@@ -17,9 +17,10 @@ _BEAM = 600
 _NARROWEST_BEAM = 10
 # By how many standard deviations a literal must sharpen the rule that it joins.
 _SHARPER = 1.0
-# Of the texts with no concept: the share that makes a label theirs, and the share of all texts past which
-# a list cannot afford to leave them undecided.
-_SILENCE_MEANS, _SILENCE_IS_COMMON = 2 / 3, 0.15
+# A literal that a score this faint meets, such as `joy > 0.05`, tells a reader nothing.
+_NO_REASON = 0.1
+# Where this share of texts have no concept, a list cannot afford to leave them undecided.
+_SILENCE_IS_COMMON = 0.15
 
 # By their numbers among the literals that a search may use.
 Conjunction = frozenset[int]
@@ -50,7 +51,11 @@ def plain_rules(task: Task) -> list[Rule]:
 def candidate_rules(task: Task, cases: Cases, fewest: int, allowed: Sequence[float]) -> list[Rule]:
     """Each is right on at least `fewest` texts, or is plain."""
     names, plain = list(task.concepts), plain_rules(task)
-    literals = list(product((True, False), allowed, range(len(names))))
+    literals = [
+        (value, grade, column)
+        for value, grade, column in product((True, False), allowed, range(len(names)))
+        if (grade if value else 1 - grade) > _NO_REASON
+    ]
     values, grades, columns = map(np.array, zip(*literals, strict=True))
     met = ((cases.patterns[:, columns] > grades) == values).astype(np.float32)  # (pattern, literal)
     supported = {name: rule.label for rule in plain for name in rule.literals}
@@ -81,7 +86,9 @@ def _silence_may_decide(label: int, cases: Cases) -> bool:
     """A rule with only negated literals also holds on texts that say nothing, and there it decides alone."""
     silent = cases.counts[~(cases.patterns > TRUE_ABOVE).any(axis=1)].sum(axis=0)
     is_common = silent.sum() >= _SILENCE_IS_COMMON * cases.counts.sum()
-    return bool(silent[label] >= max(2, 0 if is_common else _SILENCE_MEANS * silent.sum()))
+    # Otherwise silence must point to the label: half way from its share of all texts to certainty.
+    bar = 0 if is_common else (1 + cases.counts[:, label].sum() / cases.counts.sum()) / 2
+    return bool(silent[label] >= max(2, bar * silent.sum()))
 
 
 class _Growth:

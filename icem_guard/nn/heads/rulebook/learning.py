@@ -26,7 +26,7 @@ _SUPPORT_SHARE = 0.002
 # The search is shaken about this many times, divided by the length of the list.
 _SHAKES = 150
 # On held-out rows, times the square root of their number.
-_GRADES_MUST_GAIN = 0.75
+_GRADES_MUST_GAIN = 0.25
 _CORRECTION_WEIGHT = 3.0
 _MENDING_COST = 0.5
 
@@ -44,7 +44,7 @@ class _Rows(NamedTuple):
 
 
 def most_rules(task: Task) -> int:
-    return 8 + 2 * len(task.labels)
+    return max(14, 8 + 2 * len(task.labels))
 
 
 def learn_list(

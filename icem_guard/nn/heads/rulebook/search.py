@@ -15,13 +15,13 @@ from icem_guard.logic.task import Task
 from icem_guard.nn.heads.rulebook.candidates import Cases
 
 # What a text loses if its rule is wrong wherever earlier rules do not shield it, cites a general concept,
-# or cites nothing true.
+# or cites nothing true, and for each grade in it.
 _IMPRECISE = 0.04
 _GENERAL = 0.04
 _SILENT = 0.06
-# A further literal, and a grade, cost these shares of a rule.
+_GRADE = 0.02
+# A further literal costs this share of a rule.
 _LITERAL = 0.6
-_GRADE = 0.6
 _SETTLED = 1e-4
 
 # Rules by their number among the candidates.
@@ -42,9 +42,7 @@ class ListSearch:
         self._holds = np.array([holds_on(rule, cases.patterns, task) for rule in rules], dtype=bool)
         self._holds = self._holds.reshape(len(rules), len(cases.patterns))
         self._concludes = np.array([task.labels.index(rule.label) for rule in rules], dtype=int)
-        self._sizes = np.array(
-            [1 + _LITERAL * (len(rule.literals) - 1) + _GRADE * len(rule.thresholds) for rule in rules]
-        )
+        self._sizes = np.array([1 + _LITERAL * (len(rule.literals) - 1) for rule in rules])
         self._weights, self._totals = cases.weights.astype(float), cases.weights.sum(axis=1, dtype=float)
         self._undecided = worth_of_no_decision(task) * self._totals
         if task.none_of_these:
@@ -139,7 +137,6 @@ def _inserted(order: Order, rule: int, gains: Array) -> Order:
 
 def _flaw(rule: Rule, general: Collection[str]) -> float:
     true = [name for name, value in rule.literals.items() if value]
-    if not true:
-        return _SILENT
     # Any and not all, or a rule could escape the cost by citing a specific concept that it does not need.
-    return _GENERAL * any(name in general for name in true)
+    weakness = _GENERAL * any(name in general for name in true) if true else _SILENT
+    return weakness + _GRADE * len(rule.thresholds)
