@@ -28,7 +28,8 @@ from icem_guard.training.splits import label_indices
 
 ROOT = Path(__file__).parents[1]
 # CEBaB's training rows mark fewer aspects than its validation rows, so scores calibrated on them run low.
-_TRUE_ENOUGH = 1 / 3
+# These scores become one half. A complaint needs more, since a false one gets an apology.
+_TRUE_ENOUGH = {"positive": 1 / 5, "negative": 1 / 3}
 
 
 def restaurant(data: Path) -> Parts:
@@ -48,9 +49,11 @@ def restaurant(data: Path) -> Parts:
         parts, read = training.fit_reader(rows, [], "supervised")
         parts = parts.with_weights({"memory.labelled": parts.weights["memory.texts"]})
         scaling = parts.manifest.concepts
-        shift = [each - float(logit(_TRUE_ENOUGH)) for each in scaling.shift]
-        parts = parts.updated(concepts=Scaling(scale=scaling.scale, shift=shift))
-        read = read._replace(scores=chance_above(read.scores, _TRUE_ENOUGH))
+        lines = np.array([_TRUE_ENOUGH[str(task.supported_label(name))] for name in task.concepts])
+        parts = parts.updated(
+            concepts=Scaling(scale=scaling.scale, shift=(scaling.shift - logit(lines)).tolist())
+        )
+        read = read._replace(scores=chance_above(read.scores, lines))
         return training.scored(OrderedList.fit(parts, read, 0, progress), validation)
 
 

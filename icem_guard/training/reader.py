@@ -125,7 +125,9 @@ class ReaderTrainer:
         general: list[str] = []
         if task.labels:
             neutral = self._read(reader, subjects.no_subject())
-            others = [self._read(reader, trained.others).vectors, own.windows_of(self._refused)]
+            embed = embedder(trained.spec, parts.group("adapter"), encoder)
+            windows = Cutter(encoder.windows)(trained.others).windows
+            others = [embed_with(lambda: embed, windows, None, self.progress), own.windows_of(self._refused)]
             weights |= subjects.fit_subjects(
                 own.windows_of(~self._refused), np.concatenate(others), neutral.vectors
             )

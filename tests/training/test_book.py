@@ -58,7 +58,7 @@ def test_any_list_is_short_and_sensible_and_every_rule_can_fire(seed, size, rows
     labels = truths @ random.normal(size=size) + random.normal(size=rows) / 3 > 0
     supports = {f"c{index}": random.choice(["no", "yes", None]) for index in range(size)}
     task, book = task_for(size, **supports), book_for(truths, labels, **supports)
-    assert len(book) <= 14
+    assert len(book) <= 14 + size
     for place, rule in enumerate(book):
         against = {
             name for name, value in rule.literals.items() if task.points_against(name, value, rule.label)

@@ -141,11 +141,10 @@ def _plainest_cases(task: Task, rules: Sequence[Rule], weight: float) -> _Rows:
 
 
 def _with_plain_rules(task: Task, rows: _Rows, book: list[Rule]) -> list[Rule]:
-    """A concept that is seldom found alone still decides when it is, unless the data speaks against that."""
+    """A concept that is found where no rule holds still decides, unless the data speaks against that."""
     commonest_first = sorted(plain_rules(task), key=lambda rule: -holds_on(rule, rows.scores, task).sum())
     for rule in commonest_first:
-        alone = {name: float(name in rule.literals) for name in task.concepts}
-        if len(book) >= most_rules(task) or any(earlier.holds(alone) for earlier in book):
+        if not can_escape(rule, book):
             continue
         left = holds_on(rule, rows.scores, task) & (_given(task, rows.scores, book) < 0)
         right = (rows.labels[left] == task.labels.index(rule.label)).sum()
