@@ -10,11 +10,14 @@ from icem_guard.logic.decider import Choice, Decider, concepts_of
 from icem_guard.logic.parts import Manifest, Parts
 from icem_guard.logic.readings import Reading, concept_settings
 from tests.support import TICKETS
+from tests.support.lists import list_parts
 
 BOOK = ["outage & ~workaround => urgent", "thanks => routine"]
 # Validation texts by outage, workaround and thanks: how many were urgent, and how many routine.
 TALLY = {"100": [3, 1], "001": [0, 4], "000": [0, 2]}
-PARTS = Parts(TICKETS, Manifest(concepts=Scaling.identity(3), book=BOOK, tally=TALLY), {})
+PARTS = list_parts(TICKETS, BOOK, tally=TALLY)
+# Its confidence is its rule's precision.
+PARTS = PARTS.updated(network=PARTS.manifest.network.model_copy(update={"confidence": (0, 1, 0, 0)}))
 
 
 class FirstThatHolds:

@@ -29,7 +29,7 @@ def test_a_tuned_encoder_is_quantised_and_a_frozen_one_is_not(tickets):
 
 
 def test_the_graph_gives_nearly_what_the_module_does(restaurant):
-    windows = restaurant.reader.cutter(other_subjects()[5::150]).windows.tokens
+    windows = restaurant.reader.encode(other_subjects()[5::150]).cut.windows.tokens
     spec = spec_of(restaurant)
     module = merged_module(fetch(spec.source, spec.revision), restaurant.decider.parts.group("adapter"))
     tokens, mask = pad(windows)

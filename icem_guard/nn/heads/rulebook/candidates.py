@@ -87,8 +87,8 @@ def _silence_may_decide(label: int, cases: Cases) -> bool:
     silent = cases.counts[~(cases.patterns > TRUE_ABOVE).any(axis=1)].sum(axis=0)
     is_common = silent.sum() >= _SILENCE_IS_COMMON * cases.counts.sum()
     # Otherwise silence must point to the label: half way from its share of all texts to certainty.
-    bar = 0 if is_common else (1 + cases.counts[:, label].sum() / cases.counts.sum()) / 2
-    return bool(silent[label] >= max(2, bar * silent.sum()))
+    bar = max(2 / 3, (1 + cases.counts[:, label].sum() / cases.counts.sum()) / 2)
+    return bool(silent[label] >= max(2, 0 if is_common else bar * silent.sum()))
 
 
 class _Growth:
