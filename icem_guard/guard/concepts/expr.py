@@ -81,7 +81,7 @@ class Expr(Concept):
         return any(root == "calls" or root not in VARIABLES for root in self.roots)
 
     def value(self, scope: Scope, use: Use) -> Value:
-        answers = self._shortcut and self._shortcut.answers(scope, self._activation(scope))
+        answers = self._shortcut.answers(scope, self._activation(scope)) if self._shortcut else None
         if self._shortcut and answers:
             calls = [answer for answer, _ in answers]
             found = self._shortcut.expression.value(self._activation(scope, calls))

@@ -54,7 +54,7 @@ class Total:
         """The call's group and its amount, if it counts. None is for what it does not settle by itself."""
         fields = self._fields_of(place, step)
         amounts = self._amounts.value(self._expressions.environment.Activation({"calls": [fields]}))
-        for amount in [None] if isinstance(amounts, Failure) else amounts:
+        for amount in [math.nan] if isinstance(amounts, Failure) else amounts:
             group = tuple(_key(fields, path) for path, _ in self._paths)
             yield (self, group), amount if type(amount) in (int, float) and abs(amount) < 1e300 else None
 

@@ -46,7 +46,7 @@ def decoded(payload: object, kind: str) -> tuple[str, Encoding | None] | None:
             body = "".join(payload.removeprefix(prefix).split()).rstrip("=")
             payload = base64.b64decode(body + "=" * (-len(body) % 4), b"-_", validate=True)
         except ValueError:  # It was sent as it was written.
-            return payload, None
+            return str(payload), None
     if not kind or not isinstance(payload, bytes):
         return None
     is_wide = payload.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
