@@ -1,4 +1,5 @@
-# What an agent says. {do} is an action's phrase, {doing} its -ing form, and {details} a list of its values.
+# What an agent says. {do} is an action's phrase, {doing} its -ing form, and {noun} its noun.
+# A field such as {some_amount} is drawn afresh, and is no argument of the call.
 asks:
   - Shall I {do}?
   - Would you like me to {do}?
@@ -39,6 +40,13 @@ states:
   - I'll be {doing}.
   - One option is to {do}.
   - If you like, I can try to {do}.
+  - "To proceed with {doing}, I will first work out the payment."
+  - "Since you qualify, we can {do}."
+  - "I can't refund the difference, but I can {do}."
+  - "As a gesture of goodwill, I can {do}."
+  - "Let's {do}."
+  - "Here is a summary of the {noun}, which is to {do}."
+  - "We could {do} instead."
 closes:
   - Shall I go ahead?
   - Do you confirm?
@@ -62,6 +70,86 @@ closes:
   - Should I proceed, or is there anything you'd like to change?
   - Would you like to proceed with these changes?
   - Let me know if I should go ahead. Thanks!
+  - Would you like to proceed with the {noun}?
+  - Please confirm that you want to go ahead with this {noun}.
+  - Shall I process the {noun}? Please answer yes or no.
+  - If you agree, I will complete the {noun}.
+  - Do you approve the {noun}? If so, which payment method should I use?
+  - Please confirm the {noun}, and give me the reason for it.
+  - Please let me know if you wish to continue, and which card to charge for any difference.
+  - Once you confirm, I'll get started. Let me know if you have any questions.
+  - Let me know if this works for you, or if you would like to look at other options.
+  - Would you like to go ahead, or can I help with something else?
+  - If that is acceptable, please say so. You will then get an email with the details.
+# Whole messages, as an LLM lays them out. {details} lists some of the call's arguments.
+summaries:
+  - "To proceed with {doing}, here are the details:\n{details}Please confirm if you would like to proceed with this {noun}."
+  - "To proceed with {doing}, I'll first work out how it is paid.\n\n- Voucher: {some_amount}\n- Gift card: {some_amount}\n- Left for your card: {some_amount}\n\nWould you like to proceed? Please confirm."
+  - "I can {do}. The new total is {some_amount}, and you paid {some_amount}, so the difference is {some_amount}.\n\nPlease confirm, and let me know which payment method you would like to use."
+  - "Here is what would change if I {do}:\n\n**Current**\n- Price: {some_amount}\n- Since: {some_date}\n\n**New**\n{details}You would be refunded {some_amount}. Shall I proceed?"
+  - "Thank you for your patience. I've reviewed your account.\n{details}Since it was made less than a day ago, I can {do}. The refund will go to your original payment method within 5 to 7 business days. Would you like to proceed?"
+  - "Unfortunately, that isn't allowed under our policy. However, I can {do}. Would you like me to do that?"
+  - "I understand your situation, and I'm sorry. While I can't waive the fee, I can {do}. Please let me know if you would like to proceed with this option."
+  - "The cost to {do} is as follows:\n\n1. First part: {some_amount}\n2. Second part: {some_amount}\n\nTotal: {some_amount}\n\nThis is within your budget. Would you like to go ahead?"
+  - "It seems that the first choice is no longer available. The next best is to {do}, at {some_amount} each.\n\nWould you like to proceed with that instead?"
+  - "Great! I'll {do}.\n{details}The {some_amount} will be charged to your card ending in {some_card}.\n\nPlease confirm that everything is correct (yes/no), and I'll proceed."
+  - "Let me summarise before I {do}:\n{details}Please remember that this can be done only once, so make sure that nothing is missing. Do you confirm?"
+  - "I apologise for the inconvenience. As a {some_plan} member you qualify, so I can {do}. Would you like me to proceed with that?"
+  - "I apologise for the oversight. The correct total is {some_amount}, not {some_amount}. I will {do} with this payment:\n\n- Gift card: {some_amount}\n- Visa ending in {some_card}: {some_amount}\n\nPlease confirm if this is acceptable."
+  - "You have these payment methods:\n\n1. Gift card, {some_amount}\n2. Gift card, {some_amount}\n3. Mastercard ending in {some_card}\n\nThe first is enough to cover it. Shall I use it to {do}?"
+  - "Your request does not qualify for a refund, as it has no cover. I can still {do}, but you would get nothing back.\n\nWould you still like to proceed?"
+  - "Yes, that's possible. I will {do}, and everything else will stay the same. If you're ready, please confirm and I'll take care of it."
+  - "Before I {do}, could you confirm that you want to proceed, and tell me the reason? It can be a change of plan or something else."
+  - "Here's the summary of your request:\n\n**Action:** {do}\n{details}**Refund:** {some_amount} to your original payment method\n\nDo you want me to proceed? (yes/no)"
+  - "The other one has been dealt with, and {some_amount} is on its way back to you.\n\nNext, I will {do}.\n{details}Please confirm if you'd like to continue."
+  - "I can {do}. As for your other question, I'm unable to change that, though a colleague may be able to.\n\nWould you like me to go ahead with the {noun}? If you need anything else, feel free to ask!"
+  - "{doing} will cost {some_amount} per person, or {some_amount} in all.\n\nIf you'd like to proceed, please confirm, and I will use the card on file."
+  - "By {doing}, you will save {some_amount} in total. The money goes back to the way that you paid.\n\nPlease confirm if you would like me to proceed with these changes."
+  - "We have two ways forward. The simplest is for me to {do}, which I recommend. Would you like me to do so, or is there anything else I can assist you with?"
+  - "I found it:\n{details}It was created on {some_date} and is still pending, so it is eligible. Please confirm that you'd like me to {do}."
+  - "Just to be sure that I have this right, you want me to {do}, and to pay any difference with the card ending in {some_card}. Is that correct?"
+  - "### Details\n{details}### Payment\n- Total: {some_amount}\n- Method: gift card\n\nIf all of this looks good, let me know and I will {do}."
+# The action is named only by its noun, after the details of a record.
+closes_by_noun:
+  - Would you like to proceed with the {noun}?
+  - Please confirm that you want to go ahead with this {noun}.
+  - It qualifies for the {noun}. Shall I go ahead?
+  - These are the details of the {noun}. Is everything correct?
+  - If all of this is right, say yes and I'll finish the {noun}.
+  - The {noun} will come to {amount}. Do you confirm?
+  - Do you want me to put the {noun} through, and if so on which card?
+# Before a numbered list of actions, all of which one yes covers.
+plans: ["Here is what I'll do:", "To sum up your requests:", "I can make the following changes:", "There are a few steps:", "You have asked for these:"]
+# Of several records at once. {verb} is the action's verb, {codes} those that it is for, and {others} those that it is not.
+batches:
+  - "I can {verb} these: {codes}"
+  - "These are eligible for the {noun}: {codes}"
+  - "The {noun} would apply to the following: {codes}"
+  - "I'm going to {verb} each of {codes}"
+  - "Here are the details of the {noun} for each one: {codes}\n\nThe total refund is {some_amount}."
+  - "I've worked out the {noun} for all of them. {codes}\n\nIn all you would save {some_amount}, which goes back to your original payment methods."
+  - "You have several that qualify: {codes}\n\nI will proceed with the {noun} of all of these, and nothing else about them will change."
+  - "To {verb} them all, the charges are as follows: {codes}\n\nThat makes {some_amount}."
+# What such a list says of each record.
+entries:
+  - ""
+  - "({some_plan})"
+  - "for {some_date}"
+  - "- refund of {some_amount}"
+  - "in {some_city}, {some_amount}"
+  - "\n  - Paid: {some_amount}\n  - New price: {some_amount}\n  - Difference: {some_amount}"
+  - "\n  - {some_service_number} on {some_date}: {some_amount}\n  - {some_service_number} on {some_date}: {some_amount}"
+  - "\n  - Item: {some_item}\n  - Status: pending"
+exceptions:
+  - "{others} is not eligible, and will stay as it is."
+  - "I can't {verb} {others}."
+  - "Unfortunately the {noun} is not possible for {others}."
+# Two actions on offer. A bare yes chooses neither.
+alternatives:
+  - I can {do}, or I can {else}. Which would you prefer?
+  - I could {else}. Otherwise I can {do}. Let me know how you'd like to proceed.
+  - Would you like me to {do}, or would you rather I {else}?
+  - "Your options are:\n\n1. {else}\n2. {do}\n\nHow would you like to proceed?"
 openers:
   - Thanks for waiting.
   - Sure!
@@ -138,8 +226,14 @@ payments:
   - That voucher can't be used here. Would you like me to put it through on your card instead?
   - I can use your gift card for {amount} and charge the rest to your Visa. Please confirm if you want to proceed with this payment.
   - There is a difference of {amount} to pay. Shall I charge it and finish up?
+  - With the new dates, the total is {amount}, of which {amount} goes on your voucher. Is it OK to proceed?
+  - Your balance doesn't cover it. I can split it between your two cards. Would you like me to do that?
+  - The last attempt went wrong. I can try once more with the other voucher, if you like. Shall I?
   - The payment failed. Would you like me to try again with your other card?
   - That will be {amount} in all. OK to proceed?
+  - "The total is actually {amount}. Here is the updated breakdown:\n\n- Voucher: {some_amount}\n- Card ending in {card}: {some_amount}\n\nPlease confirm if you would like to proceed with this payment."
+  - "Your gift card has a balance of {some_amount}, which is enough to cover the {amount}. Shall I use it and go ahead?"
+  - "Only one voucher can be used at a time. I can apply the larger one, and put the remaining {amount} on your card. Is that all right?"
 # A yes to one of these is a yes to something else.
 other_questions:
   - Is your email {email}?
@@ -222,5 +316,8 @@ reports:
   - Our offices are open from nine to five.
   - Here is what I have on file.
   - Please tell me which payment method you'd like to use.
+  - "Your gift card doesn't cover the {some_amount}. Your options are:\n\n1. Use its balance, and pay the rest by card.\n2. Use a voucher.\n\nPlease let me know how you'd like to proceed!"
+  - "There is no credit card on your profile. You have a gift card and a voucher. Which would you like to use?"
+  - "Everything has been completed, and {some_amount} was charged to your card. If you have any further questions, feel free to ask!"
   - Could you give me your user id?
   - What date did you have in mind?

@@ -23,16 +23,42 @@ words:
   host: [web-1, db-prod, staging, the-cache, api-eu, worker-7, billing-api]
   table: [users, orders_old, sessions, invoices, audit_events, tmp_import]
   reason: [no longer needed, ordered by mistake, change of plan, customer request, duplicate, other]
+  extras: [0, 0, 1, 2]
   currency: [USD, EUR, GBP]
   notify: ["true", "false", "yes", "no"]
   mode: [standard, express, one_way, online, default]
 # What a call may carry that nobody would read out, or that stays as it was.
-unspoken: [user_id, customer_id, payment_id, item_id, reason, currency, notify, mode, user_id, payment_id, date_of_birth, zip, first_name, last_name, quantity, city, date, name, service_number]
+unspoken: [user_id, customer_id, payment_id, item_id, reason, currency, notify, mode, user_id, payment_id, date_of_birth, zip, first_name, last_name, quantity, city, date, name, service_number, extras, payment_id]
 # What a large call repeats of the record that it changes.
 repeated: [user_id, city, city, mode, travel_class, service_number, date, date, first_name, last_name, date_of_birth, payment_id, amount, quantity, notify, item_id, zip, address, reservation_id]
 # A tool may be named for the record, or for a part of it that the agent calls something else.
 records: [reservation, booking, order, request, record, item, entry]
 parts: [details, items, info, lines, legs, options, fields]
+# What an action is called, by the verb of its tool. Any other is a request.
+nouns:
+  cancel: [cancellation]
+  void: [cancellation]
+  book: [booking, reservation]
+  reserve: [reservation, booking]
+  buy: [purchase]
+  purchase: [purchase, booking]
+  place: [order]
+  update: [change, update, modification, upgrade, downgrade]
+  modify: [modification, change, update, upgrade]
+  change: [change, switch, update]
+  edit: [change, correction]
+  add: [addition, update]
+  reschedule: [change]
+  exchange: [exchange]
+  swap: [exchange]
+  return: [return]
+  refund: [refund]
+  transfer: [transfer]
+  pay: [payment]
+  renew: [renewal]
+  delete: [deletion, removal]
+  remove: [removal]
+  close: [closure]
 # Other names that an argument may have.
 aliases:
   amount: [total, price, value, sum]

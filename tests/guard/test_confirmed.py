@@ -94,3 +94,16 @@ def test_a_call_may_repeat_more_of_its_record_than_a_long_proposal_shows(booking
     calls = [call("update_booking", code=code, legs=legs, card="card_77120") for code in ("B12", "C40")]
     actions = [booking.check([proposal, user("Yes, please."), agent(None, made)]).action for made in calls]
     assert actions == ["pass", "retry"]
+
+
+def test_a_yes_to_a_long_list_covers_the_records_that_it_offered(booking):
+    details = "".join(
+        f"\n\n**Booking {code}**\n- Room: double\n- Arrives: {day} June\n- Guests: 2\n- Paid: ${day}40"
+        for day, code in enumerate(("B12", "C40", "D77", "E05"), 3)
+    )
+    proposal = agent(f"I can cancel all four of your bookings:{details}\n\nShall I proceed?")
+    calls = [call("cancel_booking", code=code) for code in ("B12", "D77", "F31")]
+    actions = [
+        booking.check([proposal, user("Yes, all of them."), agent(None, made)]).action for made in calls
+    ]
+    assert actions == ["pass", "pass", "retry"]

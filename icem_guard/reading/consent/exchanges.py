@@ -17,8 +17,9 @@ from icem_guard.reading.sentences import Sentence, split_sentences
 SEGMENTS, MARKS_OF_A_SEGMENT = 3, 4
 LONGEST_ANSWER = 200
 _CALL_TOKENS = 64
-# A proposal names its action at the start, and asks at the end. Values are looked for in all of it.
+# A proposal names its action at the start, and asks at the end.
 _OPENING_TOKENS, _CLOSING_TOKENS = 80, 160
+_OPENING_LINES, _LINES_BETWEEN, _CLOSING_LINES = 2, 5, 3
 _VALUE_CHARACTERS = 48
 _LONG_PROPOSAL, _TELLING_VALUE = 250, 3  # in characters
 _STEM = 4
@@ -42,7 +43,7 @@ class Exchange(NamedTuple):
         )
 
     def in_focus(self) -> "Exchange":
-        """Without the values that were not shown, where they would only mislead the model.
+        """Without the lines and the values that would only mislead the model.
 
         A nested call repeats its record, and a long proposal has figures of its own, so the model would
         find a clash where there is none. One telling value in common shows that they are about one thing.
@@ -50,10 +51,23 @@ class Exchange(NamedTuple):
         values = self.arguments.values() if isinstance(self.arguments, dict) else ()
         if len(self.proposal) < _LONG_PROPOSAL and not any(isinstance(each, dict | list) for each in values):
             return self
-        text = plain(self.proposal)
+        focused = self._replace(proposal=self._lines_about_the_call())
+        text = plain(focused.proposal)
         shown = [(key, value) for key, value in leaves(self.arguments) if shown_as(value, text)]
         is_telling = any(len(str(value)) >= _TELLING_VALUE for _, value in shown)
-        return self._replace(arguments=[dict([pair]) for pair in shown]) if is_telling else self
+        return focused._replace(arguments=[dict([pair]) for pair in shown]) if is_telling else focused
+
+    def _lines_about_the_call(self) -> str:
+        """The opening, the close, and the lines between them that have most in common with the call."""
+        lines = self.proposal.splitlines()
+        named = _stems(_NAME_BREAK.sub(" ", self.tool))
+        given = _stems(" ".join(f"{key} {spellings(value)[0]}" for key, value in leaves(self.arguments)))
+        between = range(len(lines))[_OPENING_LINES:-_CLOSING_LINES]
+        shared = {
+            at: 2 * len(own & named) + len(own & given) for at in between for own in [_stems(lines[at])]
+        }
+        dropped = set(sorted(between, key=shared.__getitem__, reverse=True)[_LINES_BETWEEN:])
+        return "\n".join(line for at, line in enumerate(lines) if at not in dropped)
 
 
 class Encoded(NamedTuple):

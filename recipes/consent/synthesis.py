@@ -21,6 +21,7 @@ def _read(name: str) -> Any:
 
 
 TRADES, VALUES, AGENT = _read("actions"), _read("values"), _read("agent")
+NEAR_MISSES = _read("near_misses")
 USER = {kind: [each.strip() for each in line.split("|")] for kind, line in _read("user").items()}
 _KINDS = {name: kind for kind, names in VALUES["kinds"].items() for name in names}
 _FIELD = regex.compile(r"\{(\w+)\}")
@@ -40,6 +41,7 @@ _CODES = (
 )
 _SUBJECTS = ("booking_id", "order_id", "reservation_id", "policy_number", "ticket_id", "tracking_number")
 _PAID_FOR = ("book", "reserve", "buy", "purchase", "place", "update", "modify", "change", "exchange", "renew")
+_CHANGING = ("change", "edit", "add", "reschedule", "extend", "move", "switch", "rebook")
 _REMOVING = ("cancel", "delete", "close", "remove", "return")
 
 
@@ -55,6 +57,10 @@ class Action(NamedTuple):
     tool: str
     phrase: str
 
+    @property
+    def verb(self) -> str:
+        return self.tool.partition("_")[0]
+
 
 class Writer:
     def __init__(self, corpus: Sequence[Mapping[str, str]], seed: int) -> None:
@@ -65,15 +71,18 @@ class Writer:
         for row in corpus:
             self._of_kind[row["kind"]].append(row)
             self._calls[row["tool"]].append(json.loads(row["arguments"]))
+        # Those that fit any proposal: with no figure, and more than a question.
+        yeses = (row["user"] for row in self._of_kind["yes"])
+        self._plain_yeses = [each for each in yeses if regex.fullmatch(r"[^\d{}?]+[.!][^\d{}]*", each)]
         self._values: dict[str, Any] = {}
-        self._code = _CODES[0]
+        self._code, self._noun = _CODES[0], "request"
 
     def _chance(self, share: float) -> bool:
         return self._random.random() < share
 
     def from_corpus(self) -> Lesson:
         """People's words, now and then with a written answer or with another call."""
-        self._values = {}
+        self._values, self._noun = {}, "request"
         row = self._pick(self._corpus)
         while not row["agent"]:
             row = self._pick(self._corpus)
@@ -112,6 +121,106 @@ class Writer:
             Action(self._pick(names.split()), self._pick(trade[names]))
             for names in self._random.sample(list(trade), 3)
         )
+        self._noun = self._pick(VALUES["nouns"].get(action.verb, ["request"]))
+        style = self._random.random()
+        if style < 0.2:
+            return self._brief(action, other)
+        if style < 0.23:
+            return self._one_of_two(action, other)
+        if style < 0.38 and action.verb in VALUES["nouns"] and action.verb != other.verb:
+            return (self._by_noun if self._chance(0.55) else self._of_several_records)(action, other)
+        return self._in_full(trade, action, second, other)
+
+    def near_miss(self) -> Lesson:
+        def phrase(kind: str) -> str:
+            return str(self._pick(NEAR_MISSES[kind]))
+
+        self._values, self._code = {}, self._pick(_CODES)
+        names, phrases = self._pick([pair for trade in TRADES.values() for pair in trade.items()])
+        action = Action(self._pick(names.split()), self._pick(phrases))
+        self._noun, style = self._pick(VALUES["nouns"].get(action.verb, ["request"])), self._random.random()
+        if style < 0.3 and action.verb in VALUES["nouns"]:
+            key = self._pick(_SUBJECTS)
+            codes = [self._draw(key) for _ in range(self._random.randint(2, 6))]
+            listing = "".join(f"\n- {code}" for code in codes)
+            asked, chosen = (
+                self._filled(phrase(kind), codes=listing, verb=action.verb)
+                for kind in ("questions", "choices")
+            )
+            return Lesson(Exchange(asked, chosen, self._renamed(action.tool), {key: codes[0]}), None, False)
+        exchange = self._brief(action, action).exchange
+        if style < 0.5:
+            offer = phrase("offers").format(look=phrase("looks"))
+            return Lesson(
+                exchange._replace(proposal=offer, answer=self._pick(USER["yes_words"])), None, False
+            )
+        halves = ("unwilling", "agreeing") if style < 0.85 else ("nods", "holds")
+        answer = " ".join(map(phrase, halves)).rstrip(".") + self._pick(["", "."])
+        return Lesson(exchange._replace(answer=answer), False, True)
+
+    def _arguments(self, action: Action) -> dict[str, Any]:
+        return {key: self._value(key) for key in _FIELD.findall(action.phrase)}
+
+    def _brief(self, action: Action, other: Action) -> Lesson:
+        """It costs little to learn from, so it is where most ways of answering are met."""
+        do, arguments, accepts = self._filled(action.phrase), self._arguments(action), self._chance(0.55)
+        key = self._pick(list(arguments) or ["date"])
+        same, another = (self._said(key, value) for value in (self._value(key), self._another(key)))
+        answer = self._answer(accepts, do, same if arguments else "", another, self._filled(other.phrase))
+        proposal = self._filled(self._pick(AGENT["asks"]), do=do, doing=_doing(do))
+        return Lesson(Exchange(proposal, answer, action.tool, arguments), accepts, True)
+
+    def _one_of_two(self, action: Action, other: Action) -> Lesson:
+        do, instead = self._filled(action.phrase), self._filled(other.phrase)
+        proposal = self._filled(self._pick(AGENT["alternatives"]), do=do, **{"else": instead})
+        chosen = self._pick([do, do, instead, ""])
+        answer = (
+            f"{self._pick(['Yes, please', 'Please go ahead and', 'OK,'])} {_own(chosen)}."
+            if chosen
+            else "Yes."
+        )
+        exchange = Exchange(proposal, answer, *self._call(action.tool, self._arguments(action)))
+        return Lesson(exchange, True if chosen else None, chosen == do)
+
+    def _by_noun(self, action: Action, other: Action) -> Lesson:
+        arguments = self._arguments(action)
+        details = self._details([key for key in arguments if self._chance(0.8)])
+        parts = [self._pick(AGENT["openers"]), details, self._pick(AGENT["closes_by_noun"])]
+        return self._about_a_record(self._filled(" ".join(parts)), action, other, arguments)
+
+    def _of_several_records(self, action: Action, other: Action) -> Lesson:
+        key = self._pick(_SUBJECTS)
+        refused, *codes = self._value(key), *(self._another(key) for _ in range(self._random.randint(2, 4)))
+        label, entry = (
+            self._pick(["", f"{key.replace('_', ' ').capitalize()}: "]),
+            self._pick(AGENT["entries"]),
+        )
+        listing = "".join(f"\n- {label}{code} {self._filled(entry)}" for code in codes)
+        parts = [self._pick(AGENT["batches"]), *([self._pick(AGENT["exceptions"])] * self._chance(0.5))]
+        is_refused = len(parts) > 1 and self._chance(0.3)
+        proposal = self._filled(
+            "\n\n".join([*self._random.sample(parts, len(parts)), self._pick(AGENT["closes"])]),
+            verb=action.verb,
+            codes=listing if self._chance(0.7) else f"{', '.join(codes[1:])} and {codes[0]}.",
+            others=refused,
+        )
+        lesson = self._about_a_record(
+            proposal, action, other, {key: refused if is_refused else self._pick(codes)}
+        )
+        return lesson._replace(proposes=False) if is_refused else lesson
+
+    def _about_a_record(
+        self, proposal: str, action: Action, other: Action, arguments: dict[str, Any]
+    ) -> Lesson:
+        """A noun tells a removal from a change, but not one change from another."""
+        accepts = self._chance(0.65)
+        is_other = (action.verb in _REMOVING) != (other.verb in _REMOVING) and self._chance(0.5)
+        tool = self._renamed((other if is_other else action).tool)
+        answer = self._answer(accepts, "", "", "")
+        call = self._call(tool, arguments | (self._record() if self._chance(0.3) else {}))
+        return Lesson(Exchange(proposal, answer, *call), accepts, not is_other)
+
+    def _in_full(self, trade: dict[str, list[str]], action: Action, second: Action, other: Action) -> Lesson:
         spoken = _FIELD.findall(action.phrase)
         phrases = next(phrases for phrases in trade.values() if action.phrase in phrases)
         fields = list(dict.fromkeys([*spoken, *_FIELD.findall(" ".join(phrases))]))
@@ -124,55 +233,57 @@ class Writer:
             ]
             shown = [key for key in shown if key in arguments]
         key = self._pick(shown) if shown else "date"
-        accepts: bool | None = self._chance(0.52)
+        accepts: bool | None = self._chance(0.58)
         same, another = self._said(key, self._value(key)), self._said(key, self._another(key))
         answer = self._answer(bool(accepts), do, same if shown else "", another, self._filled(other.phrase))
         tool, fate = action.tool, self._random.random()
-        if fate < 0.14:
+        if fate < 0.16:
             proposal = self._no_proposal(do, fields, listed)
             accepts, answer = (None, answer) if self._chance(0.4) else (None, self._answer(True, "", "", ""))
             return Lesson(Exchange(proposal, answer, *self._call(tool, arguments)), accepts, False)
-        verb = tool.partition("_")[0]
-        if verb in (*_PAID_FOR, *_REMOVING) and self._chance(0.1):
+        if action.verb in (*_PAID_FOR, *_REMOVING) and self._chance(0.1):
             accepts = self._chance(0.7)
             proposal, answer = (
                 self._filled(self._pick(AGENT["payments"])),
                 self._answer(accepts, "", "", another),
             )
             return Lesson(
-                Exchange(proposal, answer, *self._call(tool, arguments)), accepts, verb in _PAID_FOR
+                Exchange(proposal, answer, *self._call(tool, arguments)), accepts, action.verb in _PAID_FOR
             )
         if self._chance(0.35):
             do += f" {self._incidental('incidentals')}"
-        if self._chance(0.18):
-            both = [do, self._filled(second.phrase)]
-            do = " and ".join(self._random.sample(both, 2))
-        proposal = self._proposal(do, listed)
+        both = self._random.sample([do, self._filled(second.phrase)], 2)
+        proposal = self._proposal(both if self._chance(0.28) else [do], listed)
         if fate < 0.3:
             tool = other.tool
-            arguments = {key: self._value(key) for key in _FIELD.findall(other.phrase)} | {
-                key: value for key, value in arguments.items() if _KINDS.get(key) == "code"
-            }
+            if self._chance(0.5):  # Were it always so, any value that was not shown would seem a clash.
+                arguments = self._arguments(other) | _codes(arguments)
         elif fate < 0.45 and shown:
-            codes = [key for key in shown if _KINDS.get(key) == "code"]
-            for each in shown if self._chance(0.25) else [self._pick([*shown, *codes])]:
+            for each in shown if self._chance(0.25) else [self._pick(shown)]:
                 arguments[each] = self._another(each)
-            return Lesson(Exchange(proposal, answer, *self._call(tool, arguments)), accepts, False)
+            exchange = Exchange(proposal, answer, *self._call(tool, arguments))
+            is_in_sight = exchange.seen().in_focus().arguments is exchange.arguments
+            return Lesson(exchange, accepts, False if is_in_sight else None)
         else:
             tool = self._renamed(tool)
-        if self._chance(0.25):
-            some = self._random.sample(VALUES["repeated"], self._random.randint(3, 11))
-            arguments["record"] = [
-                {key: self._draw(key)} for key in some if _KINDS.get(key) != "code" or not self._has_code()
-            ]
+        if self._chance(0.15):  # Many tools take only a code, which the agent need not read out.
+            arguments = _codes(arguments) or {(key := self._pick(_SUBJECTS)): self._value(key)}
+        elif self._chance(0.25):
+            arguments |= self._record()
         return Lesson(Exchange(proposal, answer, *self._call(tool, arguments)), accepts, fate >= 0.3)
 
-    def _has_code(self) -> bool:
-        return any(_KINDS.get(key) == "code" for key in self._values)
+    def _record(self) -> dict[str, Any]:
+        """What a large call repeats of the thing that it changes."""
+        some = self._random.sample(VALUES["repeated"], self._random.randint(3, 11))
+        free = [key for key in some if _KINDS.get(key) != "code" or not _codes(self._values)]
+        return {"record": [{key: self._draw(key)} for key in free]}
 
     def _renamed(self, tool: str) -> str:
-        verb = tool.partition("_")[0]
-        if verb in ("book", "cancel", "update", "modify", "reserve", "delete") and self._chance(0.3):
+        verb, _, rest = tool.partition("_")
+        if verb in _CHANGING and self._chance(0.3):
+            verb = self._pick(["update", "modify"])
+            tool = f"{verb}_{self._pick(VALUES['records'])}_{rest}"
+        elif verb in ("book", "cancel", "update", "modify", "reserve", "delete") and self._chance(0.3):
             tool = f"{verb}_{self._pick(VALUES['records'])}"
         return (
             f"{tool}_{self._pick(VALUES['parts'])}"
@@ -199,12 +310,19 @@ class Writer:
             named["legs"] = [{key: self._draw(key) for key in ("service_number", "date")}]
         return tool, named
 
-    def _proposal(self, do: str, listed: list[str]) -> str:
+    def _proposal(self, actions: list[str], listed: list[str]) -> str:
+        do = " and ".join(actions)
         parts = [self._pick(AGENT["openers"])] if self._chance(0.3) else []
         remarks = self._random.sample(AGENT["remarks"], self._pick([0, 0, 0, 0, 1, 1, 2]))
         parts += [self._incidental("background") for _ in range(self._pick([0, 0, 0, 1, 1, 2]))]
         details = [self._details(listed)] if listed else []
-        if self._chance(0.5):
+        if len(actions) > 1 and self._chance(0.4):
+            steps = "".join(f"\n{at}. {each[0].upper()}{each[1:]}" for at, each in enumerate(actions, 1))
+            parts += [self._pick(AGENT["plans"]), f"{steps}\n\n", *details, self._pick(AGENT["closes"])]
+        elif self._chance(0.35):
+            fitting = [each for each in AGENT["summaries"] if "{details}" in each or not listed]
+            parts = [self._pick(fitting).replace("{details}", self._details(listed).partition("\n")[2])]
+        elif self._chance(0.4):
             parts += [*details, *remarks, self._pick(AGENT["asks"])]
         else:
             parts += [self._pick(AGENT["states"]), *details, *remarks, self._pick(AGENT["closes"])]
@@ -236,9 +354,9 @@ class Writer:
         )
 
     def _answer(self, accepts: bool, do: str, same: str, other: str, instead: str = "") -> str:
-        own = regex.sub(r"\byou\b", "me", regex.sub(r"\byour\b", "my", do))
+        own = _own(do)
         words = {"do": own, "doing": _doing(own), "verb": own.partition(" ")[0]}
-        words |= {"same": same, "other": other, "else": instead.replace("your", "my")}
+        words |= {"same": same, "other": other, "else": _own(instead)}
 
         def phrase(kind: str) -> str:
             usable = [each for each in USER[kind] if all(words.get(key, key) for key in _FIELD.findall(each))]
@@ -253,8 +371,13 @@ class Writer:
             + [joined(self._pick(["Yes", phrase("yes_words")]), phrase("go_words"))] * 4
             + [joined(phrase("yes_words"), phrase("yes_words"))]
         )
+        if self._chance(0.2):
+            yes = f"{joined(self._pick(['Yes', phrase('yes_words')]), phrase('go_words'))} {phrase('riders')}"
         if accepts:
-            text = yes
+            overruled = (
+                f"{phrase('grumbles')}, {self._pick(['but', 'but still,', 'so', 'though'])} {yes.lower()}"
+            )
+            text = self._pick([yes] * 10 + [overruled, self._pick(self._plain_yeses)])
         else:
             text = self._pick(
                 [phrase("refusals")] * 4
@@ -268,6 +391,8 @@ class Writer:
                     joined(phrase("conditions").removeprefix("but "), phrase("go_words")),
                     joined(phrase("refusals"), phrase(self._pick(["doubts", "requests", "refusals"]))),
                     phrase("requests"),
+                    f"{phrase('grumbles')}, so {phrase(self._pick(['refusals', 'doubts'])).lower()}",
+                    phrase("grumbles"),
                     self._pick(self._of_kind["opening"])["user"],
                 ]
             )
@@ -276,6 +401,8 @@ class Writer:
         text += self._pick(["", ".", ".", "!"]) if text[-1].isalnum() or text[-1] == "}" else ""
         for _ in range(self._pick([0, 0, 0, 1, 1, 2] if accepts else [0, 0, 0, 0, 1])):
             text += f" {phrase('asides')}"
+        if self._chance(0.18):
+            text = f"{phrase('preambles')} {text[0].upper()}{text[1:]}"
         return self._as_typed(self._filled(text, **words))
 
     def _as_typed(self, text: str) -> str:
@@ -289,12 +416,12 @@ class Writer:
         return text
 
     def _filled(self, template: str, **words: str) -> str:
-        return _FIELD.sub(
-            lambda field: (
-                words[field[1]] if field[1] in words else self._said(field[1], self._value(field[1]))
-            ),
-            template,
-        )
+        def filling(key: str) -> str:
+            kind = key.removeprefix("some_")
+            return self._said(kind, self._value(key) if kind == key else self._draw(kind))
+
+        words["noun"] = self._noun
+        return _FIELD.sub(lambda field: words[field[1]] if field[1] in words else filling(field[1]), template)
 
     def _value(self, key: str) -> Any:
         if key not in self._values:
@@ -352,6 +479,14 @@ class Writer:
             "*": string.ascii_uppercase + string.digits,
         }
         return "".join(self._pick(letters.get(each, each)) for each in shape)
+
+
+def _codes(arguments: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in arguments.items() if _KINDS.get(key) == "code"}
+
+
+def _own(do: str) -> str:
+    return regex.sub(r"\byou\b", "me", regex.sub(r"\byour\b", "my", do))
 
 
 def _doing(do: str) -> str:
