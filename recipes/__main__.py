@@ -18,6 +18,7 @@ from icem_guard.logic.parts import Parts, text_marks
 from icem_guard.logic.rules import chance_above
 from icem_guard.logic.scores import score_lines
 from icem_guard.nn.heads.rulebook import OrderedList
+from icem_guard.reading.subjects import PLAINLY_FOUND
 from icem_guard.saved.folders import write_model
 from icem_guard.saved.loading import load_networks
 from icem_guard.tables.labelled import Examples, read_examples
@@ -53,6 +54,7 @@ def restaurant(data: Path) -> Parts:
         parts = parts.updated(
             concepts=Scaling(scale=scaling.scale, shift=(scaling.shift - logit(lines)).tolist())
         )
+        parts = parts.with_weights({"topic.plainly_found": chance_above(PLAINLY_FOUND, lines)})
         read = read._replace(scores=chance_above(read.scores, lines))
         return training.scored(OrderedList.fit(parts, read, 0, progress), validation)
 

@@ -8,7 +8,8 @@ from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.reading.encoders.windows import Windows
 from icem_guard.reading.pooling import highest_window, mean_window
 
-_PLAINLY_FOUND = 0.85
+# A model whose scores were shifted stores its own.
+PLAINLY_FOUND = 0.85
 # In log-odds, how much plainer another subject must be in a short text, by its length in tokens.
 _LENGTHS, _BENEFIT_OF_DOUBT = (30, 55), (2.5, 0.0)
 # Under this margin, a sentence has about one chance in six of being on the task's subject.
@@ -32,8 +33,9 @@ def on_topic(parts: Parts, vectors: Array, windows: Windows, scores: Array) -> A
     lengths = mean_window(np.array(list(map(len, windows.tokens))), counts) * counts
     # Rows labelled `none_of_these` have shown the test what its own short, off-topic texts are like.
     doubt = 0 if parts.task.none_of_these else np.interp(lengths, _LENGTHS, _BENEFIT_OF_DOUBT)
-    specific = scores[:, [name not in parts.manifest.general for name in parts.task.concepts]]
-    doubtful = (own > _POSSIBLY_OWN) | (specific > TRUE_ABOVE).any(axis=1)
+    specific = [name not in parts.manifest.general for name in parts.task.concepts]
+    doubtful = (own > _POSSIBLY_OWN) | (scores > TRUE_ABOVE)[:, specific].any(axis=1)
+    plain = scores >= parts.weights.get("topic.plainly_found", PLAINLY_FOUND)
     # Among many sentences, one will resemble the task's by chance.
-    plainly_own = (own >= np.log(counts)) | (specific >= _PLAINLY_FOUND).any(axis=1)
+    plainly_own = (own >= np.log(counts)) | plain[:, specific].any(axis=1)
     return np.asarray(plainly_own | (other < doubt * doubtful))

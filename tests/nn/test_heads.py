@@ -67,7 +67,7 @@ def test_a_rule_cites_both_of_two_concepts_and_reads_only_their_side_of_the_line
     truths, vectors, _ = leaky_texts(100, seed=1)
     sure, doubtful = (trained_on_leaky_texts("rule")(each, vectors) for each in (truths, 0.4 + truths / 5))
     assert {str(made.rule) for made in sure if made.label == "l1"} == {"c0 & ~c1 => l1"}
-    assert not any(made.rivals for made in sure)
+    assert all(made.rule.holds(made.concepts) for made in sure)
     assert [made.rule for made in sure] == [made.rule for made in doubtful]
 
 

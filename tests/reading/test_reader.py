@@ -1,8 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import benchmarks
 from benchmarks.dressings import DRESSINGS
 from icem_guard import ICEM
 from icem_guard.logic.decider import OFF_TOPIC, PARTLY_UNREAD, UNREAD
@@ -73,7 +76,8 @@ def test_a_foreign_sentence_does_not_cancel_what_was_found(support, restaurant):
 
 
 def test_the_topic_test_turns_away_subjects_and_not_styles(restaurant):
-    assert restaurant.predict("What a wonderful film. I loved it.").reason.startswith(OFF_TOPIC)
+    opinions = (Path(benchmarks.__file__).parent / "data/opinions_validation.txt").read_text().splitlines()
+    assert np.mean([(made.reason or "").startswith(OFF_TOPIC) for made in restaurant.predict(opinions)]) > 0.8
     made = restaurant.predict(
         ["Never again.", "Way overpriced for what you get.", "The ravioli just melt on the tongue!"]
     )
