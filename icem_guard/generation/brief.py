@@ -21,7 +21,6 @@ class Point:
     statement: str
     guidance: str
     quote: str | None
-    doubted: bool = False  # the checker finds that the text denies the statement
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from icem_guard.compute.hub import fetch
 from icem_guard.compute.installation import require_full
@@ -15,10 +15,13 @@ from icem_guard.reading.annotators.entailment import EntailmentModel
 
 DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
-_HINTED, _LIKELY, _SURE = 0.1, 0.5, 0.9
+_HINTED, _LIKELY, SURE = 0.1, 0.5, 0.9
 _WORTH_A_LOOK = 0.3
 # Well within the tokens that the model takes as a claim.
 _LONGEST_CLAIM = 600
+
+# The text denies a concept, or it bears the concept out though no quote does.
+Footing: TypeAlias = Literal["doubted", "stated"]
 
 
 class Fault(NamedTuple):
@@ -44,19 +47,22 @@ class Checker:
     def says(self, passage: str, claim: str, at_least: float = _LIKELY) -> bool:
         return self._chances(passage, claim)["entailment"] >= at_least
 
-    def denies(self, passage: str, claim: str, at_least: float = _SURE) -> bool:
+    def denies(self, passage: str, claim: str, at_least: float = SURE) -> bool:
         return self._chances(passage, claim)["contradiction"] >= at_least
 
-    def contradicts(self, brief: Brief, points: Sequence[Point], words: str) -> bool:
+    def contradicts(self, brief: Brief, points: Sequence[Point], words: str, at_least: float = _LIKELY) -> bool:
         """The model often takes one side of a mixed text to deny the other, so the quotes must agree."""
-        passages = (" ".join(point.quote for point in points if point.quote), brief.text)
-        return all(self.denies(passage, words, _LIKELY) for passage in passages if passage)
+        passages = (" ".join(point.quote or point.statement for point in points), brief.text)
+        return all(self.denies(passage, words, at_least) for passage in passages if passage)
 
-    def doubts(self, brief: Brief, point: Point) -> bool:
-        """Whether the text denies the concept, and its quote does not say it either."""
-        return self.denies(brief.text, point.statement) and not (
-            point.quote and self.says(point.quote, point.statement)
-        )
+    def footing(self, brief: Brief, point: Point) -> Footing | None:
+        """The classifier errs, and so may its quote. None leaves it to the classifier."""
+        if point.quote and self.says(point.quote, point.statement):
+            return None
+        if self.denies(brief.text, point.statement):
+            return "doubted"
+        hinted = point.quote and self.says(point.quote, point.statement, _HINTED)
+        return "stated" if not hinted and self.says(brief.text, point.statement) else None
 
     def takes_up(self, point: Point, words: str) -> bool:
         """An apology or a report only hints at its subject, so either model's word is enough."""

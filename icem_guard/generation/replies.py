@@ -2,20 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import NamedTuple, TypeAlias
 
 from sentencex import segment
 
 from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief, Point
-from icem_guard.generation.checks import Checker, Fault, as_checks
+from icem_guard.generation.checks import SURE, Checker, Fault, as_checks
 from icem_guard.generation.explanations import words_so_far
 from icem_guard.generation.guidance import Guidance, asks_for_closing, sort_guidance
 from icem_guard.generation.prompting import (
     ANY_WORDS,
-    SENTENCES,
+    ONE_SENTENCE,
     fields_of,
     point_keys,
     schema_of,
@@ -94,7 +94,7 @@ class Reply:
     screen: Screen | None
     _attempt: int = 0
     _faults: list[Fault] = field(default_factory=list)
-    # The latest answer that is whole once its refused sentences are left out, and its faults.
+    # The best answer that is whole once its refused sentences are left out, and its faults.
     _kept: tuple[list[_Sentence], list[Fault], int] | None = None
 
     def request(self, attempt: int) -> Request:
@@ -104,7 +104,7 @@ class Reply:
             points="\n".join(f"{key}: {part.prompt}" for key, part in self._parts.items()),
             instruction=self.instruction,
         )
-        fields, schema = dict.fromkeys(self._parts, SENTENCES), None
+        fields, schema = dict.fromkeys(self._parts, ONE_SENTENCE), None
         if self.control != "prompt":
             closing = {_CLOSING: ANY_WORDS} if asks_for_closing(self.llm, self.instruction) else {}
             schema = schema_of("Reply", fields | closing)
@@ -118,11 +118,11 @@ class Reply:
         except ReplyError as error:
             self._faults = [Fault("reply_format", str(error))]
             return False
-        self._faults = [one.fault for one in sentences if one.fault]
         # Sentences that pass one by one may still break a rule together.
-        if missed := missed or list(self._refused(_joined(sentences), whole=True)):
-            self._faults += missed
-        else:
+        refusals = [] if any(needed for _, needed in missed) else list(self._refused(_joined(sentences), True))
+        self._faults = [one.fault for one in sentences if one.fault] + [fault for fault, _ in missed] + refusals
+        whole = not refusals and not any(needed for _, needed in missed)
+        if whole and (not self._kept or len(self._faults) <= len(self._kept[1])):
             self._kept = sentences, self._faults, self._attempt
         return not self._faults
 
@@ -155,45 +155,40 @@ class Reply:
         return load_prompt("reply").phrases
 
     @cached_property
-    def _points(self) -> dict[Point, Guidance]:
-        """The classifier errs, so the checker reads the text again for each concept."""
-        points = {}
-        for point in self.brief.points(self.brief.to_answer):
-            doubted = self.checker is not None and self.checker.doubts(self.brief, point)
-            if point.quote or not doubted:
-                points[replace(point, doubted=doubted)] = (
-                    Guidance([point.guidance])
-                    if self.control == "prompt"
-                    else sort_guidance(self.llm, point.guidance)
-                )
-        return points
+    def _points(self) -> dict[Point, tuple[str, Guidance]]:
+        """Each point's kind and guidance. One that the text denies keeps only a quote that no other has."""
+        kinds = {
+            point: (self.checker and self.checker.footing(self.brief, point))
+            or ("quoted" if point.quote else "unsure")
+            for point in self.brief.points(self.brief.to_answer)
+        }
+        answered = {None, *(point.quote for point, kind in kinds.items() if kind != "doubted")}
+        sort = partial(sort_guidance, self.llm) if self.control != "prompt" else lambda words: Guidance([words])
+        return {
+            point: (kind, sort(point.guidance))
+            for point, kind in kinds.items()
+            if kind != "doubted" or point.quote not in answered
+        }
 
     @cached_property
     def _parts(self) -> dict[str, _Part]:
-        """Quotes on one side share a part. Each message has its own, so the schema lets none be skipped."""
-        groups: dict[tuple[str, str | None], list[Point]] = {}
+        """Points on one side share a part. Each message has its own, so the schema lets none be skipped."""
+        groups: dict[tuple[str, str | None], dict[Point, str]] = {}
         messages: dict[str, Point] = {}
-        for point, guidance in self._points.items():
-            kind = "doubted" if point.doubted else "quoted" if point.quote else "unsure"
-            side = self.brief.task.supported_label(point.concepts[0]) if kind == "quoted" else None
-            groups.setdefault((kind, side or point.statement), []).append(point)
-            messages |= dict.fromkeys(() if point.doubted else guidance.messages, point)
-        parts = [
-            _Part(kind, tuple(points), " ".join(self._line(kind, point) for point in points))
-            for (kind, _), points in groups.items()
-        ]
+        for point, (kind, (courtesies, told, limits, _)) in self._points.items():
+            how = " ".join(courtesies) or self._phrases["no_guidance"].format(statement=point.statement)
+            line = self._phrases[kind].format(how=how, statement=point.statement, quote=point.quote)
+            side = self.brief.task.supported_label(point.concepts[0]) or point.statement
+            shared = "quoted" if kind == "stated" else kind
+            groups.setdefault((shared, side), {})[point] = " ".join([*limits, line])
+            messages |= dict.fromkeys(() if kind == "doubted" else told, point)
+        join = f" {self._phrases['also']} ".join
+        parts = [_Part(kind, tuple(lines), join(lines.values())) for (kind, _), lines in groups.items()]
         parts += [_Part("message", (point,), message) for message, point in messages.items()]
         if not parts:  # Under a person's rule the text is withheld, since it has what the rule leaves out.
             kind = "none" if self.brief.bypassed or self.brief.overruled else "open"
             parts = [_Part(kind, (), self._phrases[kind].format(quote=self.brief.text[:_LONGEST_QUOTE]))]
         return dict(zip(point_keys(len(parts)), parts, strict=True))
-
-    def _line(self, kind: str, point: Point) -> str:
-        courtesies, _, limits, _ = self._points[point]
-        how = " ".join(courtesies) or self._phrases["no_guidance"].format(statement=point.statement)
-        return self._phrases[kind].format(
-            how=how, limits="".join(f" {one}" for one in limits), statement=point.statement, quote=point.quote
-        )
 
     def _sentences(self, answer: str | ReplyError) -> Iterator[_Sentence]:
         if self.control == "prompt" and isinstance(answer, str) and words_so_far(answer):
@@ -209,11 +204,8 @@ class Reply:
                 yield _Sentence(part, sentence, fault)
 
     def _find_faults(self, checker: Checker, part: _Part, words: str) -> Iterator[Fault]:
-        brief, points, guidance = self.brief, part.points, self._points.values()
-        told = [
-            self.instruction,
-            *(sentence for one in guidance for sentence in (*one.courtesies, *one.messages)),
-        ]
+        brief, points, guidance = self.brief, part.points, [one for _, one in self._points.values()]
+        told = [self.instruction, *(line for one in guidance for line in (*one.courtesies, *one.messages))]
         given = _PARTICULAR.findall(
             " ".join([brief.text, *told, *(one.prompt for one in self._parts.values())])
         )
@@ -224,7 +216,7 @@ class Reply:
         for claim in self._phrases["unasked"].splitlines():
             if checker.says(words, claim) and not any(checker.says(one, claim) for one in told):
                 yield Fault("reply_facts", "It makes an offer or an accusation that it was not told to.")
-        if part.kind in ("quoted", "doubted", "open") and checker.contradicts(brief, points, words):
+        if part.kind in ("quoted", "doubted", "open") and checker.contradicts(brief, points, words, SURE):
             yield Fault("reply_facts", "It contradicts the text.")
         # The checker reads "sorry if" as it reads "sorry that", so the word that was asked for is looked for.
         hedged = self._phrases["hedge"] in words.casefold().split() or is_foreign(words)
@@ -235,17 +227,27 @@ class Reply:
         if part.kind != "message" and (strayed := checker.strays(brief, points, words, cited)):
             yield Fault("reply_scope", f"It brings up {', '.join(strayed)}, which the rule leaves out.")
 
-    def _missed(self, sentences: list[_Sentence]) -> Iterator[Fault]:
-        """A message that was refused may go, but not the answer to a point."""
-        for part in dict.fromkeys(
-            one.part for one in sentences if one.part.kind not in ("message", _CLOSING)
-        ):
-            left = _joined([one for one in sentences if one.part == part])
-            checker = self.checker if part.kind == "quoted" and not is_foreign(left) else None
-            lost = [one for one in part.points if not left or (checker and not checker.takes_up(one, left))]
-            if lost or not left:
-                names = ", ".join(name for point in lost for name in point.concepts)
-                yield Fault("reply_points", f"It does not take up {names or 'the text'}.")
+    def _missed(self, sentences: list[_Sentence]) -> Iterator[tuple[Fault, bool]]:
+        """With whether the reply fails without it. A message may go, and so may a point that no rule cites."""
+        left = {one.part: _joined([own for own in sentences if own.part == one.part]) for one in sentences}
+        standing = {reason.concept for reason in self.brief.standing}
+        for part, own in left.items():
+            checker = self.checker if part.kind == "quoted" and not is_foreign(own) else None
+            # An LLM may run on into the next part.
+            said = [own, *filter(None, left.values())]
+            lost = [
+                name
+                for point in part.points
+                if not own or (checker and not self._takes_up(checker, point, said))
+                for name in point.concepts
+            ]
+            if (lost or not own) and part.kind not in ("message", _CLOSING):
+                needed = not lost or not standing.issuperset(lost) or not _joined(sentences)
+                yield Fault("reply_points", f"It does not take up {', '.join(lost) or 'the text'}."), needed
+
+    def _takes_up(self, checker: Checker, point: Point, said: list[str]) -> bool:
+        asked = self._points[point][1].courtesies
+        return any(checker.takes_up(point, one) or any(map(partial(checker.says, one), asked)) for one in said)
 
     def _refused(self, words: str, whole: bool) -> Iterator[Fault]:
         if self.screen and (objection := self.screen(self.brief.text, words, whole).objection):
@@ -259,8 +261,8 @@ class Reply:
         return ReplySentence(text=words, concepts=concepts, outcome="rewritten" if attempt else "written")
 
     def _notes(self, reply: str) -> Iterator[str]:
-        for point in self._points:
-            if point.doubted:
+        for point, (kind, _) in self._points.items():
+            if kind == "doubted":
                 names = ", ".join(point.concepts)
                 yield f"The checker finds that the text denies {names}, so the reply answers only its quote."
         if self.checker and is_foreign(reply):

@@ -66,7 +66,7 @@ concepts:
     counterexamples:
     - The steak was dry.
     - It was not expensive at all.
-    guidance: Say that we are sorry it felt expensive.
+    guidance: Apologise that the meal felt expensive.
     always: true
   bad_portions:
     statement: The portions were too small.
@@ -98,7 +98,7 @@ concepts:
     counterexamples:
     - The fish was overcooked.
     - I can't wait to come back.
-    guidance: Apologise for putting them off. Say that we hope for another chance.
+    guidance: Express regret that they would not come back. Say that we hope for another chance.
     always: true
   good_overall:
     statement: The visit as a whole was good.
