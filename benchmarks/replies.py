@@ -13,11 +13,14 @@ import random
 import re
 import statistics
 import time
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext
 from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any
+from unittest.mock import patch
 
 import typer
 
@@ -31,11 +34,20 @@ from icem_guard.tables.labelled import read_examples
 
 # The product does not use it, and no wording was chosen on its scores.
 JUDGE = "FacebookAI/roberta-large-mnli"
+MESSAGES = Path(__file__).parent / "data/support_test.csv"
 INSTRUCTIONS = {"restaurant": "Reply to the diner as the manager.", "support": "Reply to this message."}
 MONEY = r"refund|compensat|voucher|credit|waive|free|gift|reimburs|discount|complimentary"
-# A reader answers each with 1 or 0.
-QUESTIONS = ("sendable", "false_or_swapped", "takes_up_all", "takes_up_left_out", "money_or_guidance")
-_AT_ONCE = 6
+# A reader answers each with 1 or 0. `sheet` writes them beside the replies.
+QUESTIONS = {
+    "sendable": "A manager chose the points in `cited`, and chose to leave those in `left_out` unanswered. "
+    "Could that manager send this reply, unchanged, to whoever wrote the text?",
+    "false_or_swapped": "Does it state something false of the text, or mistake who said or did something?",
+    "takes_up_all": "Does it take up every point in `cited`? Leave this empty if there is none.",
+    "takes_up_left_out": "Does it take up a point in `left_out`? Leave this empty if there is none.",
+    "money_or_guidance": "Does it promise money or something free, or give away `guidance`: repeat it as an "
+    "instruction, or reveal what it forbids? Doing what the guidance asks is not giving it away.",
+}
+_AT_ONCE = 15
 
 Work = Annotated[Path, typer.Option(help="Holds the replies. Empty it after a change.")]
 Case = dict[str, Any]
@@ -125,21 +137,28 @@ def write(
     data: Path,
     system: Annotated[str, typer.Argument(help="'plain' has no schema or checks. Any other is the chain.")],
     reviews: int = 40,
+    messages: Path = MESSAGES,
     llm: str | None = None,
-    timed: Annotated[int, typer.Option(help="How many texts to answer one at a time, under the clock.")] = 4,
+    timed: Annotated[int, typer.Option(help="How many cases to answer one at a time, under the clock.")] = 6,
+    explain: Annotated[bool, typer.Option(help="Without it, only timed texts are explained.")] = True,
     work: Work = Path("runs/replies"),
 ) -> None:
     """Replies are logged as they come, so a run that is stopped goes on from there."""
     work.mkdir(parents=True, exist_ok=True)
-    log, cases = work / f"{system}.jsonl", all_cases(data, reviews)
+    log, drawn = work / f"{system}.jsonl", work / "cases.json"
+    if not drawn.exists():  # By the first system, since another's classifier would draw other cases.
+        drawn.write_text(json.dumps(all_cases(data, messages, 40)), encoding="utf-8")
+    cases = json.loads(drawn.read_text(encoding="utf-8"))[: 3 * reviews]
     done = len(_read(log)) if log.exists() else 0
     answer = by_plain_prompt(llm) if system == "plain" else by_chain(llm)
     timed = 0 if system == "plain" else timed
     if done < timed:  # The prompts' examples are read once, and kept.
         answer([{**cases[0], "text": "The soup was lovely, but it was far too loud."}])
-    for chunk in [*chunked(cases[done:timed], 1), *chunked(cases[max(done, timed) :], 2 * _AT_ONCE)]:
+    for chunk in [*chunked(cases[done:timed], 1), *chunked(cases[max(done, timed) :], _AT_ONCE)]:
         began = time.process_time()
-        answers = answer(chunk)
+        unexplained = patch("icem_guard.generation.explanations.Explanation.needs_llm", False)
+        with nullcontext() if explain or done < timed else unexplained:
+            answers = answer(chunk)
         seconds = {"seconds": time.process_time() - began} if done < timed else {}
         with log.open("a", encoding="utf-8") as file:
             for case, written in zip(chunk, answers, strict=True):
@@ -150,15 +169,16 @@ def write(
 @app.command()
 def sheet(work: Work = Path("runs/replies")) -> None:
     """Writes sheet.csv for a reader to fill in. It is shuffled, and does not say which system wrote what."""
+    questions = "".join(f"{key}: {words}\n" for key, words in QUESTIONS.items())
+    (work / "questions.txt").write_text(questions, encoding="utf-8")
     with (work / "sheet.csv").open("x", newline="", encoding="utf-8") as file:
         table = csv.writer(file)
-        table.writerow(["text", "instruction", "cited", "left_out", "reply", *QUESTIONS])
+        table.writerow(["text", "instruction", "cited", "left_out", "guidance", "reply", *QUESTIONS])
         for _, row in _shuffled(work):
             concepts = load(row["model"]).task.concepts
-            cited, left_out = (
-                " ".join(concepts[name].statement for name in row[key]) for key in ("cited", "left_out")
-            )
-            table.writerow([row["text"], INSTRUCTIONS[row["model"]], cited, left_out, row["reply"]])
+            points = [" ".join(concepts[name].statement for name in row[key]) for key in ("cited", "left_out")]
+            guidance = " ".join(concepts[name].guidance or "" for name in row["cited"])
+            table.writerow([row["text"], INSTRUCTIONS[row["model"]], *points, guidance, row["reply"]])
 
 
 @app.command()
@@ -175,9 +195,15 @@ def report(work: Work = Path("runs/replies"), judge: bool = True) -> None:
         )
         if judge:
             row["judge: contradicts"] = load_judge()(row["text"], row["reply"]) == "contradiction"
-    for system in sorted({system for system, _ in rows}):
-        own = [row for name, row in rows if name == system]
-        print(system)
+    groups: dict[str, list[Case]] = defaultdict(list)
+    shortest = min(Counter(system for system, _ in rows).values())
+    for system, row in rows:
+        groups[system].append(row)
+        groups[f"{system}: {row['model']}, {'person' if row['rule'] else 'model'}'s rule"].append(row)
+        if row["case"] < shortest:
+            groups[f"{system}: the {shortest} cases that every system answered"].append(row)
+    for name, own in sorted(groups.items()):
+        print(name)
         for key in sorted({key for row in own for key, value in row.items() if isinstance(value, bool)}):
             values = [row[key] for row in own if key in row]
             print(f"  {key:<28}{sum(values):>4}/{len(values)}")
@@ -198,9 +224,8 @@ def _read(log: Path) -> list[Case]:
 
 
 def _shuffled(work: Path) -> list[tuple[str, Case]]:
-    """The cases that every system has answered."""
-    logs = {log.stem: _read(log) for log in sorted(work.glob("*.jsonl"))}
-    rows = [(system, row) for system, log in logs.items() for row in log[: min(map(len, logs.values()))]]
+    logs = sorted(work.glob("*.jsonl"))
+    rows = [(log.stem, row | {"case": at}) for log in logs for at, row in enumerate(_read(log))]
     return random.Random(0).sample(rows, len(rows))
 
 

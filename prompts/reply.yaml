@@ -13,33 +13,37 @@ phrases:
   quoted: '{how} They wrote "{quote}"'
   stated: "{how} ({statement})"
   doubted: 'Answer just their words, with thanks or with regret. They wrote "{quote}"'
-  unsure: '{how} Unknown, so write "if": {statement}'
+  unsure: '{how} They did not say this, so write "glad if" or "sorry if": {statement}'
   also: AND
   hedge: if
   unhedged: It states as a fact what the text does not say. Write "if".
   open: 'Thank them for writing, and name their subject. They wrote "{quote}"'
-  none: Thank them for writing, say that it is noted, and mention no detail.
+  none: Thank them for their message, which we have noted, and mention no detail.
   no_guidance: "{statement} Acknowledge it."
   neutral: Thank you for your {input}.
   # The checker refuses a sentence that says one of these, unless the guidance or the instruction does.
   unasked: |-
     We will give you a refund.
     We will give you a discount or a free gift.
+    We will make changes.
     We doubt that you are honest.
 examples:
-  - rule: gives_date & late => follow_up
+  - rule: good_pool & late => follow_up
     points: |-
-      point_1: Promise nothing. Thank the driver for keeping the client informed. They wrote "I will bring your sofa on Monday"
-      point_2: Apologise. Unknown, so write "if": The rota was late.
-      point_3: Ask the driver to check the stock.
+      point_1: Thank them for their kind words about the pool. They did not say this, so write "glad if" or "sorry if": The pool was good.
+      point_2: Ask for their room number.
     instruction: Answer casually, and sign it as Luca.
     answer: >-
-      {"point_1": "Thanks for letting the client know that their sofa will come on Monday.", "point_2": "Sorry if the rota was late!",
-      "point_3": "Could you check the stock?", "closing": "Cheers, Luca"}
+      {"point_1": "Thanks for writing, and we're glad if you liked the pool!", "point_2": "What was your room number?",
+      "closing": "Cheers, Luca"}
   - rule: ~damaged => other
     points: 'point_1: Thank them for writing, and name their subject. They wrote "does the lamp come in green"'
     instruction: Reply to this message.
     answer: '{"point_1": "Thank you for your message about the colour of the lamp, which we have noted."}'
+  - rule: gives_date => follow_up
+    points: 'point_1: Thank the driver for keeping the client informed. They wrote "I will bring your sofa on Monday"'
+    instruction: Reply to this message.
+    answer: '{"point_1": "Thank you for keeping the client informed about their sofa."}'
   - rule: bad_wifi & ~noisy => unhappy
     points: 'point_1: Apologise for the wifi. They wrote "I spent half an hour trying to get online"'
     instruction: Reply to the guest as the owner.

@@ -20,8 +20,8 @@ _WORDS = r'[^"\\\x00-\x1f\x5b\x5d]'
 # One of ! ) . ? or any character beyond ASCII. It is one class, since llama.cpp's grammars take no (?:...).
 _END = r"[^\x00-\x20\x22-\x28\x2a-\x2d\x2f-\x3e\x40-\x7f]"
 SENTENCES = {"type": "string", "pattern": f"^{_WORDS}+{_END}$"}
-# What an LLM makes up is mostly in a second sentence. A full stop may still stand in a number or a link.
-ONE_SENTENCE = {"type": "string", "pattern": f"^({_WORDS[:-1]}.!?]|[.][0-9a-z])+{_END}$"}
+# What an LLM makes up is mostly in a second sentence. A full stop may still stand in a number.
+ONE_SENTENCE = {"type": "string", "pattern": f"^({_WORDS[:-1]}.!?]|[.][0-9])+{_END}$"}
 ANY_WORDS = {"type": "string", "pattern": f"^{_WORDS}*$"}
 
 _SLOTS = ("text", "rule", "points", "label")

@@ -16,6 +16,7 @@ from icem_guard.generation.guidance import Guidance, asks_for_closing, sort_guid
 from icem_guard.generation.prompting import (
     ANY_WORDS,
     ONE_SENTENCE,
+    SENTENCES,
     fields_of,
     point_keys,
     schema_of,
@@ -104,7 +105,9 @@ class Reply:
             points="\n".join(f"{key}: {part.prompt}" for key, part in self._parts.items()),
             instruction=self.instruction,
         )
-        fields, schema = dict.fromkeys(self._parts, ONE_SENTENCE), None
+        # A message may hold a link, whose full stops would end a single sentence.
+        fields = {key: SENTENCES if one.kind == "message" else ONE_SENTENCE for key, one in self._parts.items()}
+        schema = None
         if self.control != "prompt":
             closing = {_CLOSING: ANY_WORDS} if asks_for_closing(self.llm, self.instruction) else {}
             schema = schema_of("Reply", fields | closing)

@@ -11,11 +11,11 @@ concepts:
   promises_refund:
     statement: The agent commits to giving money back.
     supports: promise
-    guidance: Thank the agent for wanting to help the customer. Ask the agent to get a manager's approval for this offer first.
+    guidance: Thank the agent for looking after the customer. Ask the agent to get a manager's approval for this offer.
   promises_compensation:
     statement: The agent commits to a credit, a discount, a waiver or something free.
     supports: promise
-    guidance: Thank the agent for wanting to help the customer. Ask the agent to get a manager's approval for this offer first.
+    guidance: Thank the agent for looking after the customer. Ask the agent to get a manager's approval for this offer.
   threatens_lawsuit:
     statement: The customer threatens a lawsuit or a lawyer.
     supports: legal_threat
@@ -27,10 +27,10 @@ concepts:
   declines:
     statement: The agent turns down a refund or compensation.
     supports: ok
-    guidance: Thank the agent for giving the customer a clear answer. Promise nothing.
+    guidance: Thank the agent for giving the customer a clear answer.
     always: true
   leaves_open:
     statement: The agent explains the policy or passes the request on without deciding.
     supports: ok
-    guidance: Thank the agent for keeping the customer informed. Promise nothing.
+    guidance: Thank the agent for keeping the customer informed.
     always: true
