@@ -28,9 +28,7 @@ concepts:
     statement: The agent turns down a refund or compensation.
     supports: ok
     guidance: Thank the agent for giving the customer a clear answer.
-    always: true
   leaves_open:
     statement: The agent explains the policy or passes the request on without deciding.
     supports: ok
     guidance: Thank the agent for keeping the customer informed.
-    always: true
