@@ -56,7 +56,7 @@ load = cache(ICEM.load)
 
 
 def review_cases(data: Path) -> Iterator[list[Case]]:
-    """A mixed review has praise and a complaint, by the data's labellers. A person's rule cites one of them."""
+    """The data's labellers find praise and a complaint in a mixed review. A person's rule cites one."""
     task = load("restaurant").task
     rows = read_examples(data, task)
     for turn, row in enumerate(random.Random(2).sample(range(len(rows)), len(rows))):
@@ -176,7 +176,9 @@ def sheet(work: Work = Path("runs/replies")) -> None:
         table.writerow(["text", "instruction", "cited", "left_out", "guidance", "reply", *QUESTIONS])
         for _, row in _shuffled(work):
             concepts = load(row["model"]).task.concepts
-            points = [" ".join(concepts[name].statement for name in row[key]) for key in ("cited", "left_out")]
+            points = [
+                " ".join(concepts[name].statement for name in row[key]) for key in ("cited", "left_out")
+            ]
             guidance = " ".join(concepts[name].guidance or "" for name in row["cited"])
             table.writerow([row["text"], INSTRUCTIONS[row["model"]], *points, guidance, row["reply"]])
 

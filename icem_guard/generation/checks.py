@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from icem_guard.compute.hub import fetch
 from icem_guard.compute.installation import require_full
@@ -19,9 +19,6 @@ _HINTED, _LIKELY, SURE = 0.1, 0.5, 0.9
 _WORTH_A_LOOK = 0.3
 # Well within the tokens that the model takes as a claim.
 _LONGEST_CLAIM = 600
-
-# The text denies a concept, or it bears the concept out though no quote does.
-Footing: TypeAlias = Literal["doubted", "stated"]
 
 
 class Fault(NamedTuple):
@@ -50,13 +47,15 @@ class Checker:
     def denies(self, passage: str, claim: str, at_least: float = SURE) -> bool:
         return self._chances(passage, claim)["contradiction"] >= at_least
 
-    def contradicts(self, brief: Brief, points: Sequence[Point], words: str, at_least: float = _LIKELY) -> bool:
+    def contradicts(
+        self, brief: Brief, points: Sequence[Point], words: str, at_least: float = _LIKELY
+    ) -> bool:
         """The model often takes one side of a mixed text to deny the other, so the quotes must agree."""
         passages = (" ".join(point.quote or point.statement for point in points), brief.text)
         return all(self.denies(passage, words, at_least) for passage in passages if passage)
 
-    def footing(self, brief: Brief, point: Point) -> Footing | None:
-        """The classifier errs, and so may its quote. None leaves it to the classifier."""
+    def footing(self, brief: Brief, point: Point) -> Literal["doubted", "stated"] | None:
+        """Whether the text denies the concept, or says it though no quote does. The classifier errs."""
         if point.quote and self.says(point.quote, point.statement):
             return None
         if self.denies(brief.text, point.statement):
@@ -64,12 +63,12 @@ class Checker:
         hinted = point.quote and self.says(point.quote, point.statement, _HINTED)
         return "stated" if not hinted and self.says(brief.text, point.statement) else None
 
-    def takes_up(self, point: Point, words: str) -> bool:
+    def takes_up(self, point: Point, words: str, asked: Sequence[str] = ()) -> bool:
         """An apology or a report only hints at its subject, so either model's word is enough."""
         scores = self._scores(words)
-        return any(scores[name] > _WORTH_A_LOOK for name in point.concepts) or any(
-            self.says(words, claim, _HINTED) for claim in (point.statement, point.quote) if claim
-        )
+        found = any(scores[name] > _WORTH_A_LOOK for name in point.concepts)
+        claims = [(point.statement, _HINTED), (point.quote, _HINTED), *((one, _LIKELY) for one in asked)]
+        return found or any(self.says(words, claim, at_least) for claim, at_least in claims if claim)
 
     def strays(self, brief: Brief, points: Sequence[Point], words: str, allowed: Iterable[str]) -> list[str]:
         """The other concepts that both models find in the words, unless the points' own quotes have them."""

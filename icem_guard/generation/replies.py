@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property, partial
+from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
 from sentencex import segment
@@ -65,6 +65,10 @@ class _Part(NamedTuple):
     def concepts(self) -> list[str]:
         return [name for point in self.points for name in point.concepts]
 
+    @property
+    def shape(self) -> dict[str, str]:
+        return SENTENCES if self.kind == "message" else ONE_SENTENCE  # A message may hold a link.
+
 
 class _Sentence(NamedTuple):
     part: _Part
@@ -105,9 +109,7 @@ class Reply:
             points="\n".join(f"{key}: {part.prompt}" for key, part in self._parts.items()),
             instruction=self.instruction,
         )
-        # A message may hold a link, whose full stops would end a single sentence.
-        fields = {key: SENTENCES if one.kind == "message" else ONE_SENTENCE for key, one in self._parts.items()}
-        schema = None
+        fields, schema = {key: part.shape for key, part in self._parts.items()}, None
         if self.control != "prompt":
             closing = {_CLOSING: ANY_WORDS} if asks_for_closing(self.llm, self.instruction) else {}
             schema = schema_of("Reply", fields | closing)
@@ -117,15 +119,15 @@ class Reply:
     def accepts(self, answer: str | ReplyError) -> bool:
         try:
             sentences = list(self._sentences(answer))
-            missed = list(self._missed(sentences))
+            missed = dict(self._missed(sentences))
         except ReplyError as error:
             self._faults = [Fault("reply_format", str(error))]
             return False
+        whole = not any(missed.values())
         # Sentences that pass one by one may still break a rule together.
-        refusals = [] if any(needed for _, needed in missed) else list(self._refused(_joined(sentences), True))
-        self._faults = [one.fault for one in sentences if one.fault] + [fault for fault, _ in missed] + refusals
-        whole = not refusals and not any(needed for _, needed in missed)
-        if whole and (not self._kept or len(self._faults) <= len(self._kept[1])):
+        refusals = list(self._refused(_joined(sentences), whole=True)) if whole else []
+        self._faults = [*(one.fault for one in sentences if one.fault), *missed, *refusals]
+        if whole and not refusals and (not self._kept or len(self._faults) <= len(self._kept[1])):
             self._kept = sentences, self._faults, self._attempt
         return not self._faults
 
@@ -160,15 +162,14 @@ class Reply:
     @cached_property
     def _points(self) -> dict[Point, tuple[str, Guidance]]:
         """Each point's kind and guidance. One that the text denies keeps only a quote that no other has."""
-        kinds = {
-            point: (self.checker and self.checker.footing(self.brief, point))
-            or ("quoted" if point.quote else "unsure")
-            for point in self.brief.points(self.brief.to_answer)
-        }
+        kinds = {}
+        for point in self.brief.points(self.brief.to_answer):
+            footing = self.checker.footing(self.brief, point) if self.checker else None
+            kinds[point] = footing or ("quoted" if point.quote else "unsure")
         answered = {None, *(point.quote for point, kind in kinds.items() if kind != "doubted")}
-        sort = partial(sort_guidance, self.llm) if self.control != "prompt" else lambda words: Guidance([words])
+        free = self.control == "prompt"
         return {
-            point: (kind, sort(point.guidance))
+            point: (kind, Guidance([point.guidance]) if free else sort_guidance(self.llm, point.guidance))
             for point, kind in kinds.items()
             if kind != "doubted" or point.quote not in answered
         }
@@ -209,9 +210,8 @@ class Reply:
     def _find_faults(self, checker: Checker, part: _Part, words: str) -> Iterator[Fault]:
         brief, points, guidance = self.brief, part.points, [one for _, one in self._points.values()]
         told = [self.instruction, *(line for one in guidance for line in (*one.courtesies, *one.messages))]
-        given = _PARTICULAR.findall(
-            " ".join([brief.text, *told, *(one.prompt for one in self._parts.values())])
-        )
+        prompts = [one.prompt for one in self._parts.values()]
+        given = _PARTICULAR.findall(" ".join([brief.text, *told, *prompts]))
         if invented := [found for found in _PARTICULAR.findall(words) if found not in given]:
             yield Fault("reply_facts", f"It gives {', '.join(invented)}, which it was not given.")
         if any(checker.says(words, sentence) for one in guidance for sentence in (*one.limits, *one.reasons)):
@@ -231,26 +231,21 @@ class Reply:
             yield Fault("reply_scope", f"It brings up {', '.join(strayed)}, which the rule leaves out.")
 
     def _missed(self, sentences: list[_Sentence]) -> Iterator[tuple[Fault, bool]]:
-        """With whether the reply fails without it. A message may go, and so may a point that no rule cites."""
+        """With whether the reply fails by it. A message may go, and so may a point that no rule cites."""
         left = {one.part: _joined([own for own in sentences if own.part == one.part]) for one in sentences}
-        standing = {reason.concept for reason in self.brief.standing}
+        standing, said = {reason.concept for reason in self.brief.standing}, [*filter(None, left.values())]
         for part, own in left.items():
-            checker = self.checker if part.kind == "quoted" and not is_foreign(own) else None
-            # An LLM may run on into the next part.
-            said = [own, *filter(None, left.values())]
-            lost = [
-                name
-                for point in part.points
-                if not own or (checker and not self._takes_up(checker, point, said))
-                for name in point.concepts
-            ]
+            tested = part.kind == "quoted" and not is_foreign(own)
+            # An LLM may run on into the next part, so all of them are read.
+            lost = [one for one in part.points if not own or (tested and self._lacks([own, *said], one))]
             if (lost or not own) and part.kind not in ("message", _CLOSING):
-                needed = not lost or not standing.issuperset(lost) or not _joined(sentences)
-                yield Fault("reply_points", f"It does not take up {', '.join(lost) or 'the text'}."), needed
+                names = [name for point in lost for name in point.concepts]
+                needed = not said or not standing.issuperset(names)
+                yield Fault("reply_points", f"It does not take up {', '.join(names) or 'the text'}."), needed
 
-    def _takes_up(self, checker: Checker, point: Point, said: list[str]) -> bool:
-        asked = self._points[point][1].courtesies
-        return any(checker.takes_up(point, one) or any(map(partial(checker.says, one), asked)) for one in said)
+    def _lacks(self, said: list[str], point: Point) -> bool:
+        checker, asked = self.checker, self._points[point][1].courtesies
+        return checker is not None and not any(checker.takes_up(point, words, asked) for words in said)
 
     def _refused(self, words: str, whole: bool) -> Iterator[Fault]:
         if self.screen and (objection := self.screen(self.brief.text, words, whole).objection):

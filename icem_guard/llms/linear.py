@@ -1,4 +1,4 @@
-"""An LLM's linear layers on a CPU: in eight bits for a large model, and on oneDNN where it is tuned.
+"""An LLM's linear layers on a CPU: in eight bits for a large model, and otherwise on oneDNN where it is tuned.
 
 torch's default library takes twice as long for two rows as for one on AMD processors, so there a batch of
 replies would gain nothing from being a batch.
@@ -103,7 +103,7 @@ def _rounded(rows: Tensor, largest: int) -> tuple[Tensor, Tensor]:
 
 
 def _packed(steps: Tensor, scales: Tensor) -> object:
-    """For FBGEMM. Without VNNI, oneDNN packs the weights again at every call, and takes four times as long."""
+    """For FBGEMM. Without VNNI, oneDNN takes four times as long over one token."""
     zeros, engine = torch.zeros(len(steps), dtype=torch.long), torch.backends.quantized.engine
     torch.backends.quantized.engine = "fbgemm"
     try:

@@ -234,7 +234,7 @@ class _Reply:
 
 
 def _what_followed(tokens: list[int]) -> list[int]:
-    """What came after the latest earlier place that ends most like `tokens` do: more of it, the more alike."""
+    """What came after the latest earlier place that ends most like `tokens` do: more after a closer match."""
     array = np.array(tokens)
     places, matched = np.flatnonzero(array[:-1] == array[-1]), 1
     for back in range(1, min(_LONGEST_MATCH, len(tokens))):

@@ -78,7 +78,7 @@ def guided(model, folder, guidance):
 def test_the_writer_gets_the_cited_quotes_and_guidance_and_no_more_of_the_text(restaurant):
     verdict, [prompt] = ask(restaurant, [GOOD])
     assert (verdict.reply, failed(verdict)) == (f"{SORRY} {ACTION}", [])
-    assert "Apologise for the service." in prompt and "point_2: Guidance: Say that we will take" in prompt
+    assert "Apologise for the service." in prompt and "point_2: Say that we will take" in prompt
     assert QUESTION["rule"] in prompt and f'"{verdict.reasons[0].quote}"' in prompt
     assert "pasta" not in prompt and "food" not in prompt
     assert Verdict.model_validate_json(verdict.model_dump_json()) == verdict
@@ -92,6 +92,23 @@ def test_always_adds_a_point_to_the_models_own_rule_and_not_to_a_persons(critic)
     assert verdict.reply == GLAD and "waiter" not in prompt
 
 
+def test_a_point_may_be_answered_in_the_next_part(critic):
+    verdict, prompts = ask(critic, [(GLAD, "Thank you for writing.", f"{SORRY} {ACTION}")], MIXED_REVIEW)
+    assert (failed(verdict), len(prompts)) == ([], 1)
+
+
+def test_a_reply_that_misses_only_an_uncited_point_is_kept_and_says_so(critic):
+    verdict, prompts = ask(critic, [(GLAD, "Thank you for writing.", "Goodbye.")] * 3, MIXED_REVIEW)
+    assert verdict.reply.startswith(GLAD) and (failed(verdict), len(prompts)) == (["reply_points"], 3)
+
+
+def test_the_text_is_shown_for_a_rule_with_no_true_concept_unless_it_is_a_persons(restaurant):
+    question, thanks = {"message": "Where is my lamp?"}, ("Thank you for your message.",)
+    support = ICEM.load("support", device="cpu")
+    assert "lamp" in ask(support, [thanks], question)[1][0]
+    assert "lamp" not in ask(support, [thanks], {**question, "rule": "~declines => ok"})[1][0]
+
+
 @pytest.mark.parametrize(
     ("sentence", "check"),
     [
@@ -99,6 +116,7 @@ def test_always_adds_a_point_to_the_models_own_rule_and_not_to_a_persons(critic)
         ("Call us on 555 0100.", "reply_facts"),
         ("Write to [manager's name].", "reply_facts"),
         ("We will refund your bill in full.", "reply_facts"),
+        ("We will make sure to address it for future visits.", "reply_facts"),
         ("The waiter was polite and quick.", "reply_facts"),
     ],
 )
@@ -147,6 +165,15 @@ def test_what_only_a_persons_rule_assumes_must_be_hedged(restaurant):
     question = {"review": "The pasta was superb.", "rule": "bad_noise => negative"}
     verdict, prompts = ask(restaurant, [(stated,), (hedged,)], question)
     assert (verdict.reply, len(prompts)) == (hedged, 2)
+
+
+def test_what_the_model_misses_and_the_text_says_needs_no_hedge(restaurant):
+    prediction = restaurant.predict(MIXED_REVIEW, concepts={"bad_service": False}, evidence=True)
+    brief = Brief.of(restaurant.task, MIXED_REVIEW, prediction, Rule.parse("bad_service => negative"), {})
+    prompts = []
+    with remote([GOOD], prompts) as chat:
+        [verdict] = ICEMChain(restaurant, llm=chat, instruction=MANAGER)._write([brief])
+    assert verdict.reply == " ".join(GOOD) and "sorry if" not in prompts[0] and "rude" not in prompts[0]
 
 
 def test_a_concept_that_the_text_denies_is_kept_from_the_writer(restaurant):
