@@ -1,4 +1,4 @@
-"""An LLM's linear layers on a CPU: in eight bits for a large model, and otherwise on oneDNN where it is tuned.
+"""An LLM's linear layers on a CPU: in eight bits for a large model, or else on oneDNN where it is tuned.
 
 torch's default library takes twice as long for two rows as for one on AMD processors, so there a batch of
 replies would gain nothing from being a batch.
