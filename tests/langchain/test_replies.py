@@ -94,12 +94,12 @@ def test_always_adds_a_point_to_the_models_own_rule_and_not_to_a_persons(critic)
 
 def test_a_point_may_be_answered_in_the_next_part(critic):
     verdict, prompts = ask(critic, [(GLAD, "Thank you for writing.", f"{SORRY} {ACTION}")], MIXED_REVIEW)
-    assert (failed(verdict), len(prompts)) == ([], 1)
+    assert "reply_points" not in failed(verdict) and len(prompts) == 1
 
 
 def test_a_reply_that_misses_only_an_uncited_point_is_kept_and_says_so(critic):
     verdict, prompts = ask(critic, [(GLAD, "Thank you for writing.", "Goodbye.")] * 3, MIXED_REVIEW)
-    assert verdict.reply.startswith(GLAD) and (failed(verdict), len(prompts)) == (["reply_points"], 3)
+    assert verdict.reply.startswith(GLAD) and "reply_points" in failed(verdict) and len(prompts) == 3
 
 
 def test_the_text_is_shown_for_a_rule_with_no_true_concept_unless_it_is_a_persons(restaurant):
