@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from icem_guard.compute.hub import fetch
 from icem_guard.compute.installation import require_full
@@ -15,7 +15,7 @@ from icem_guard.reading.annotators.entailment import EntailmentModel
 
 DEFAULT_CHECKER = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 
-_HINTED, _LIKELY, _SURE = 0.1, 0.5, 0.9
+_HINTED, _LIKELY, SURE = 0.1, 0.5, 0.9
 _WORTH_A_LOOK = 0.3
 # Well within the tokens that the model takes as a claim.
 _LONGEST_CLAIM = 600
@@ -44,26 +44,31 @@ class Checker:
     def says(self, passage: str, claim: str, at_least: float = _LIKELY) -> bool:
         return self._chances(passage, claim)["entailment"] >= at_least
 
-    def denies(self, passage: str, claim: str, at_least: float = _SURE) -> bool:
+    def denies(self, passage: str, claim: str, at_least: float = SURE) -> bool:
         return self._chances(passage, claim)["contradiction"] >= at_least
 
-    def contradicts(self, brief: Brief, points: Sequence[Point], words: str) -> bool:
+    def contradicts(
+        self, brief: Brief, points: Sequence[Point], words: str, at_least: float = _LIKELY
+    ) -> bool:
         """The model often takes one side of a mixed text to deny the other, so the quotes must agree."""
-        passages = (" ".join(point.quote for point in points if point.quote), brief.text)
-        return all(self.denies(passage, words, _LIKELY) for passage in passages if passage)
+        passages = (" ".join(point.quote or point.statement for point in points), brief.text)
+        return all(self.denies(passage, words, at_least) for passage in passages if passage)
 
-    def doubts(self, brief: Brief, point: Point) -> bool:
-        """Whether the text denies the concept, and its quote does not say it either."""
-        return self.denies(brief.text, point.statement) and not (
-            point.quote and self.says(point.quote, point.statement)
-        )
+    def footing(self, brief: Brief, point: Point) -> Literal["doubted", "stated"] | None:
+        """Whether the text denies the concept, or says it though no quote does. The classifier errs."""
+        if point.quote and self.says(point.quote, point.statement):
+            return None
+        if self.denies(brief.text, point.statement):
+            return "doubted"
+        hinted = point.quote and self.says(point.quote, point.statement, _HINTED)
+        return "stated" if not hinted and self.says(brief.text, point.statement) else None
 
-    def takes_up(self, point: Point, words: str) -> bool:
+    def takes_up(self, point: Point, words: str, asked: Sequence[str] = ()) -> bool:
         """An apology or a report only hints at its subject, so either model's word is enough."""
         scores = self._scores(words)
-        return any(scores[name] > _WORTH_A_LOOK for name in point.concepts) or any(
-            self.says(words, claim, _HINTED) for claim in (point.statement, point.quote) if claim
-        )
+        found = any(scores[name] > _WORTH_A_LOOK for name in point.concepts)
+        claims = [(point.statement, _HINTED), (point.quote, _HINTED), *((one, _LIKELY) for one in asked)]
+        return found or any(self.says(words, claim, at_least) for claim, at_least in claims if claim)
 
     def strays(self, brief: Brief, points: Sequence[Point], words: str, allowed: Iterable[str]) -> list[str]:
         """The other concepts that both models find in the words, unless the points' own quotes have them."""

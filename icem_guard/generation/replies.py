@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
@@ -10,11 +10,12 @@ from sentencex import segment
 
 from icem_guard.errors import ICEMError
 from icem_guard.generation.brief import Brief, Point
-from icem_guard.generation.checks import Checker, Fault, as_checks
+from icem_guard.generation.checks import SURE, Checker, Fault, as_checks
 from icem_guard.generation.explanations import words_so_far
 from icem_guard.generation.guidance import Guidance, asks_for_closing, sort_guidance
 from icem_guard.generation.prompting import (
     ANY_WORDS,
+    ONE_SENTENCE,
     SENTENCES,
     fields_of,
     point_keys,
@@ -64,6 +65,10 @@ class _Part(NamedTuple):
     def concepts(self) -> list[str]:
         return [name for point in self.points for name in point.concepts]
 
+    @property
+    def shape(self) -> dict[str, str]:
+        return SENTENCES if self.kind == "message" else ONE_SENTENCE  # A message may hold a link.
+
 
 class _Sentence(NamedTuple):
     part: _Part
@@ -94,7 +99,7 @@ class Reply:
     screen: Screen | None
     _attempt: int = 0
     _faults: list[Fault] = field(default_factory=list)
-    # The latest answer that is whole once its refused sentences are left out, and its faults.
+    # The best answer that is whole once its refused sentences are left out, and its faults.
     _kept: tuple[list[_Sentence], list[Fault], int] | None = None
 
     def request(self, attempt: int) -> Request:
@@ -104,7 +109,7 @@ class Reply:
             points="\n".join(f"{key}: {part.prompt}" for key, part in self._parts.items()),
             instruction=self.instruction,
         )
-        fields, schema = dict.fromkeys(self._parts, SENTENCES), None
+        fields, schema = {key: part.shape for key, part in self._parts.items()}, None
         if self.control != "prompt":
             closing = {_CLOSING: ANY_WORDS} if asks_for_closing(self.llm, self.instruction) else {}
             schema = schema_of("Reply", fields | closing)
@@ -114,15 +119,15 @@ class Reply:
     def accepts(self, answer: str | ReplyError) -> bool:
         try:
             sentences = list(self._sentences(answer))
-            missed = list(self._missed(sentences))
+            missed = dict(self._missed(sentences))
         except ReplyError as error:
             self._faults = [Fault("reply_format", str(error))]
             return False
-        self._faults = [one.fault for one in sentences if one.fault]
+        whole = not any(missed.values())
         # Sentences that pass one by one may still break a rule together.
-        if missed := missed or list(self._refused(_joined(sentences), whole=True)):
-            self._faults += missed
-        else:
+        refusals = list(self._refused(_joined(sentences), whole=True)) if whole else []
+        self._faults = [*(one.fault for one in sentences if one.fault), *missed, *refusals]
+        if whole and not refusals and (not self._kept or len(self._faults) <= len(self._kept[1])):
             self._kept = sentences, self._faults, self._attempt
         return not self._faults
 
@@ -155,45 +160,39 @@ class Reply:
         return load_prompt("reply").phrases
 
     @cached_property
-    def _points(self) -> dict[Point, Guidance]:
-        """The classifier errs, so the checker reads the text again for each concept."""
-        points = {}
+    def _points(self) -> dict[Point, tuple[str, Guidance]]:
+        """Each point's kind and guidance. One that the text denies keeps only a quote that no other has."""
+        kinds = {}
         for point in self.brief.points(self.brief.to_answer):
-            doubted = self.checker is not None and self.checker.doubts(self.brief, point)
-            if point.quote or not doubted:
-                points[replace(point, doubted=doubted)] = (
-                    Guidance([point.guidance])
-                    if self.control == "prompt"
-                    else sort_guidance(self.llm, point.guidance)
-                )
-        return points
+            footing = self.checker.footing(self.brief, point) if self.checker else None
+            kinds[point] = footing or ("quoted" if point.quote else "unsure")
+        answered = {None, *(point.quote for point, kind in kinds.items() if kind != "doubted")}
+        free = self.control == "prompt"
+        return {
+            point: (kind, Guidance([point.guidance]) if free else sort_guidance(self.llm, point.guidance))
+            for point, kind in kinds.items()
+            if kind != "doubted" or point.quote not in answered
+        }
 
     @cached_property
     def _parts(self) -> dict[str, _Part]:
-        """Quotes on one side share a part. Each message has its own, so the schema lets none be skipped."""
-        groups: dict[tuple[str, str | None], list[Point]] = {}
+        """Points on one side share a part. Each message has its own, so the schema lets none be skipped."""
+        groups: dict[tuple[str, str | None], dict[Point, str]] = {}
         messages: dict[str, Point] = {}
-        for point, guidance in self._points.items():
-            kind = "doubted" if point.doubted else "quoted" if point.quote else "unsure"
-            side = self.brief.task.supported_label(point.concepts[0]) if kind == "quoted" else None
-            groups.setdefault((kind, side or point.statement), []).append(point)
-            messages |= dict.fromkeys(() if point.doubted else guidance.messages, point)
-        parts = [
-            _Part(kind, tuple(points), " ".join(self._line(kind, point) for point in points))
-            for (kind, _), points in groups.items()
-        ]
+        for point, (kind, (courtesies, told, limits, _)) in self._points.items():
+            how = " ".join(courtesies) or self._phrases["no_guidance"].format(statement=point.statement)
+            line = self._phrases[kind].format(how=how, statement=point.statement, quote=point.quote)
+            side = self.brief.task.supported_label(point.concepts[0]) or point.statement
+            shared = "quoted" if kind == "stated" else kind
+            groups.setdefault((shared, side), {})[point] = " ".join([*limits, line])
+            messages |= dict.fromkeys(() if kind == "doubted" else told, point)
+        join = f" {self._phrases['also']} ".join
+        parts = [_Part(kind, tuple(lines), join(lines.values())) for (kind, _), lines in groups.items()]
         parts += [_Part("message", (point,), message) for message, point in messages.items()]
         if not parts:  # Under a person's rule the text is withheld, since it has what the rule leaves out.
             kind = "none" if self.brief.bypassed or self.brief.overruled else "open"
             parts = [_Part(kind, (), self._phrases[kind].format(quote=self.brief.text[:_LONGEST_QUOTE]))]
         return dict(zip(point_keys(len(parts)), parts, strict=True))
-
-    def _line(self, kind: str, point: Point) -> str:
-        courtesies, _, limits, _ = self._points[point]
-        how = " ".join(courtesies) or self._phrases["no_guidance"].format(statement=point.statement)
-        return self._phrases[kind].format(
-            how=how, limits="".join(f" {one}" for one in limits), statement=point.statement, quote=point.quote
-        )
 
     def _sentences(self, answer: str | ReplyError) -> Iterator[_Sentence]:
         if self.control == "prompt" and isinstance(answer, str) and words_so_far(answer):
@@ -209,14 +208,10 @@ class Reply:
                 yield _Sentence(part, sentence, fault)
 
     def _find_faults(self, checker: Checker, part: _Part, words: str) -> Iterator[Fault]:
-        brief, points, guidance = self.brief, part.points, self._points.values()
-        told = [
-            self.instruction,
-            *(sentence for one in guidance for sentence in (*one.courtesies, *one.messages)),
-        ]
-        given = _PARTICULAR.findall(
-            " ".join([brief.text, *told, *(one.prompt for one in self._parts.values())])
-        )
+        brief, points, guidance = self.brief, part.points, [one for _, one in self._points.values()]
+        told = [self.instruction, *(line for one in guidance for line in (*one.courtesies, *one.messages))]
+        prompts = [one.prompt for one in self._parts.values()]
+        given = _PARTICULAR.findall(" ".join([brief.text, *told, *prompts]))
         if invented := [found for found in _PARTICULAR.findall(words) if found not in given]:
             yield Fault("reply_facts", f"It gives {', '.join(invented)}, which it was not given.")
         if any(checker.says(words, sentence) for one in guidance for sentence in (*one.limits, *one.reasons)):
@@ -224,7 +219,7 @@ class Reply:
         for claim in self._phrases["unasked"].splitlines():
             if checker.says(words, claim) and not any(checker.says(one, claim) for one in told):
                 yield Fault("reply_facts", "It makes an offer or an accusation that it was not told to.")
-        if part.kind in ("quoted", "doubted", "open") and checker.contradicts(brief, points, words):
+        if part.kind in ("quoted", "doubted", "open") and checker.contradicts(brief, points, words, SURE):
             yield Fault("reply_facts", "It contradicts the text.")
         # The checker reads "sorry if" as it reads "sorry that", so the word that was asked for is looked for.
         hedged = self._phrases["hedge"] in words.casefold().split() or is_foreign(words)
@@ -235,17 +230,22 @@ class Reply:
         if part.kind != "message" and (strayed := checker.strays(brief, points, words, cited)):
             yield Fault("reply_scope", f"It brings up {', '.join(strayed)}, which the rule leaves out.")
 
-    def _missed(self, sentences: list[_Sentence]) -> Iterator[Fault]:
-        """A message that was refused may go, but not the answer to a point."""
-        for part in dict.fromkeys(
-            one.part for one in sentences if one.part.kind not in ("message", _CLOSING)
-        ):
-            left = _joined([one for one in sentences if one.part == part])
-            checker = self.checker if part.kind == "quoted" and not is_foreign(left) else None
-            lost = [one for one in part.points if not left or (checker and not checker.takes_up(one, left))]
-            if lost or not left:
-                names = ", ".join(name for point in lost for name in point.concepts)
-                yield Fault("reply_points", f"It does not take up {names or 'the text'}.")
+    def _missed(self, sentences: list[_Sentence]) -> Iterator[tuple[Fault, bool]]:
+        """With whether the reply fails by it. A message may go, and so may a point that no rule cites."""
+        left = {one.part: _joined([own for own in sentences if own.part == one.part]) for one in sentences}
+        standing, said = {reason.concept for reason in self.brief.standing}, [*filter(None, left.values())]
+        for part, own in left.items():
+            tested = part.kind == "quoted" and not is_foreign(own)
+            # An LLM may run on into the next part, so all of them are read.
+            lost = [one for one in part.points if not own or (tested and self._lacks([own, *said], one))]
+            if (lost or not own) and part.kind not in ("message", _CLOSING):
+                names = [name for point in lost for name in point.concepts]
+                needed = not said or not standing.issuperset(names)
+                yield Fault("reply_points", f"It does not take up {', '.join(names) or 'the text'}."), needed
+
+    def _lacks(self, said: list[str], point: Point) -> bool:
+        checker, asked = self.checker, self._points[point][1].courtesies
+        return checker is not None and not any(checker.takes_up(point, words, asked) for words in said)
 
     def _refused(self, words: str, whole: bool) -> Iterator[Fault]:
         if self.screen and (objection := self.screen(self.brief.text, words, whole).objection):
@@ -259,8 +259,8 @@ class Reply:
         return ReplySentence(text=words, concepts=concepts, outcome="rewritten" if attempt else "written")
 
     def _notes(self, reply: str) -> Iterator[str]:
-        for point in self._points:
-            if point.doubted:
+        for point, (kind, _) in self._points.items():
+            if kind == "doubted":
                 names = ", ".join(point.concepts)
                 yield f"The checker finds that the text denies {names}, so the reply answers only its quote."
         if self.checker and is_foreign(reply):
