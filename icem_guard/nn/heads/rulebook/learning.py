@@ -26,7 +26,7 @@ _SUPPORT_SHARE = 0.002
 # The search is shaken about this many times, divided by the length of the list.
 _SHAKES = 150
 # On held-out rows, times the square root of their number.
-_GRADES_MUST_GAIN = 0.75
+_GRADES_MUST_GAIN = 0.25
 _CORRECTION_WEIGHT = 3.0
 _MENDING_COST = 0.5
 
@@ -44,7 +44,7 @@ class _Rows(NamedTuple):
 
 
 def most_rules(task: Task) -> int:
-    return 8 + 2 * len(task.labels)
+    return max(14, 8 + 2 * len(task.labels))
 
 
 def learn_list(
@@ -141,11 +141,10 @@ def _plainest_cases(task: Task, rules: Sequence[Rule], weight: float) -> _Rows:
 
 
 def _with_plain_rules(task: Task, rows: _Rows, book: list[Rule]) -> list[Rule]:
-    """A concept that is seldom found alone still decides when it is, unless the data speaks against that."""
+    """A concept that is found where no rule holds still decides, unless the data speaks against that."""
     commonest_first = sorted(plain_rules(task), key=lambda rule: -holds_on(rule, rows.scores, task).sum())
     for rule in commonest_first:
-        alone = {name: float(name in rule.literals) for name in task.concepts}
-        if len(book) >= most_rules(task) or any(earlier.holds(alone) for earlier in book):
+        if not can_escape(rule, book):
             continue
         left = holds_on(rule, rows.scores, task) & (_given(task, rows.scores, book) < 0)
         right = (rows.labels[left] == task.labels.index(rule.label)).sum()
