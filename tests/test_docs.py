@@ -49,7 +49,8 @@ def test_a_pages_examples_run(page, default_llm, tmp_path, monkeypatch, capsys):
             capsys.readouterr()
             exec(compile(code, str(page), "exec"), namespace)
             printed = capsys.readouterr().out
-            assert not output or re.fullmatch(".+".join(map(re.escape, output.split("…"))), printed), printed
+            expected = "(?s:.+)".join(map(re.escape, output.split("…")))
+            assert not output or re.fullmatch(expected, printed), printed
             continue
         for command in code.splitlines():
             with pytest.raises(SystemExit) as exit:
