@@ -12,13 +12,14 @@ from tests.support.chat_server import scripted_chat
 
 @pytest.mark.slow
 def test_rules_prints_a_list_in_order_with_what_each_decides(tickets, tmp_path, capsys):
-    tickets.with_policy({"min_confidence": 0.7, "thresholds": {"outage": 0.3}}).save(tmp_path / "model")
+    model = tickets.with_policy({"min_confidence": 0.7, "thresholds": {"outage": 0.3}})
+    model.save(tmp_path / "model")
     rules(str(tmp_path / "model"))
     printed = capsys.readouterr().out
     rows = [line.split() for line in printed.splitlines() if " learned " in line]
     assert [(row[0], row[1], " ".join(row[6:])) for row in rows] == [
         (str(place), "-" if entry.decisions is None else str(entry.decisions), str(entry.rule))
-        for place, entry in enumerate(tickets.rules(), 1)
+        for place, entry in enumerate(model.rules(), 1)
     ]
     assert "under 0.7: no decision" in printed
     assert "outage is true above 0.3" in printed

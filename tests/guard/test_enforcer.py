@@ -140,5 +140,7 @@ def test_a_thread_remembers_a_graded_concept_after_its_message_is_gone(load, gra
         rules: [{{rule: pays & rude > {grade} => undeserved, on: tool_call, block: }}]""")
     enforcer = Enforcer(guard.definition, "test")
     memory = enforcer.decide("input", [], [user("The waiter was very rude.")], {}).memory
-    later = enforcer.decide("tool_call", [user("Hello.")], [agent(None, call("pay"))], memory)
+    later = enforcer.decide(
+        "tool_call", [user("Hello.")], [agent(None, call("pay"))], memory, call=Call("pay", {}, "a")
+    )
     assert bool(later.action) == fires

@@ -166,9 +166,9 @@ def _check_streams_by_sentence(definition: Definition) -> None:
             'stream="sentences" needs a Guard, since a later sentence can change a model\'s label.'
         )
     for rule in definition.rules_at["reply"]:
-        for name, negated in literals_of(rule, definition.concepts):
+        for name, use in literals_of(rule, definition.concepts):
             concept = definition.concepts[name]
-            if negated and isinstance(concept, TextConcept) and concept.stage == "reply":
+            if use.permission and isinstance(concept, TextConcept) and concept.stage == "reply":
                 raise ICEMError(
                     f'{definition.path}, line {rule.line}: "{rule.rule}" cannot be used with '
                     f'stream="sentences", since ~{name} is known only when the reply has ended. '
