@@ -84,7 +84,9 @@ def trial_of(corpus: Corpus, examples: Examples, training: Training, regime: Reg
 
 
 def _reader_of(parts: Parts, width: int, training: Training) -> Callable[..., list[Reading]]:
-    annotator = parts.manifest.annotator and load_annotator(training.annotator_source, training.device)
+    annotator = (
+        load_annotator(training.annotator_source, training.device) if parts.manifest.annotator else None
+    )
     reader, _ = load_networks(parts, annotator, "cpu" if parts.group("int8") else training.device)
 
     def read(texts: list[str]) -> list[Reading]:

@@ -133,7 +133,9 @@ class Correcting:
                 own = logits[first:last, column]
                 goal = goals[row] if moved[row] else own.max()
                 # The truest sentence takes the wanted score, and no other stays above it.
-                gaps |= {first + at: goal - own[at] for at in np.flatnonzero(own >= min(goal, own.max()))}
+                gaps |= {
+                    first + int(at): goal - own[at] for at in np.flatnonzero(own >= min(goal, own.max()))
+                }
             seen, shifts = features[list(gaps), column], np.array(list(gaps.values())) / scaling.scale[column]
             change[column] = np.linalg.solve(
                 seen.T @ seen + (_MEMORY + moved.sum() / 2) * spread, seen.T @ shifts
@@ -177,7 +179,7 @@ def _untaught(validation: Examples, taught: Array) -> Examples:
 def _wanted(decider: Decider, reading: Reading, given: Array, label: str | None) -> Array:
     """One text's scores with the person's concepts, and the smallest further change that gives its label."""
     found, sure = reading.scores[0], sigmoid(2 * _MARGIN)
-    scores = np.where(
+    scores: Array = np.where(
         given > TRUE_ABOVE,
         np.maximum(found, sure),
         np.where(given <= TRUE_ABOVE, np.minimum(found, 1 - sure), found),

@@ -70,7 +70,7 @@ def fit_network(
 
         steps = max(_STEPS, math.ceil(10 * len(fitted) / _BATCH))
         _descend(loss, layer | head, steps, 3e-3, 0.05, progress)
-    known = held_out if can_spare else ~held_out
+    known = np.flatnonzero(held_out if can_spare else ~held_out).tolist()
     logits = kind.forward(head, embed(layer, vectors[known]), scores[known])[0].detach().numpy()
     assert parts.manifest.network is not None
     network = parts.manifest.network.model_copy(
