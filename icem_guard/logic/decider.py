@@ -5,7 +5,7 @@ import logging
 import math
 import operator
 from collections.abc import Mapping, Sequence
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -17,7 +17,7 @@ from icem_guard.logic.parts import Parts
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import BookEntry, Equation, Prediction
-from icem_guard.logic.rules import TRUE_ABOVE, Rule, chance_of
+from icem_guard.logic.rules import TRUE_ABOVE, Rule, can_escape, chance_of
 from icem_guard.logic.tally import Tally, Turn
 from icem_guard.logic.task import Task
 from icem_guard.logic.wording import rule_in_words
@@ -125,8 +125,12 @@ class Decider:
 
     def lines(self, name: str) -> list[float]:
         """The scores at which a concept can turn a decision."""
-        lines = {rule.line(name) for rule in self.rules if name in rule.literals}
+        lines = {rule.line(name) for rule in self._reachable if name in rule.literals}
         return sorted(lines | {TRUE_ABOVE} if self.head and not self.ordered else lines)
+
+    @cached_property
+    def _reachable(self) -> list[Rule]:
+        return [*self._pins, *(rule for rule in self.learned if can_escape(rule, self._pins))]
 
     def would_change(self, name: str, score: float, setting: float) -> bool:
         """Whether a person's setting crosses 0.5, or a grade of the concept."""
