@@ -13,6 +13,7 @@ from icem_guard.compute.devices import Item, Outcome
 Progress: TypeAlias = Callable[[str, int, int], None]
 
 _QUICK_STEP_SECONDS = 0.5
+_EVEN_STEP = 64
 _LARGEST_STEP = 128
 
 
@@ -55,3 +56,12 @@ def in_steps(
         # Models differ a hundredfold in speed, so the step grows only while it stays quick.
         if time.monotonic() - began < _QUICK_STEP_SECONDS:
             size = min(size * 2, _LARGEST_STEP)
+
+
+def in_even_steps(
+    run: Callable[[Sequence[Item]], Iterable[Outcome]], items: Sequence[Item], progress: Progress, stage: str
+) -> Iterator[Outcome]:
+    """For training. A batch moves the last digits, so with steps timed a seed would not give one model."""
+    for done in range(0, len(items), _EVEN_STEP):
+        progress(stage, done, len(items))
+        yield from run(items[done : done + _EVEN_STEP])

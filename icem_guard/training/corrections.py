@@ -7,7 +7,7 @@ from itertools import accumulate, combinations, pairwise
 import numpy as np
 
 from icem_guard.compute.arrays import Array, logit, sigmoid
-from icem_guard.compute.progress import Progress, in_steps
+from icem_guard.compute.progress import Progress, in_even_steps
 from icem_guard.errors import ICEMError
 from icem_guard.logic.decider import Decider
 from icem_guard.logic.parts import Parts, grouped, text_marks
@@ -103,7 +103,7 @@ class Correcting:
 
     def _read(self, texts: list[str]) -> Reading:
         return Reading.joined(
-            list(in_steps(lambda some: [self.reader.read(some)], texts, self.progress, "Reading"))
+            list(in_even_steps(lambda some: [self.reader.read(some)], texts, self.progress, "Reading"))
         )
 
     def _under_policy(self) -> tuple[Decider, Reading]:

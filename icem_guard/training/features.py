@@ -20,7 +20,7 @@ from icem_guard.compute.devices import (
     token_budget,
     tunes_in_bf16,
 )
-from icem_guard.compute.progress import Progress, in_steps
+from icem_guard.compute.progress import Progress, in_even_steps
 from icem_guard.engines import Ray, map_chunks
 from icem_guard.reading.encoders import load_encoder
 from icem_guard.reading.encoders.base import Encoder
@@ -76,7 +76,9 @@ class FrozenStates:
 
         self.module: nn.Module = nn.Identity()
         self._device = encoder.device
-        self._states = _by_text(list(in_steps(encode, windows.tokens, progress, "Embedding")), windows.counts)
+        self._states = _by_text(
+            list(in_even_steps(encode, windows.tokens, progress, "Embedding")), windows.counts
+        )
         self.sizes: Array = np.array([sum(map(len, text)) for text in self._states])
 
     def __call__(self, rows: Array) -> tuple[Tensor, list[int]]:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from icem_guard.compute.devices import seeded
-from icem_guard.compute.progress import Progress, in_steps
+from icem_guard.compute.progress import Progress, in_even_steps
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
 from icem_guard.logic.calibration import Scaling
@@ -108,7 +108,9 @@ class Training:
     def scored(self, parts: Parts, kept_aside: Examples) -> Parts:
         annotator = self._annotator if parts.manifest.annotator else None
         reader, head = load_networks(parts, annotator, fitting_device(parts, self.device))
-        steps = list(in_steps(lambda texts: [reader.read(texts)], kept_aside.texts, self.progress, "Scoring"))
+        steps = list(
+            in_even_steps(lambda texts: [reader.read(texts)], kept_aside.texts, self.progress, "Scoring")
+        )
         reading = Reading.joined(steps) if steps else Reading.of(kept_aside.concepts)
         labels = label_indices(self.task, kept_aside)
         log_gaps(parts, head, kept_aside.texts, reading, labels)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from icem_guard.compute.arrays import Array, main_directions
-from icem_guard.compute.progress import Progress, in_steps
+from icem_guard.compute.progress import Progress, in_even_steps
 from icem_guard.logic.calibration import Scaling, fit_concept_scaling
 from icem_guard.logic.parts import (
     EncoderSpec,
@@ -220,7 +220,7 @@ class ReaderTrainer:
                 )
             )
 
-        vectors, logits = zip(*in_steps(read, texts, self.progress, "Reading"), strict=True)
+        vectors, logits = zip(*in_even_steps(read, texts, self.progress, "Reading"), strict=True)
         return _Read(np.concatenate(vectors), np.array([len(each) for each in vectors]), np.stack(logits))
 
     def _some_states(self, reader: Reader) -> Array:
