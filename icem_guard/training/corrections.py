@@ -7,7 +7,7 @@ from itertools import accumulate, combinations, pairwise
 import numpy as np
 
 from icem_guard.compute.arrays import Array, logit, sigmoid
-from icem_guard.compute.progress import Progress, in_even_steps
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.logic.decider import Decider
 from icem_guard.logic.parts import Parts, grouped, text_marks
@@ -21,7 +21,7 @@ from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.reader import Reader
 from icem_guard.reading.subjects import margins
 from icem_guard.tables.labelled import Examples
-from icem_guard.training.scoring import with_record
+from icem_guard.training.scoring import read_rows, with_record
 from icem_guard.training.splits import label_indices
 from icem_guard.training.subjects import admit, other_subjects
 
@@ -102,9 +102,7 @@ class Correcting:
         self.head = type(self.head)(parts)
 
     def _read(self, texts: list[str]) -> Reading:
-        return Reading.joined(
-            list(in_even_steps(lambda some: [self.reader.read(some)], texts, self.progress, "Reading"))
-        )
+        return read_rows(self.reader, texts, self.progress, "Reading")
 
     def _under_policy(self) -> tuple[Decider, Reading]:
         decider = Decider(self.reader.parts, self.head, self.policy)

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from icem_guard.compute.devices import seeded
-from icem_guard.compute.progress import Progress, in_even_steps
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.llms import LLMSource
 from icem_guard.logic.calibration import Scaling
@@ -25,7 +25,7 @@ from icem_guard.training import rows
 from icem_guard.training.quantising import fitting_device
 from icem_guard.training.reader import ReaderTrainer
 from icem_guard.training.regimes import choose_regime
-from icem_guard.training.scoring import log_gaps, with_record
+from icem_guard.training.scoring import log_gaps, read_rows, with_record
 from icem_guard.training.settings import Settings
 from icem_guard.training.splits import label_indices
 from icem_guard.training.teaching.teacher import Teacher
@@ -108,10 +108,10 @@ class Training:
     def scored(self, parts: Parts, kept_aside: Examples) -> Parts:
         annotator = self._annotator if parts.manifest.annotator else None
         reader, head = load_networks(parts, annotator, fitting_device(parts, self.device))
-        steps = list(
-            in_even_steps(lambda texts: [reader.read(texts)], kept_aside.texts, self.progress, "Scoring")
+        texts = kept_aside.texts
+        reading = (
+            read_rows(reader, texts, self.progress, "Scoring") if texts else Reading.of(kept_aside.concepts)
         )
-        reading = Reading.joined(steps) if steps else Reading.of(kept_aside.concepts)
         labels = label_indices(self.task, kept_aside)
-        log_gaps(parts, head, kept_aside.texts, reading, labels)
+        log_gaps(parts, head, texts, reading, labels)
         return with_record(parts, head, reading, labels, kept_aside.concepts)

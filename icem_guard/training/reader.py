@@ -29,6 +29,7 @@ from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.encoders.cache import embedder, remembering
 from icem_guard.reading.encoders.choice import choose_encoder
 from icem_guard.reading.encoders.transformer import SentenceModule
+from icem_guard.reading.encoders.windows import Windows
 from icem_guard.reading.pooling import highest_window, mean_window
 from icem_guard.reading.reader import Reader
 from icem_guard.tables.labelled import Examples
@@ -63,6 +64,10 @@ class _Read(NamedTuple):
 
     def windows_of(self, rows: Array) -> Array:
         return self.vectors[rows.repeat(self.counts)]
+
+
+def _sentences(encoder: Encoder, texts: Sequence[str]) -> Windows:
+    return Cutter(encoder.windows)(texts).windows
 
 
 @dataclass
@@ -126,7 +131,7 @@ class ReaderTrainer:
         if task.labels:
             neutral = self._read(reader, subjects.no_subject())
             embed = embedder(trained.spec, parts.group("adapter"), encoder)
-            windows = Cutter(encoder.windows)(trained.others).windows
+            windows = _sentences(encoder, trained.others)
             others = [embed_with(lambda: embed, windows, None, self.progress), own.windows_of(self._refused)]
             weights |= subjects.fit_subjects(
                 own.windows_of(~self._refused), np.concatenate(others), neutral.vectors
@@ -157,7 +162,7 @@ class ReaderTrainer:
 
     def _other_subjects(self, spec: EncoderSpec, encoder: Encoder) -> list[str]:
         def vectors(texts: Sequence[str]) -> Array:
-            windows, engine = Cutter(encoder.windows)(texts).windows, self.settings.engine
+            windows, engine = _sentences(encoder, texts), self.settings.engine
             # A Ray worker loads an encoder of its own.
             load = partial(embedder, spec, {}, None if engine else encoder)
             return np.asarray(mean_window(embed_with(load, windows, engine, self.progress), windows.counts))
@@ -187,7 +192,7 @@ class ReaderTrainer:
     ) -> student.Attention:
         rows = np.random.default_rng(self.settings.seed).permutation(len(texts))
         rows = rows[:_MOST_WARM_UP_ROWS] if before_tuning else rows
-        windows = Cutter(encoder.windows)([texts[row] for row in rows]).windows
+        windows = _sentences(encoder, [texts[row] for row in rows])
         features = FrozenStates(encoder, windows, self.progress)
         attention = student.Attention(features.sample(), lessons.concepts, len(self.task.labels))
         features.summarise = attention.to(self.device)
@@ -203,7 +208,7 @@ class ReaderTrainer:
         texts: list[str],
         lessons: student.Lessons,
     ) -> Weights:
-        features = TunedFeatures(module, Cutter(encoder.windows)(texts).windows, self.device, attention)
+        features = TunedFeatures(module, _sentences(encoder, texts), self.device, attention)
         stage = student.Stage.tuning(len(texts), self.settings.epochs)
         student.fit(attention, features, lessons, stage, self.settings.seed, self.progress)
         return module.adapter_weights()
@@ -225,7 +230,7 @@ class ReaderTrainer:
 
     def _some_states(self, reader: Reader) -> Array:
         assert reader.encoder is not None
-        windows = Cutter(reader.encoder.windows)(self.examples.subset(self._order[:200]).texts).windows
+        windows = _sentences(reader.encoder, self.examples.subset(self._order[:200]).texts)
         return FrozenStates(reader.encoder, windows, self.progress).sample()
 
     def _black_box(self, vectors: Array) -> Weights:

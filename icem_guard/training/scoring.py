@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from icem_guard.compute.arrays import Array, fit_logistic
+from icem_guard.compute.progress import Progress, in_even_steps
 from icem_guard.logic.calibration import DECIMALS
 from icem_guard.logic.decider import Chooser, Decider
 from icem_guard.logic.gaps import GAP_ADVICE, find_gaps, gap_lines
@@ -17,6 +18,7 @@ from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.tally import count_patterns, grades_of
 from icem_guard.logic.task import Task
 from icem_guard.logic.wording import printable
+from icem_guard.reading.reader import Reader
 
 logger = logging.getLogger(__name__)
 
@@ -28,6 +30,10 @@ _UNCALIBRATED = Network.model_fields["confidence"].default
 
 # By name: a score, and its 95% interval if it has one.
 Measured = dict[str, tuple[float, tuple[float, float] | None]]
+
+
+def read_rows(reader: Reader, texts: Sequence[str], progress: Progress, stage: str) -> Reading:
+    return Reading.joined(list(in_even_steps(lambda some: [reader.read(some)], texts, progress, stage)))
 
 
 def with_record(

@@ -11,7 +11,7 @@ import numpy as np
 
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.any_of import AnyOf
-from icem_guard.guard.concepts.base import Concept, StageConcept, Use
+from icem_guard.guard.concepts.base import Concept, StageConcept, Use, lasting_name
 from icem_guard.guard.concepts.cel import as_time
 from icem_guard.guard.concepts.given import GivenConcept
 from icem_guard.guard.concepts.textual import TextConcept
@@ -79,6 +79,12 @@ class Definition:
     def literals(self) -> set[tuple[str, Use]]:
         """Each concept that a rule uses, with how it reads it."""
         return {literal for rule in self.rules for literal in literals_of(rule, self.concepts)}
+
+    @cached_property
+    def lasting_names(self) -> list[str]:
+        """Every name under which a thread may have kept a lasting concept."""
+        uses = {Use(False), Use(True), *(use for _, use in self.literals)}
+        return [lasting_name(name, use) for name in self.lasting for use in uses]
 
     @cached_property
     def lasting(self) -> dict[str, Stage]:

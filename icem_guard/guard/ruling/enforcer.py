@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, TypeAlias
 
 from icem_guard.errors import ICEMError
-from icem_guard.guard.concepts.base import Use, lasting_name
+from icem_guard.guard.concepts.base import lasting_name
 from icem_guard.guard.conversation.cache import Histories
 from icem_guard.guard.conversation.history import History, Part
 from icem_guard.guard.conversation.messages import Call, Message, Stage
@@ -351,8 +351,7 @@ class Enforcer:
         return f"ever/{definition.name}/{mode}/{name}"
 
     def _remembered(self, memory: Memory) -> Memory:
-        uses = {Use(False), Use(True), *(use for _, use in self.definition.literals)}
-        names = [lasting_name(name, use) for name in self.definition.lasting for use in uses]
+        names = self.definition.lasting_names
         return {name: kept for name in names if (kept := memory.get(self._lasting_key(name)))}
 
     def _lasting(self, judgements: Sequence[Judgement], was_said: bool) -> Memory:
