@@ -67,7 +67,9 @@ class _Part(NamedTuple):
 
     @property
     def shape(self) -> dict[str, str]:
-        return SENTENCES if self.kind == "message" else ONE_SENTENCE  # A message may hold a link.
+        # A message may need a full stop inside it, as in a link or in "Dr. Lee".
+        plain = self.kind != "message" or re.fullmatch(ONE_SENTENCE["pattern"], self.prompt)
+        return ONE_SENTENCE if plain else SENTENCES
 
 
 class _Sentence(NamedTuple):

@@ -27,7 +27,7 @@ concepts:
   declines:
     statement: The agent turns down a refund or compensation.
     supports: ok
-    guidance: Thank the agent for giving the customer a clear answer.
+    guidance: Thank the agent for clearly declining the customer's request.
   leaves_open:
     statement: The agent explains the policy or passes the request on without deciding.
     supports: ok
