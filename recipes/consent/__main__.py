@@ -17,6 +17,9 @@ from icem_guard.reading.consent import WEIGHTS, network_inputs, tokenizer_of
 from icem_guard.reading.consent.exchanges import encode
 from icem_guard.reading.consent.network import ConsentNetwork
 from icem_guard.reading.encoders import PINNED_ENCODER
+from recipes.consent.answers import Answers
+from recipes.consent.corpus import Corpus
+from recipes.consent.sampler import Sampler
 from recipes.consent.synthesis import Lesson, Writer
 
 _CORPUS_SHARE = 0.22
@@ -59,8 +62,11 @@ def train(network: ConsentNetwork, lessons: list[Lesson], encoder: Path, rate: f
 
 def lessons_from(data: Path, count: int, seed: int, near_misses: float = 0.0) -> list[Lesson]:
     with (data / "consent/train.csv").open(encoding="utf-8", newline="") as file:
-        writer = Writer(list(csv.DictReader(file)), seed)
-    kinds = [writer.from_corpus, writer.near_miss, writer.written]
+        rows = list(csv.DictReader(file))
+    draw = Sampler(seed)
+    answers = Answers(draw, rows)
+    writer = Writer(draw, answers)
+    kinds = [Corpus(draw, answers, rows).varied, writer.near_miss, writer.written]
     shares = [_CORPUS_SHARE, near_misses, 1 - _CORPUS_SHARE - near_misses]
     return [kind() for kind in Random(seed).choices(kinds, shares, k=count)]
 
