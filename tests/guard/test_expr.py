@@ -107,6 +107,12 @@ TOTALS = [
     'calls.exists_one(c, c.name == "look" || c.args.amount == call.args.amount && c.status == "ok")',
     'calls.exists(c, c.name == "refund" && c.args.amount > call.args.amount)',
     'calls.filter(c, c.args == call.args).map(c, c.result.n).sum() > 1 || calls.exists(c, c.status == "ok")',
+    "calls.map(c, c.args.amount).sum() > 300 || size(calls) > 1 && calls[size(calls) - 2].args == call.args",
+    "calls.exists(c, has(c.args.amount) == has(call.args.amount) && (c.name == call.name && true))",
+    f"calls.exists(c, {' && '.join(f'c.args.amount != {n}' for n in range(2, 62))})",
+    "calls.exists(c, calls.filter(d, d.name == c.name).size() > 1)",
+    "[{'name': 'refund'}].all(call, calls.exists(c, c.name == call.name))",
+    "calls.exists(c, c.name == call.name // not && or ||\n && c.status != 'ok')",
 ]
 ARGUMENTS = st.dictionaries(
     st.sampled_from(["order_id", "amount"]), st.sampled_from([1, 1.0, 300, "1", True])
@@ -124,7 +130,7 @@ def test_running_totals_give_what_going_through_every_call_gives(load):
         rules = [{"rule": f"{name} => {name}", "on": on, "block": True} for name, on in stages]
         return load(json.dumps({"concepts": concepts, "rules": rules}))
 
-    quick, thorough = counting("calls"), counting("(calls)")
+    quick, thorough = counting("calls"), counting("(calls + [])")
     assert quick.definition.tallies and not thorough.definition.tallies
 
     @settings(max_examples=60, deadline=None)
@@ -177,6 +183,12 @@ def test_a_total_shows_the_calls_that_it_counted(rule):
         ("1 / order.total > 1", {"total": 0}, "divides by zero"),
         ("order.total / order.total > 1", {"total": 0}, "divides by zero"),
         ("order.total == 5", {"total": "5"}, "wrong type"),
+        ("5 == order.total", {"total": "5"}, "wrong type"),
+        ("order.total in [5, 6.5]", {"total": "5"}, "wrong type"),
+        ("(order.total) != 5", {"total": "5"}, "wrong type"),
+        ("order['total'] == 5", {"total": "5"}, "wrong type"),
+        ("order.items[0].count == 5", {"items": [{"count": "5"}]}, "wrong type"),
+        ("order.total == // in euros\n 5", {"total": "5"}, "wrong type"),
         ("order.paid == true", {"paid": "true"}, "wrong type"),
         ("order.total > 1", {"total": float("nan")}, "wrong type"),
         ("order.total > 1", [{"total": 2}], "is a list"),
@@ -198,6 +210,13 @@ def test_an_error_is_unknown_and_says_which(rule, expr, answer, why):
         "call.args.n % 2 == 1 && call.args.l[call.args.i] == 2 && string(call.args.n) == '7'",
         "string(call.args.n * 1000000) == '7000000' && (size(call.args.l) + 1) / 2 == 1.5",
         "'a/b'.size() == 3",
+        "call.args.n in [7, 8] && call.args.n in ['7', 7] && !(call.args.n in [])",
+        """'''it's 1 / 2'''.size() / 4 == 2.5""",
+        "call.args.n == 'a seven'.size() && ['7'] == string (call.args.n).split(',')",
+        "timestamp (call.args.time) < now // It's 1 / 0 if calls.size() is\n && 7 / 2 * 2 == 7",
+        "[[1], [2]].map(l, l.map(n, n / 2)).flatten().sum() == 1.5 && math.abs(-1) == 1",
+        "[?call.args.?none, 1u, b'a', null] == [1u, b'a', null] && {?'a': call.args.?n, 'b': {}}.size() == 2",
+        "call.args.?n.optMap(n, n + 1).orValue(0) == 8 && !has(call.args.none)",
         "call.args.to.endsWith('other') && string(true) == 'true' && call.args.n != 5 && call.args.to != ''",
         "call.args.big == 9007199254740993 && call.args.big != 9007199254740992",
         "now - timestamp(call.args.time) == duration('1h') && timestamp('2024-05-15') < now",
@@ -241,6 +260,58 @@ def test_each_expression_sees_a_tools_name_as_it_spells_it(load, test):
         "block",
         "pass",
     ]
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        'call.name == "delete_user" && call.args.name == "User"',
+        'call.name == "delete_user" && call.args.people.exists(p, p.name == "User")',
+        'call.name == "delete_user" // and not call.name == "DELETE"',
+        'call.name == "Delete_user" || call.name == "delete"',
+        '"DELETE_USER" == call["name"]',
+        '"Look" in calls.map(c, c.name)',
+        'calls.map(c, c.name).exists(name, name == "Look")',
+        'cel.bind(last, calls[0], last.name == "Look")',
+    ],
+)
+def test_only_a_string_that_is_compared_with_a_tools_name_gives_it_its_case(rule, expr):
+    arguments = {"name": "User", "people": [{"name": "User"}]}
+    deletes = agent(None, {"id": "new", "function": {"name": "delete_user", "arguments": arguments}})
+    (finding,) = rule(expr).check([*step("look"), deletes]).findings
+    assert not finding.unknown
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        "reply != 'calls.map(a, a + a).replace(b).join(c).join(d)'",
+        """reply != 'x.matches("(") or duration("7d")'""",
+        """calls.all(c, c.name != 'c.status == "gone"') // call.amount""",
+        "[{'amount': 1}].all(call, call.amount == 1) && [1].all(result, result == 1)",
+        "calls.all(c, ['args'].all(key, c[key].amount > 0))",
+    ],
+)
+def test_strings_comments_and_bound_names_are_no_mistakes(rule, expr):
+    assert rule(expr, "reply").check([agent("Hi")]).concepts == {"it": 1}
+
+
+@pytest.mark.parametrize(
+    ("expr", "mend"),
+    [
+        ("calls.filter(c, true).map(c, c.amount).sum() > 1", "Did you mean 'c.args.amount'"),
+        ("calls[0].status == 'success'", "ok, failed, pending"),
+        ("optional.of([1])" + ".optMap(a, a + a + a + a)" * 7 + ".hasValue()", "builds too much"),
+        ("cel.bind(a, [1], " + "cel.bind(a, a + a + a, " * 9 + "a == []" + ")" * 10, "builds too much"),
+    ],
+)
+def test_a_mistake_is_found_however_deep_it_lies(rule, expr, mend):
+    with pytest.raises(ICEMError, match=mend):
+        rule(expr)
+
+
+def test_a_word_in_a_comment_keeps_no_results(rule):
+    assert not rule("calls.size() > 3 // whatever the result").definition.rereads_result_of("look")
 
 
 def test_a_record_is_void_once_its_own_status_has_failed(rule):

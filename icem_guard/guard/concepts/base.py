@@ -16,7 +16,7 @@ from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.wording import spoken
 
 if TYPE_CHECKING:
-    from icem_guard.guard.concepts.cel import Expressions
+    from icem_guard.guard.concepts.cel.expressions import Expressions
     from icem_guard.guard.definition.sources import Readers
 
 SUBJECTS: dict[Stage, str] = {

@@ -2,9 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from datetime import datetime
-from functools import cached_property
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -12,16 +10,10 @@ import regex
 from pydantic import Field
 
 from icem_guard.guard.concepts.base import Concept, Fact, Loading, Use, Value
-from icem_guard.guard.concepts.cel import (
-    VARIABLES,
-    Chain,
-    Expression,
-    Expressions,
-    Failure,
-    call_fields,
-    for_cel,
-)
-from icem_guard.guard.concepts.totals import Shortcut
+from icem_guard.guard.concepts.cel import VARIABLES, call_fields, for_cel
+from icem_guard.guard.concepts.cel.expressions import Expression, Expressions
+from icem_guard.guard.concepts.cel.program import Failure
+from icem_guard.guard.concepts.cel.totals import MISSING, Counted, Totals, value_at
 from icem_guard.guard.conversation.history import Step, key_in
 from icem_guard.guard.conversation.messages import Message, Stage
 from icem_guard.guard.conversation.scope import Scope
@@ -31,7 +23,7 @@ from icem_guard.logic.wording import spoken
 LONGEST_RESULT = 1_000_000
 _CALLS_SHOWN = 5
 _STAGES: dict[str, set[Stage]] = {"input": {"input"}, "reply": {"reply"}, "given": set(), "now": set()}
-_TEST_OF_CALLS = regex.compile(r"calls\s*\.(?:filter|exists|exists_one)(\((?:[^()]++|(?1))*+\))")
+_OWNERS = {"now": "the time", "given": "the application", "input": "the user's message"}
 
 
 class Variable(NamedTuple):
@@ -49,24 +41,18 @@ class Expr(Concept):
 
     _expression: Expression
     _all: Expressions
-    _shortcut: Shortcut | None
+    _totals: Totals
 
     def load(self, loading: Loading) -> None:
         super().load(loading)
         with blamed_on("expr"):
             self._all, self._expression = loading.expressions, loading.expressions.compile(self.expr)
-        self._shortcut = None
-        if Shortcut.fits(self.expr, self._all):
-            self._shortcut = Shortcut(self.expr, self._all, self._fields_of)
-            self._all.tallies += [total.entries for total in self._shortcut.totals]
+            self._totals = Totals(self._expression, self._all, self._fields_of)
+        self._all.tallies += self._totals.tallies
 
-    @cached_property
-    def chains(self) -> list[Chain]:
-        return [chain for chain in self._expression.chains if chain.root in self._all.names]
-
-    @cached_property
+    @property
     def roots(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(chain.root for chain in self.chains))
+        return self._expression.roots
 
     @property
     def cost(self) -> int:
@@ -81,42 +67,43 @@ class Expr(Concept):
         return any(root == "calls" or root not in VARIABLES for root in self.roots)
 
     def value(self, scope: Scope, use: Use) -> Value:
-        answers = self._shortcut.answers(scope, self._activation(scope)) if self._shortcut else None
-        if self._shortcut and answers:
-            calls = [answer for answer, _ in answers]
-            found = self._shortcut.expression.value(self._activation(scope, calls))
+        kept = self._totals.kept(scope, self._known(scope)) if self._totals.shortcut else None
+        if self._totals.shortcut and kept:
+            answers = {"calls": [counted.answer for counted in kept]}
+            found = self._totals.shortcut.value(
+                self._all.environment.Activation(self._known(scope) | answers)
+            )
         else:
-            found = self._expression.value(self._with_all_calls(scope))
+            found = self._expression.value(self._activation(scope))
 
         def facts() -> Iterable[Fact]:
-            return dict.fromkeys(self._facts(scope, answers))
+            counts = kept or self._totals.recounted(self._activation(scope))
+            of_calls = [fact for counted in counts for fact in _facts_of(scope, counted)]
+            return dict.fromkeys([*of_calls, *self._facts(scope)])
 
         if isinstance(found, bool):
             return Value(found, float(found), facts)
         return Value(None, 0.0, facts, self._why(scope, found))
 
-    def _activation(self, scope: Scope, calls: list[Any] | None = None) -> Any:
-        """CEL converts a value once for each activation, so expressions of the same variables share one."""
-        if calls is None and (key := (self.roots, self._expression.tools)) in scope.shared:
-            return scope.shared[key]
+    def _known(self, scope: Scope) -> dict[str, Any]:
+        """Its variables that have a value, but for `calls`."""
         variables = {root: self._variable(scope, root) for root in self.roots if root != "calls"}
-        known = {root: variable.value for root, variable in variables.items() if not variable.lack}
-        if calls is not None:
-            return self._all.environment.Activation(known | {"calls": calls})
-        return scope.shared.setdefault(key, self._all.environment.Activation(known))
+        return {root: variable.value for root, variable in variables.items() if not variable.lack}
 
-    def _with_all_calls(self, scope: Scope) -> Any:
-        if "calls" not in self.roots:
-            return self._activation(scope)
-        if (key := (self.expr, "calls")) not in scope.shared:
-            scope.shared[key] = self._activation(
-                scope, list(starmap(self._fields_of, enumerate(scope.steps)))
-            )
+    def _activation(self, scope: Scope) -> Any:
+        """CEL converts a value once for each activation, so expressions of the same variables share one."""
+        if (
+            key := (self.roots, self._expression.tools, "result" in self._expression.words)
+        ) not in scope.shared:
+            known = self._known(scope)
+            if "calls" in self.roots:
+                known["calls"] = list(starmap(self._fields_of, enumerate(scope.steps)))
+            scope.shared[key] = self._all.environment.Activation(known)
         return scope.shared[key]
 
     def _fields_of(self, place: int, step: Step) -> dict[str, Any]:
         fields = {**call_fields(step.call, self._expression.tools), "status": step.status, "place": place}
-        if "result" in self.expr:
+        if "result" in self._expression.words:
             read = result_of(step.result) if step.result else Variable()
             fields |= {} if read.lack else {"result": read.value}
         return fields
@@ -140,15 +127,16 @@ class Expr(Concept):
             return "it divides by zero"
         if "is not a time" in found.message:
             return "a value is not a time"
-        for chain in (chain for chain in self.chains if chain.root != "calls"):
-            variable = self._variable(scope, chain.root)
-            if isinstance(variable.value, str) and chain.path != chain.root and chain.root not in _STAGES:
-                what = "the arguments are" if chain.root == "call" else "the result is"
-                return f"in message {variable.message} {what} not JSON"
-            if isinstance(variable.value, list) and chain.path != chain.root:
+        for root, *fields in self._expression.paths:
+            if root == "calls" or not fields:
+                continue
+            variable = self._variable(scope, root)
+            if isinstance(variable.value, str) and root not in _STAGES:
+                return f"in message {variable.message} the result is not JSON"
+            if isinstance(variable.value, list):
                 return f"in message {variable.message} the result is a list, and has no fields"
-            if named and regex.search(rf"\.{regex.escape(named[1])}\b", chain.path):
-                subject = "the application gave" if chain.root == "given" else f"the {spoken(chain.root)} has"
+            if named and named[1] in fields:
+                subject = "the application gave" if root == "given" else f"the {spoken(root)} has"
                 return f"{subject} no '{named[1]}'"
         return (
             f"'{named[1][:40]}' is missing"
@@ -156,29 +144,19 @@ class Expr(Concept):
             else "a value is of the wrong type"
         )
 
-    def _facts(self, scope: Scope, answers: list[tuple[object, list[int]]] | None) -> Iterator[Fact]:
-        for chain in self.chains:
-            if chain.root == "calls":
-                for answer, places in answers or self._picked_by(chain, scope):
-                    yield from _counted(scope, answer, places)
-            elif not isinstance(value := self._all.part(chain.path).value(self._activation(scope)), Failure):
-                variable = self._variable(scope, chain.root)
-                fields = [name.lstrip("?") for name in chain.path.split(".")[1:] if name != "args"]
-                subject = {"now": "the time", "given": "the application", "input": "the user's message"}
-                owner = subject.get(chain.root, f"the {spoken(chain.root)}")
-                what = f"{owner}'s {spoken(' '.join(fields))}" if fields else owner
-                yield Fact(variable.message, f"{what} is {{}}", _spelled(value), chain.root == "given")
-
-    def _picked_by(self, chain: Chain, scope: Scope) -> Iterator[tuple[object, list[int]]]:
-        """What it comes to, and the places of the earlier calls that it picks out."""
-        activation, test = self._with_all_calls(scope), _TEST_OF_CALLS.match(chain.whole)
-        # A part of an expression may need a name that only the whole binds, and then has no value.
-        with suppress(RuntimeError):
-            places = test and self._all.part(f"calls.filter{test[1]}.map(c, c.place)").value(activation)
-            yield self._all.part(chain.whole).value(activation), places if isinstance(places, list) else []
+    def _facts(self, scope: Scope) -> Iterator[Fact]:
+        known = self._known(scope)
+        for root, *fields in self._expression.paths:
+            if (value := value_at(known, [root, *fields])) is not MISSING:
+                owner = _OWNERS.get(root, f"the {spoken(root)}")
+                field = spoken(" ".join(name for name in fields if name != "args"))
+                what = f"{owner}'s {field}" if field else owner
+                message = self._variable(scope, root).message
+                yield Fact(message, f"{what} is {{}}", _spelled(value), root == "given")
 
 
-def _counted(scope: Scope, answer: object, places: list[int]) -> Iterator[Fact]:
+def _facts_of(scope: Scope, counted: Counted) -> Iterator[Fact]:
+    answer, places = counted
     for place in sorted(places)[-_CALLS_SHOWN:]:
         call, source, _, status = scope.steps[place]
         yield Fact(source.index, f"{call.name} was called with {{}} ({status})", _spelled(call.arguments))

@@ -8,7 +8,8 @@ from pathlib import Path
 from icem_guard.compute.caches import digest
 from icem_guard.guard.concepts.any_of import AnyOf
 from icem_guard.guard.concepts.base import Concept, Loading
-from icem_guard.guard.concepts.cel import VARIABLES, Expressions, as_time, call_fields
+from icem_guard.guard.concepts.cel import VARIABLES, as_time, call_fields
+from icem_guard.guard.concepts.cel.expressions import Expressions
 from icem_guard.guard.concepts.expr import result_of
 from icem_guard.guard.conversation.history import RecordSource
 from icem_guard.guard.conversation.messages import Call, Message
@@ -126,9 +127,9 @@ def _rule(written: WrittenRule, concepts: Mapping[str, Concept], line: int) -> G
 
 def _test_of_failure(source: str, expressions: Expressions) -> Callable[[Call, Message], bool | None]:
     expression = expressions.compile(source)
-    for chain in expression.chains:
-        if chain.root in expressions.names and chain.root not in ("call", "result"):
-            raise Mistake(f"`failed` sees only `result` and `call`, so it cannot use `{chain.root}`.")
+    for root in expression.roots:
+        if root not in ("call", "result"):
+            raise Mistake(f"`failed` sees only `result` and `call`, so it cannot use `{root}`.")
 
     def failed(call: Call, result: Message) -> bool | None:
         if (read := result_of(result)).lack:
