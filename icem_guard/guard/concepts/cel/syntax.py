@@ -8,7 +8,6 @@ from functools import cache
 from typing import Any, TypeAlias
 
 from cel_expr_python import cel
-from google.protobuf import descriptor_pb2, descriptor_pool, json_format, message, message_factory
 
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.cel import environment
@@ -39,6 +38,9 @@ _KINDS = {"constant", "name", "field", "call", "list", "map", "loop"}
 
 @cache
 def _envelope() -> Any:
+    # Protobuf is slow to import, and many guards have no expression.
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
     file, field = descriptor_pb2.FileDescriptorProto(name="syntax"), descriptor_pb2.FieldDescriptorProto
     for title, fields in _MESSAGES.items():
         own = file.message_type.add(name=title)
@@ -52,6 +54,8 @@ def _envelope() -> Any:
 
 
 def parse(source: str) -> Node:
+    from google.protobuf import json_format, message
+
     serialised = environment(()).compile(source, disable_check=True).serialize()
     try:
         tree: Node = json_format.MessageToDict(_envelope().FromString(serialised).parsed.root)
@@ -61,6 +65,8 @@ def parse(source: str) -> Node:
 
 
 def compiled(tree: Node, within: cel.Env) -> cel.Expression:
+    from google.protobuf import json_format
+
     fields = {"type": "type.googleapis.com/cel.expr.ParsedExpr", "parsed": {"root": tree}}
     try:
         return within.deserialize(json_format.ParseDict(fields, _envelope()()).SerializeToString())
