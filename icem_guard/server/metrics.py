@@ -15,7 +15,7 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 
 class Recorder:
     def __init__(self, audit: Path | None = None, audit_text: bool = False) -> None:
-        self._log = AuditFile(audit.expanduser().absolute()) if audit else None
+        self._log = AuditFile(audit) if audit else None
         self.keeps_records, self.keeps_text = audit is not None, audit_text
         self._registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, TypeVar
 
 from icem_guard.compute.resources import MANIFEST_FILE, POLICY_FILE, TASK_FILE
 from icem_guard.errors import ICEMError, first_line
@@ -19,13 +19,7 @@ logger = logging.getLogger(__name__)
 
 _SECONDS_BETWEEN_LOOKS = 0.25
 
-
-class _Fingerprinted(Protocol):
-    @property
-    def fingerprint(self) -> str: ...
-
-
-Served = TypeVar("Served", bound=_Fingerprinted)
+Served = TypeVar("Served", bound=ICEM | Guard)
 
 
 class Live(Generic[Served]):

@@ -44,7 +44,7 @@ def stamped(record: Record, thread: object) -> Record:
 
 def open_audit(target: AuditTarget) -> Callable[[Record], object]:
     if isinstance(target, str | os.PathLike):
-        return AuditFile(Path(target).expanduser().absolute())
+        return AuditFile(Path(target))
     if not callable(target) or iscoroutinefunction(target):
         raise ICEMError(f"'audit' must be a file's path or a plain (not async) function, not {target!r}.")
     return target
@@ -52,7 +52,7 @@ def open_audit(target: AuditTarget) -> Callable[[Record], object]:
 
 class AuditFile:
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path = path.expanduser().absolute()
         # Threads queue here, since waiting for the file lock means polling.
         self._turn = threading.Lock()
         self._append(b"")  # A path that cannot be written should fail now, and not in a conversation.

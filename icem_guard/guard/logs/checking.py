@@ -11,7 +11,7 @@ from icem_guard.guard.definition.definition import Example
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.files import Line, read_conversation
 from icem_guard.guard.ruling.judgement import Judgement, secrets_in
-from icem_guard.guard.ruling.redaction import Edit, merged, redacted_call
+from icem_guard.guard.ruling.redaction import Edit, redacted_call
 from icem_guard.guard.ruling.results import Finding, Ruling
 from icem_guard.logic.names import find_name
 
@@ -67,7 +67,7 @@ def check_conversation(guard: Guard, line: Line, now: object = None) -> Checked:
     expected = {at: {find_name(each, labels) or each for each in own} for at, own in read.expected.items()}
 
     def hidden(text: str) -> list[Edit]:
-        return redacted.get(text) or merged(secrets_in(definition, text))
+        return redacted.get(text) or secrets_in(definition, text)
 
     def redacted_in(message: Message) -> Shown:
         calls = [redacted_call(call, hidden(call.text)) for call in message.calls]

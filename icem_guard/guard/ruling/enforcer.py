@@ -34,8 +34,15 @@ from icem_guard.guard.ruling.results import Finding
 
 logger = logging.getLogger(__name__)
 
-# What guards remember about one thread, as JSON. In an update, None forgets its key.
+# What guards remember about one thread, as JSON.
 Memory: TypeAlias = dict[str, Any]
+
+
+def updated(memory: Memory, changes: Memory | None) -> Memory:
+    """None as a value forgets that key, and None as the whole update forgets everything."""
+    if changes is None:
+        return {}
+    return {key: value for key, value in (memory | changes).items() if value is not None}
 
 
 class Drafts(NamedTuple):
@@ -157,10 +164,11 @@ class Enforcer:
         At `tool_call`, `call` is the one to judge, and `messages` has the one that makes it. At
         `tool_result`, `call` is the one that ran. `context` has the application's values.
         """
+        drafts = drafts or Drafts()
         with traced(self.definition.name, stage, shadow=self.shadow) as tell:
             try:
-                given = replace(self.definition.given_in(context), remembered=self._remembered(memory))
-                given = replace(given, retried=(drafts or Drafts()).labels)
+                given = self.definition.given_in(context)
+                given = replace(given, remembered=self._remembered(memory), retried=drafts.labels)
                 scopes = self._scopes(stage, earlier, messages, call, given)
                 judgements = [Judgement(self.definition, scope, self.shadow) for scope in scopes]
                 first = earlier.length if isinstance(earlier, History) else len(earlier)
@@ -186,9 +194,8 @@ class Enforcer:
         return decision if self.shadow else self.blocked(decision)
 
     def _enforce(
-        self, stage: Stage, judgements: Sequence[Judgement], memory: Memory, drafts: Drafts | None
+        self, stage: Stage, judgements: Sequence[Judgement], memory: Memory, drafts: Drafts
     ) -> Decision:
-        drafts = drafts or Drafts()
         retries = drafts.retries if stage == "reply" else memory.get(self.key(stage, "retries")) or 0
         steered = stage == "reply" and bool(drafts.steering or self._standing_notes(memory))
         held = [
@@ -226,10 +233,8 @@ class Enforcer:
         was_said = stage != "reply" or not isinstance(action, Retry | Steer)
         decision = Decision(
             stage,
-            None,
-            "",
-            text,
-            said[0].call if said else None,
+            text=text,
+            call=said[0].call if said else None,
             records=records,
             memory=self._lasting(judgements, was_said),
             reason=reason,

@@ -1,6 +1,6 @@
 """Applies a guard's rules to one scope, and reads only what they need."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import cached_property
@@ -143,7 +143,7 @@ class Judgement:
         if isinstance(action, Retry) and isinstance(action.then, Ask):
             action = replace(action, then=question)
         words = " ".join(dict.fromkeys(unread.values()))
-        words = edited(words, merged(secrets_in(self.definition, words)))
+        words = edited(words, secrets_in(self.definition, words))
         return rule._replace(description=words, action=question if isinstance(action, Ask) else action)
 
     def _edits(self, rules: Sequence[GuardRule]) -> list[Edit]:
@@ -210,7 +210,7 @@ class Judgement:
 
     def _scrubbed(self, text: str) -> str:
         """A rule may have found a secret by what stands beside it, such as an argument's name."""
-        text = edited(text, merged(secrets_in(self.definition, text)))
+        text = edited(text, secrets_in(self.definition, text))
         for part in filter(
             None, map(self.scope.meant, ("tool_call", self.scope.judged.stage) if text else ())
         ):
@@ -220,10 +220,12 @@ class Judgement:
         return text
 
 
-def secrets_in(definition: Definition, text: str) -> Iterator[Edit]:
+def secrets_in(definition: Definition, text: str) -> list[Edit]:
+    edits = []
     for concept, replacement in definition.secrets if text else ():
         read = concept.read_safely(text)
-        yield from (Edit(*span, replacement) for span in (*(span for _, span in read.scores), *read.unread))
+        edits += [Edit(*span, replacement) for span in (*(span for _, span in read.scores), *read.unread)]
+    return merged(edits)
 
 
 def ruling_of(judgements: Sequence[Judgement], text: str = "") -> Ruling:

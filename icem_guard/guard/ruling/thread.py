@@ -9,7 +9,7 @@ from icem_guard.guard.conversation.messages import Call, Message, Stage
 from icem_guard.guard.conversation.reader import read_message
 from icem_guard.guard.definition.definition import Definition
 from icem_guard.guard.ruling.actions import Ask, Block
-from icem_guard.guard.ruling.enforcer import Decision, Drafts, Enforcer, Memory
+from icem_guard.guard.ruling.enforcer import Decision, Drafts, Enforcer, Memory, updated
 from icem_guard.guard.ruling.phrases import phrase
 from icem_guard.guard.ruling.redaction import with_changes
 
@@ -85,7 +85,7 @@ class Thread:
 
     def remember(self, changes: Memory) -> None:
         if changes:
-            self.memory = {key: kept for key, kept in (self.memory | changes).items() if kept is not None}
+            self.memory = updated(self.memory, changes)
 
     def without_asking(self, decision: Decision) -> Decision:
         return self.enforcer.blocked(decision) if isinstance(decision.action, Ask) else decision

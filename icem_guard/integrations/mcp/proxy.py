@@ -21,7 +21,6 @@ from icem_guard.integrations.mcp import results
 
 logger = logging.getLogger(__name__)
 
-Fields: TypeAlias = dict[str, Any]
 Send: TypeAlias = Callable[[types.JSONRPCMessage], None]
 
 _CALL = "tools/call"
@@ -244,7 +243,7 @@ class Proxy:
         if waiting := self._take(id):
             self._refuse(waiting.message, why, code)
 
-    def _respond(self, request: types.JSONRPCRequest, result: Fields) -> None:
+    def _respond(self, request: types.JSONRPCRequest, result: results.Fields) -> None:
         result = {"resultType": "complete", **result} if results.is_modern(request) else result
         self._to_client(types.JSONRPCResponse(jsonrpc="2.0", id=request.id, result=result))
 

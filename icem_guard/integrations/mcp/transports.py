@@ -9,7 +9,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
-from typing import Any, Protocol, TypeAlias
+from typing import Any, TypeAlias
 
 import anyio
 import httpx2
@@ -21,7 +21,7 @@ from mcp.shared import inbound
 from mcp.shared.message import ClientMessageMetadata, SessionMessage
 
 from icem_guard.errors import ICEMError
-from icem_guard.integrations.mcp.proxy import Send
+from icem_guard.integrations.mcp.proxy import Proxy, Send
 from icem_guard.integrations.mcp.results import is_modern, meta_of
 
 # It gives the stream of the server's messages, and the stream to it.
@@ -30,12 +30,6 @@ Server: TypeAlias = AbstractAsyncContextManager[Any]
 _LARGEST_EVENT = 64_000_000
 # The SDK starts it in a process group of its own. What a dead server leaves there would hold the pipe open.
 _KEEPER = "import os, subprocess, sys; subprocess.call(sys.argv[1:]); os.killpg(os.getpid(), 9)"
-
-
-class Relay(Protocol):
-    def from_client(self, message: types.JSONRPCMessage) -> None: ...
-    def from_server(self, message: types.JSONRPCMessage | Exception) -> None: ...
-    def fail_all(self, why: str) -> None: ...
 
 
 def started(command: Sequence[str]) -> Server:
@@ -98,7 +92,7 @@ class _Stamped:
         await self._outgoing.send(SessionMessage(message, ClientMessageMetadata(headers=headers)))
 
 
-async def relay(make: Callable[[Send, Send], Relay], server: Server) -> None:
+async def relay(make: Callable[[Send, Send], Proxy], server: Server) -> None:
     """Until the client leaves or a signal comes. Raises if the server stops first, or a record is lost."""
     loop, ended = asyncio.get_running_loop(), asyncio.Event()
     # With no bound, a side that has stopped reading holds up nothing else.

@@ -69,14 +69,12 @@ class ICEMMiddleware(AgentMiddleware[GuardState, Any, Any]):
             _refuse_beside_a_guard(
                 on=on, actions=actions, on_no_decision=undecided, context=context, sticky=sticky
             )
-            self.guard = Guard.load(model)
-            definition = self.guard.definition
+            definition = Guard.load(model).definition
             # A thread may stay paused while the owner edits the guard, so the name leaves out its rules.
             name = f"{definition.name}{'_shadow' if shadow else ''}"
         else:
-            self.model = as_model(model)
             stage, by_label = "reply" if on is None else on, {} if actions is None else actions
-            classifier = Classifier(self.model, stage, by_label, on_no_decision, context)
+            classifier = Classifier(as_model(model), stage, by_label, on_no_decision, context)
             definition = from_labels(classifier, sticky)
             name = f"{definition.name}_{stage}_{_digest(classifier, definition, shadow)}"
         if stream:

@@ -7,7 +7,7 @@ from typing import Annotated, Any, NotRequired, TypeAlias
 from langchain.agents.middleware.types import AgentState, PrivateStateAttr
 from langchain_core.runnables import ensure_config
 
-from icem_guard.guard.ruling.enforcer import Memory
+from icem_guard.guard.ruling.enforcer import Memory, updated
 
 MEMORY = "icem_guard"
 
@@ -15,16 +15,9 @@ State: TypeAlias = Mapping[str, Any]
 Update: TypeAlias = dict[str, Any] | None
 
 
-def _merge(kept: Memory, changes: Memory | None) -> Memory:
-    """None as a value forgets that key, and None as the whole update forgets everything."""
-    if changes is None:
-        return {}
-    return {key: value for key, value in {**kept, **changes}.items() if value is not None}
-
-
 class GuardState(AgentState[Any]):
     # LangGraph takes the last annotation for the reducer.
-    icem_guard: NotRequired[Annotated[Memory, PrivateStateAttr, _merge]]
+    icem_guard: NotRequired[Annotated[Memory, PrivateStateAttr, updated]]
 
 
 def recall(state: State, prefix: str = "") -> Memory:

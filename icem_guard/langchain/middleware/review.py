@@ -28,11 +28,9 @@ class Answer(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _read_other_spellings(cls, given: Any) -> Any:
-        if isinstance(given, bool):
-            return {"type": "approve" if given else "reject"}
         match given:
-            case str():
-                return {"type": given}
+            case bool():
+                return {"type": "approve" if given else "reject"}
             case {"decisions": [only]}:  # as LangChain's HumanInTheLoopMiddleware is answered
                 return only
         return given

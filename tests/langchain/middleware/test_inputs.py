@@ -90,7 +90,7 @@ async def test_ask_waits_for_a_person_and_does_as_told(critic, talk, answer, his
 
 
 @pytest.mark.parametrize(
-    "unclear", ["no way", 1, {"type": "respond"}, {"type": "approve", "message": "Edited."}]
+    "unclear", ["no way", "approve", 1, {"type": "respond"}, {"type": "approve", "message": "Edited."}]
 )
 async def test_an_unclear_answer_approves_nothing_and_can_be_given_again(critic, talk_once, unclear):
     chat = talk_once(["Sorry."], guard(critic, Ask()))
