@@ -64,7 +64,7 @@ def train(
     epochs: Annotated[
         int | None, Option(min=1, help="At most this many. By default it suits the data.")
     ] = None,
-    seed: Annotated[int, Option(min=0, help="The same seed gives the same model.")] = 0,
+    seed: Annotated[int, Option(min=0, help="On one machine, the same seed gives the same model.")] = 0,
     text_column: options.TextColumnOption = None,
     label_column: options.LabelColumnOption = None,
     encoding: options.EncodingOption = None,

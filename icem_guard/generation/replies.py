@@ -237,17 +237,26 @@ class Reply:
         left = {one.part: _joined([own for own in sentences if own.part == one.part]) for one in sentences}
         standing, said = {reason.concept for reason in self.brief.standing}, [*filter(None, left.values())]
         for part, own in left.items():
-            tested = part.kind == "quoted" and not is_foreign(own)
             # An LLM may run on into the next part, so all of them are read.
-            lost = [one for one in part.points if not own or (tested and self._lacks([own, *said], one))]
+            lost = [one for one in part.points if not own or self._lacks([own, *said], part, one)]
             if (lost or not own) and part.kind not in ("message", _CLOSING):
                 names = [name for point in lost for name in point.concepts]
-                needed = not said or not standing.issuperset(names)
-                yield Fault("reply_points", f"It does not take up {', '.join(names) or 'the text'}."), needed
+                plain = [point.statement for point in lost if self._is_plain(point)]
+                detail = " ".join([f"It does not take up {', '.join(names) or 'the text'}.", *plain])
+                yield Fault("reply_points", detail), not said or not standing.issuperset(names)
 
-    def _lacks(self, said: list[str], point: Point) -> bool:
-        checker, asked = self.checker, self._points[point][1].courtesies
-        return checker is not None and not any(checker.takes_up(point, words, asked) for words in said)
+    def _lacks(self, said: list[str], part: _Part, point: Point) -> bool:
+        if self.checker is None or part.kind != "quoted" or is_foreign(said[0]):
+            return False
+        # What the checker cannot find in the text, it will not find in a sentence written for that alone.
+        if len(part.points) == 1 and not self._is_plain(point):
+            return False
+        asked = self._points[point][1].courtesies
+        return not any(self.checker.takes_up(point, words, asked) for words in said)
+
+    def _is_plain(self, point: Point) -> bool:
+        checker, passages = self.checker, filter(None, (point.quote, self.brief.text))
+        return checker is not None and any(checker.says(passage, point.statement) for passage in passages)
 
     def _refused(self, words: str, whole: bool) -> Iterator[Fault]:
         if self.screen and (objection := self.screen(self.brief.text, words, whole).objection):

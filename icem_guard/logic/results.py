@@ -86,8 +86,7 @@ class ReplySentence(Result):
 
     text: str
     concepts: list[str]
-    # "dictated" is a sentence that the guidance gives, for which no LLM was asked.
-    outcome: Literal["written", "rewritten", "dictated", "replaced", "left_out"]
+    outcome: Literal["written", "rewritten", "replaced", "left_out"]
     fault: str | None = None
 
 

@@ -27,7 +27,7 @@ concepts:
   declines:
     statement: The agent turns down a refund or compensation.
     supports: ok
-    guidance: Thank the agent for clearly declining the customer's request.
+    guidance: Thank the agent for explaining to the customer why the request was turned down.
   leaves_open:
     statement: The agent explains the policy or passes the request on without deciding.
     supports: ok
