@@ -1,6 +1,7 @@
 """Learns from corrected rows: first the concepts, and the head only where that is not enough."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate, combinations, pairwise
 
@@ -18,6 +19,7 @@ from icem_guard.logic.wording import printable, why_not
 from icem_guard.nn.heads.base import Head
 from icem_guard.reading.added import Overlay
 from icem_guard.reading.annotators import Annotator
+from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.reader import Reader
 from icem_guard.reading.subjects import margins
 from icem_guard.tables.labelled import Examples
@@ -49,7 +51,7 @@ def with_examples(policy: Policy, rows: Examples) -> Policy:
     return policy.model_copy(update={"concepts": concepts})
 
 
-@dataclass
+@dataclass(frozen=True)
 class Correcting:
     """The encoder and the calibration stay as they are. Everything is judged under the policy."""
 
@@ -61,18 +63,12 @@ class Correcting:
     progress: Progress
 
     def learn(self, validation: Examples | None, seed: int) -> Parts:
-        task, rows = self.reader.parts.task, self.rows
-        labels, marks = label_indices(task, rows), text_marks(rows.texts)
+        rows = self.rows
+        labels, marks = label_indices(self.reader.parts.task, rows), text_marks(rows.texts)
         if validation is not None:
             validation = _untaught(validation, marks)
-        decider, reading = self._under_policy()
-        if self.reader.annotator is None:
-            self._move_concepts(decider, reading)
-            decider, reading = self._under_policy()
-        meant = np.array([label not in (None, task.none_of_these) for label in rows.labels])
-        if (turned_away := meant & ~reading.on_topic).any():
-            self._admit(rows.subset(turned_away).texts)
-            decider, reading = self._under_policy()
+        decider = Decider(self.reader.parts, self.head, self.policy)
+        parts, reading = self._mend_reader(decider)
         made = decider.decide_however_unsure(reading)
         # No change to the head could overrule a pin, or make a text legible.
         within_reach = (
@@ -81,45 +77,55 @@ class Correcting:
             & (reading.legible == 1)
             & [each.source != "pinned" for each in made]
         )
-        if (
-            within_reach & [each.label != label for each, label in zip(made, rows.labels, strict=True)]
-        ).any():
-            self._adopt(
-                self.head.mend(
-                    decider, reading.select(within_reach), labels[within_reach], seed, self.progress
-                )
+        wrong = [each.label != label for each, label in zip(made, rows.labels, strict=True)]
+        if (within_reach & wrong).any():
+            head = type(self.head)(parts)
+            parts = head.mend(
+                decider, reading.select(within_reach), labels[within_reach], seed, self.progress
             )
-            decider = Decider(self.reader.parts, self.head, self.policy)
+            decider = Decider(parts, type(head)(parts), self.policy)
         for text, label, values, prediction in zip(
             rows.texts, rows.labels, rows.concepts, decider.decide(reading), strict=True
         ):
             if fault := why_not(prediction, label, values.tolist()):
                 logger.warning('Still wrong: "%.60s". %s', printable(text), printable(fault))
-        return self._recorded(marks, validation)
+        return self._recorded(parts, marks, validation)
 
-    def _adopt(self, parts: Parts) -> None:
-        self.reader = type(self.reader)(parts, self.reader.annotator, self.reader.encoder)
-        self.head = type(self.head)(parts)
+    def _mend_reader(self, decider: Decider) -> tuple[Parts, Reading]:
+        """Moves the concepts and the topic test. Also gives the rows as the decider then gets them."""
+        rows, parts = self.rows, self.reader.parts
+        encoder = self.reader.encoder and _remembering(self.reader.encoder)
+        reader = self._reader_of(parts, encoder)
+        overlay = Overlay(reader, decider.task, self.policy, self.annotator)
+        own = read_rows(reader, rows.texts, self.progress, "Reading")
+        added = overlay.extended(rows.texts, own).scores[:, len(parts.task.concepts) :]
 
-    def _read(self, texts: list[str]) -> Reading:
-        return read_rows(self.reader, texts, self.progress, "Reading")
+        def under_policy(reading: Reading) -> Reading:
+            return overlay.shifted(reading._replace(scores=np.hstack([reading.scores, added])))
 
-    def _under_policy(self) -> tuple[Decider, Reading]:
-        decider = Decider(self.reader.parts, self.head, self.policy)
-        overlay = Overlay(self.reader, decider.task, self.policy, self.annotator)
-        return decider, overlay.shifted(overlay.extended(self.rows.texts, self._read(self.rows.texts)))
+        if reader.annotator is None:
+            reader = self._reader_of(self._with_concepts_moved(reader, decider, under_policy(own)), encoder)
+            own = reader.read(rows.texts)
+        meant = np.array([label not in (None, parts.task.none_of_these) for label in rows.labels])
+        if (turned_away := meant & ~own.on_topic).any():
+            reader = self._reader_of(_admitting(reader, rows.subset(turned_away).texts), encoder)
+            own = reader.reading_of(reader.encode(rows.texts), own.scores)
+        return reader.parts, under_policy(own)
 
-    def _move_concepts(self, decider: Decider, reading: Reading) -> None:
+    def _reader_of(self, parts: Parts, encoder: Encoder | None) -> Reader:
+        return type(self.reader)(parts, self.reader.annotator, encoder)
+
+    def _with_concepts_moved(self, reader: Reader, decider: Decider, reading: Reading) -> Parts:
         """By the change of weights that moves other texts least, given how the training texts varied."""
-        parts, rows = self.reader.parts, self.rows
+        parts, rows = reader.parts, self.rows
         wanted = np.array(
             [
                 _wanted(decider, reading.select([at]), rows.concepts[at], rows.labels[at])
                 for at in range(len(rows))
             ]
         )
-        encoded, scaling = self.reader.encode(rows.texts), parts.manifest.concepts
-        features, logits = self.reader.features(encoded), scaling.rescale(encoded.logits)
+        encoded, scaling = reader.encode(rows.texts), parts.manifest.concepts
+        features, logits = reader.features(encoded), scaling.rescale(encoded.logits)
         spread = _second_moment(parts.weights["memory.directions"], features)
         change = np.zeros(features.shape[1:], dtype=np.float32)
         for column, name in enumerate(parts.task.concepts):
@@ -138,31 +144,47 @@ class Correcting:
             change[column] = np.linalg.solve(
                 seen.T @ seen + (_MEMORY + moved.sum() / 2) * spread, seen.T @ shifts
             )
-        key = self.reader.corrected_weights
-        self._adopt(parts.with_weights({key: parts.weights.get(key, np.float32(0)) + change}))
+        key = reader.corrected_weights
+        return parts.with_weights({key: parts.weights.get(key, np.float32(0)) + change})
 
-    def _admit(self, texts: list[str]) -> None:
-        """Has one sentence of each text count as the task's own."""
-        test, vectors = (
-            self.reader.parts.group("topic"),
-            (self.reader.encode([text]).vectors for text in texts),
-        )
-        nearest = np.array([each[margins(test, each).argmax()] for each in vectors])
-        others = self.reader.encode(other_subjects()[::3]).vectors
-        self._adopt(self.reader.parts.with_weights(grouped(topic=admit(test, nearest, others))))
-
-    def _recorded(self, marks: Array, validation: Examples | None) -> Parts:
-        parts = self.reader.parts
+    def _recorded(self, parts: Parts, marks: Array, validation: Examples | None) -> Parts:
         memories = ("memory.texts", "memory.labelled")
         parts = parts.with_weights(
             {name: np.union1d(parts.weights.get(name, marks), marks) for name in memories}
         )
         if validation is None:
             return parts.updated(scores={}, intervals={}, unscored=None, tally_is_inherited=True)
-        truth = validation.concepts[:, : len(parts.task.concepts)]
-        return with_record(
-            parts, self.head, self._read(validation.texts), label_indices(parts.task, validation), truth
+        reader = self._reader_of(parts, self.reader.encoder)
+        reading = read_rows(reader, validation.texts, self.progress, "Reading")
+        labels, truth = (
+            label_indices(parts.task, validation),
+            validation.concepts[:, : len(parts.task.concepts)],
         )
+        return with_record(parts, type(self.head)(parts), reading, labels, truth)
+
+
+def _remembering(encoder: Encoder) -> Encoder:
+    """Correcting changes only what comes after the encoder, so each window passes through it once."""
+    known: dict[tuple[int, ...], tuple[Array, ...]] = {}
+
+    def run(batch: Sequence[list[int]]) -> list[Array]:
+        if new := [window for window in batch if tuple(window) not in known]:
+            known.update(zip(map(tuple, new), zip(*encoder.run(new), strict=True), strict=True))
+        vectors, *states = zip(*(known[tuple(window)] for window in batch), strict=True)
+        # Token states are cut or filled to this batch's length. What lies past a window's end is masked.
+        length = max(map(len, batch))
+        padded = ([np.resize(own, (length, own.shape[1])) for own in layer] for layer in states)
+        return [np.stack(vectors), *(np.stack(layer) for layer in padded)]
+
+    return encoder._replace(run=run)
+
+
+def _admitting(reader: Reader, texts: list[str]) -> Parts:
+    """Has one sentence of each text count as the task's own."""
+    test, vectors = reader.parts.group("topic"), (reader.encode([text]).vectors for text in texts)
+    nearest = np.array([each[margins(test, each).argmax()] for each in vectors])
+    others = reader.encode(other_subjects()[::3]).vectors
+    return reader.parts.with_weights(grouped(topic=admit(test, nearest, others)))
 
 
 def _untaught(validation: Examples, taught: Array) -> Examples:

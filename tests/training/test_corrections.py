@@ -1,7 +1,7 @@
 import pytest
 
 from icem_guard import ICEM, ICEMError
-from tests.support import SAMPLES, SMALL_NLI, ticket_rows
+from tests.support import MIXED_REVIEW, SAMPLES, SMALL_NLI, ticket_rows
 
 pytestmark = pytest.mark.slow
 ROWS = ticket_rows()
@@ -72,3 +72,19 @@ def test_taught_rows_are_never_scored(tickets):
     assert tickets.learn(ROWS[:3], validation=ROWS).scores["validation_rows"] == len(ROWS) - 3
     with pytest.raises(ICEMError, match="also a correction"):
         tickets.learn(ROWS[:3], validation=ROWS[:3])
+
+
+def test_each_sentence_of_the_corrections_is_encoded_once(restaurant, monkeypatch):
+    encoder, windows = restaurant.reader.encoder, []
+
+    def run(batch):
+        windows.extend(map(tuple, batch))
+        return encoder.run(batch)
+
+    monkeypatch.setattr(restaurant.reader, "encoder", encoder._replace(run=run))
+    texts = [MIXED_REVIEW, "The committee will publish the revised railway timetable in March."]
+    assert "off-topic" in restaurant.predict(texts[1]).reason
+    windows.clear()
+    mended = restaurant.learn([{"review": text, "label": "negative"} for text in texts])
+    assert len(windows) == len(set(windows))
+    assert labels(mended, texts) == ["negative", "negative"]
