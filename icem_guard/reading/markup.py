@@ -1,6 +1,7 @@
 """Takes HTML and Markdown out of a text, and sets aside the words that they hide.
 
-By patterns, since parsers lose the offsets that evidence needs, and take `<see you soon>` for a tag.
+By patterns: `html.parser` has no offsets for attributes, takes `<see you soon>` for a tag, and drops all that
+follows an unclosed `<script>`.
 """
 
 from collections.abc import Iterator

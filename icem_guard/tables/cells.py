@@ -8,6 +8,7 @@ from datetime import date, time
 from typing import Any
 
 from icem_guard.errors import ICEMError
+from icem_guard.logic.wording import printable
 
 # Well inside Python's recursion limit, which writing the value would otherwise meet.
 MAX_NESTING = 200
@@ -75,7 +76,7 @@ def is_empty(value: Any) -> bool:
 
 def shortened(text: str) -> str:
     """Enough of a cell to recognise it in a one-line message."""
-    line = " ".join(text.split())
+    line = printable(" ".join(text.split()), "�")
     return line if len(line) <= 60 else f"{line[:57]}..."
 
 

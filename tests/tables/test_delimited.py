@@ -84,7 +84,7 @@ def test_a_nameless_index_column_is_kept(saved):
         ("\n,,\n", "is empty"),
         ("text\ncafé".encode("cp1252"), "--encoding"),
         (b"text\n" + b"fine\n" * 9000 + b"caf\xe9", "--encoding"),
-        ("text\ncafe".encode("utf-16-le"), "--encoding"),
+        ("text\ncafe".encode("utf-16"), "--encoding"),
     ],
     ids=range(10),
 )
@@ -179,11 +179,11 @@ def test_a_row_that_may_be_the_real_header_is_named_and_a_plain_value_is_not(sav
         assert open_table(saved(content), expect=["review"]).count() == 2
 
 
-@pytest.mark.parametrize(
-    ("written", "named"),
-    [("utf-8", "cp1252"), ("utf-8", "latin-1"), ("utf-16-le", "cp1252"), ("utf-16-le", "utf-16-be")],
-)
-def test_an_encoding_that_contradicts_the_byte_order_mark_is_refused(saved, written, named):
-    with pytest.raises(ICEMError, match=f"byte-order mark.*--encoding {written.removesuffix('-le')}"):
-        open_table(saved(("\ufeff" + PLAIN).encode(written)), encoding=named)
+@pytest.mark.parametrize("written", ["utf-8", "utf-16-le"])
+def test_a_byte_order_mark_is_no_part_of_the_table(saved, written):
     assert cells(open_table(saved(("\ufeff" + PLAIN).encode(written)), encoding=written)) == ROWS
+
+
+def test_a_cell_in_a_message_cannot_drive_the_terminal(saved):
+    with pytest.raises(ICEMError, match=r"holds '�\[2Jgone'"):
+        open_table(saved("text,label\nfine,a\nx,a,\x1b[2Jgone\n"), expect=EXPECT).count()
