@@ -15,13 +15,14 @@ from icem_guard.compute.arrays import Array, logit
 from icem_guard.compute.caches import digest
 from icem_guard.compute.progress import bars_or
 from icem_guard.errors import ICEMError
+from icem_guard.evaluation.batches import annotate_each
 from icem_guard.logic.calibration import Scaling, fit_concept_scaling
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.task import Task, statements_of
+from icem_guard.logic.task import Task
 from icem_guard.logic.texts import each_checked
 from icem_guard.logic.wording import percent
-from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, Annotator, cache, load_annotator
-from icem_guard.tables.labelled import concept_values, open_texts, row_texts
+from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, Annotator, load_annotator
+from icem_guard.tables.labelled import checked_rows, concept_values, open_texts, row_texts
 from icem_guard.tables.results import ResultColumns
 from icem_guard.tables.table import Table
 
@@ -81,12 +82,12 @@ def annotate(
 
 def _fit(task: Task, table: Table, column: str, annotator: Annotator) -> Scaling:
     known = concept_values(table, task)
-    rows = [row for row in table if not np.isnan(known(row)).all()]
+    rows = [row for row in checked_rows(table, task) if not np.isnan(known(row)).all()]
     if not rows:
         raise ICEMError(f"{table.name} has no concept labels to calibrate on.")
     texts, truth = row_texts(table, rows, column), np.array([known(row) for row in rows])
     with bars_or(None) as progress:
-        scores, failures = cache.annotate(annotator, texts, statements_of(task), ~np.isnan(truth), progress)
+        scores, failures = annotate_each(annotator, task, texts, ~np.isnan(truth), progress)
     for index, error in failures.items():
         raise ICEMError(f"{table.name}, row {rows[index].number}: {error}")
     return fit_concept_scaling(logit(scores), truth)
@@ -96,7 +97,7 @@ def _load(task: Task, name: str, device: str | None, scaling: Scaling) -> Callab
     annotator = load_annotator(name, device)
 
     def score(texts: list[str]) -> list[list[float] | ICEMError]:
-        raw, failures = cache.annotate(annotator, texts, statements_of(task))
+        raw, failures = annotate_each(annotator, task, texts)
         return [failures.get(row, scores) for row, scores in enumerate(scaling.scores(logit(raw)).tolist())]
 
     def fields(scores: list[float] | ICEMError) -> Fields:

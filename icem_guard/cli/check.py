@@ -19,19 +19,21 @@ from icem_guard.compute.devices import chunked
 from icem_guard.engines import map_chunks
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.report import check_destination
+from icem_guard.evaluation.summary import aligned
 from icem_guard.guard.concepts.cel import as_time
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.checking import Checked, changes, check_conversation, run_examples
 from icem_guard.guard.logs.files import Line, conversation_lines
 from icem_guard.guard.logs.report import reporting
 from icem_guard.guard.logs.summary import Summary
+from icem_guard.guard.ruling.results import Finding
 from icem_guard.logic.wording import printable
 
 _CONVERSATIONS_FOR_A_WORKER = 16
 
 
 def check(
-    guard: Annotated[str, Argument(help="A guard's file or folder, or a shipped guard's name.")],
+    guard: options.GuardArgument,
     conversations: Annotated[
         Path | None,
         Argument(help='JSON or JSON Lines of {"messages": [...]}. Without it, the examples are run.'),
@@ -57,11 +59,8 @@ def check(
 ) -> None:
     """List a guard's findings in logged conversations, as JSON Lines, or run its examples as tests."""
     ray = engine_from(engine, workers, ray_address)
-    gates = {
-        name: least
-        for name, least in (("recall", min_recall), ("precision", min_precision))
-        if least is not None
-    }
+    minimums = {"recall": min_recall, "precision": min_precision}
+    gates = {name: least for name, least in minimums.items() if least is not None}
     if conversations is None and (report or ray or against or now or gates):
         raise ICEMError("These options are for a file of conversations. Name one after the guard.")
     if report:
@@ -95,48 +94,40 @@ def _load(
 def _list_findings(
     guard: Guard, results: Iterator[list[Checked]], source: Path, page: Path | None
 ) -> Summary:
+    """Each result is under the guard, and then under any earlier guard that it is compared with."""
     summary, changed, is_compared = Summary(guard), Counter[str](), False
     with reporting(page, guard, summary) if page else nullcontext() as report:
         for checked, *old in results:
             is_compared = bool(old)
-            summary.add(checked if not old or not old[0].fault else old[0])
+            summary.add(old[0] if old and old[0].fault else checked)
             if report:
                 report.add(checked)
             if fault := next((each.fault for each in (checked, *old) if each.fault), None):
                 print(printable(f"{source}, line {checked.line}: {fault}"), file=sys.stderr)
-                continue
-            where = {
-                "conversation": checked.conversation,
-                **({} if checked.id is None else {"id": checked.id}),
-            }
-            for change, at, finding in (
-                changes(old[0], checked) if old else (("", *each) for each in checked.findings)
-            ):
-                changed[change] += 1
-                fields = {
-                    **({"change": change} if old else {}),
-                    **where,
-                    "message": at,
-                    **finding.model_dump(),
-                }
-                print(json.dumps(fields), flush=True)
+            elif old:
+                for change, at, finding in changes(old[0], checked):
+                    changed[change] += 1
+                    _print_finding(checked, at, finding, change=change)
+            else:
+                for at, finding in checked.findings:
+                    _print_finding(checked, at, finding)
     _print_table([summary.header, *summary.rows])
     print(summary.headline, file=sys.stderr)
     if is_compared:
-        print(
-            f"The edit adds {changed['added']:,} and removes {changed['removed']:,}.",
-            file=sys.stderr,
-        )
+        print(f"The edit adds {changed['added']:,} and removes {changed['removed']:,}.", file=sys.stderr)
     if summary.scored:
         print(f"\nAgainst `expect`, with 95% intervals (messages: {summary.scored:,}):", file=sys.stderr)
         _print_table([summary.measures_header, *summary.measures_rows])
     return summary
 
 
+def _print_finding(checked: Checked, at: int, finding: Finding, **first: str) -> None:
+    where = {"conversation": checked.conversation, **({} if checked.id is None else {"id": checked.id})}
+    print(json.dumps({**first, **where, "message": at, **finding.model_dump()}), flush=True)
+
+
 def _print_table(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        print(printable("  ".join(map(str.ljust, row, widths)).rstrip()), file=sys.stderr)
+    print(*map(printable, aligned(rows)), sep="\n", file=sys.stderr)
 
 
 def _hold_to(gates: dict[str, float], summary: Summary) -> None:

@@ -1,7 +1,6 @@
 """`icem-guard mcp`."""
 
 import asyncio
-from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -13,17 +12,15 @@ from icem_guard.guard.ruling.enforcer import Enforcer
 
 
 def mcp(
-    guard: Annotated[str, Argument(help="A guard's file, folder or shipped name.")],
+    guard: options.GuardArgument,
     command: Annotated[list[str] | None, Argument(help="After --, what starts the server.")] = None,
     url: Annotated[str | None, Option(help="A server on HTTP, in place of a command.")] = None,
     header: Annotated[
         list[str] | None, Option(help="For --url, such as 'Authorization: Bearer TOKEN'. It may be repeated.")
     ] = None,
-    audit: Annotated[Path | None, Option(help="Append each decision to this JSON Lines file.")] = None,
-    audit_text: Annotated[
-        bool, Option("--audit-text", help="Keep the texts in the audit log, so that it can be replayed.")
-    ] = False,
-    shadow: Annotated[bool, Option("--shadow", help="Record the findings, and let everything pass.")] = False,
+    audit: options.AuditOption = None,
+    audit_text: options.AuditTextOption = False,
+    shadow: options.ShadowOption = False,
     timeout: Annotated[
         float, Option(min=0.001, help="Seconds for the server to answer a request, or to report progress.")
     ] = 300,

@@ -15,6 +15,7 @@ ModelArgument = Annotated[
 ModelOrGuardArgument = Annotated[
     str, Argument(metavar="MODEL|GUARD", help="A model, or a guard's file, folder or shipped name.")
 ]
+GuardArgument = Annotated[str, Argument(help="A guard's file, folder or shipped name.")]
 TaskArgument = Annotated[str, Argument(help="A task file, or a shipped task's name.")]
 FileArgument = Annotated[Path, Argument(help="Texts in CSV, TSV, XLSX, JSON Lines or Parquet.")]
 
@@ -46,6 +47,12 @@ WorkersOption = Annotated[int, Option(min=1, help="How many Ray actors to run.")
 RayAddressOption = Annotated[
     str | None, Option(help="A Ray cluster to join. By default a local one is started.")
 ]
+HostOption = Annotated[str, Option(help="The address to listen on. 0.0.0.0 lets other machines in.")]
+AuditOption = Annotated[Path | None, Option(help="Append each decision to this JSON Lines file.")]
+AuditTextOption = Annotated[
+    bool, Option("--audit-text", help="Keep the texts in the audit log, so that it can be replayed.")
+]
+ShadowOption = Annotated[bool, Option("--shadow", help="Record a guard's findings, and let everything pass.")]
 
 
 def is_guard(source: str, policy: Path | None) -> bool:

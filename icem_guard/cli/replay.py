@@ -6,28 +6,24 @@ from typing import Annotated
 
 from typer import Argument
 
-from icem_guard.cli.options import AnnotatorOption, PolicyOption
-from icem_guard.errors import ICEMError
-from icem_guard.guard.definition.sources import names_guard
+from icem_guard.cli import options
 from icem_guard.guard.guard import Guard
 from icem_guard.guard.logs.replay import replay_log
 from icem_guard.model import ICEM
 
 
 def replay(
-    model: Annotated[str, Argument(help="A model's or a guard's name, folder or file.")],
+    model: options.ModelOrGuardArgument,
     log: Annotated[Path, Argument(help="An audit log from a guard with audit_text=True.")],
-    policy: PolicyOption = None,
-    annotator: AnnotatorOption = None,
+    policy: options.PolicyOption = None,
+    annotator: options.AnnotatorOption = None,
 ) -> None:
     """List, as JSON Lines, the logged decisions that this model and policy, or this guard, would change."""
     source: ICEM | Guard
-    if not names_guard(model):
-        source = ICEM.load(model, policy, annotator=annotator)
-    elif policy is None:
+    if options.is_guard(model, policy):
         source = Guard.load(model, annotator=annotator)
     else:
-        raise ICEMError("A guard's rules are in its own file, so leave out --policy.")
+        source = ICEM.load(model, policy, annotator=annotator)
     replayed, changed = replay_log(source, log)
     for change in changed:
         print(change.model_dump_json(ensure_ascii=True))

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from icem_guard.cli import options
-from icem_guard.cli.terminal import print_changes
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
+from icem_guard.evaluation.summary import changes_summary
 from icem_guard.logic.policy import Policy
 from icem_guard.logic.results import BookEntry
 from icem_guard.logic.wording import percent, printable
@@ -49,7 +49,7 @@ def rules(
         else:
             texts, labels = row_texts(table, table, column), None
         print("\nWith the policy, against none:")
-        print_changes(compare_models(loaded.with_policy(None), loaded, texts, labels))
+        print(changes_summary(compare_models(loaded.with_policy(None), loaded, texts, labels)))
 
 
 def _print_book(model: ICEM) -> None:

@@ -1,7 +1,6 @@
 """`icem-guard serve`."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -13,18 +12,12 @@ from icem_guard.reading.language import load_identifier_behind
 
 def serve(
     source: options.ModelOrGuardArgument,
-    host: Annotated[
-        str, Option(help="The address to listen on. 0.0.0.0 lets other machines in.")
-    ] = "127.0.0.1",
+    host: options.HostOption = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free port.")] = 8000,
     policy: options.PolicyOption = None,
-    audit: Annotated[Path | None, Option(help="Append each decision to this JSON Lines file.")] = None,
-    audit_text: Annotated[
-        bool, Option("--audit-text", help="Keep the texts in the audit log, so that it can be replayed.")
-    ] = False,
-    shadow: Annotated[
-        bool, Option("--shadow", help="Record a guard's findings, and let everything pass.")
-    ] = False,
+    audit: options.AuditOption = None,
+    audit_text: options.AuditTextOption = False,
+    shadow: options.ShadowOption = False,
     max_body_mb: Annotated[float, Option(min=0.001, max=1000, help="A larger request gets 413.")] = 32,
     max_queue: Annotated[int, Option(min=1, help="With this many requests unanswered, more get 429.")] = 256,
     annotator: options.AnnotatorOption = None,

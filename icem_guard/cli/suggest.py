@@ -36,7 +36,7 @@ def suggest(
     ours = [*(["label"] if loaded.task.labels else []), *loaded.task.concepts, CHECKED]
     theirs = [name for name in table.columns if name == column or not find_name(name, ours)]
     if out:
-        check_destination(out, theirs + ours)
+        check_destination(out, theirs + ours, file)
     if replaced := [name for name in table.columns if name not in theirs]:
         logger.info("The model's guesses take the place of the file's own columns %s.", ", ".join(replaced))
     every_row = list(table)

@@ -8,10 +8,10 @@ from typer import Argument, Option
 
 from icem_guard.cli import options
 from icem_guard.cli.streaming import engine_from
-from icem_guard.cli.terminal import print_changes
 from icem_guard.cli.train_guard import train_guard
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models
+from icem_guard.evaluation.summary import changes_summary
 from icem_guard.guard.definition.sources import names_guard
 from icem_guard.logic.parts import Regime
 from icem_guard.logic.policy import Policy
@@ -123,7 +123,7 @@ def train(
                 print("Give --validation to see what regressed on other texts.")
             else:
                 print(f"{title}:")
-                print_changes(compare_models(earlier, model, rows.texts, rows.labels))
+                print(changes_summary(compare_models(earlier, model, rows.texts, rows.labels)))
     print(*score_lines(model.decider.parts.manifest), sep="\n")
     print(f"Saved to {out}")
 

@@ -18,9 +18,7 @@ def ui(
     llm: options.LLMOption = None,
     annotator: options.AnnotatorOption = None,
     device: options.DeviceOption = None,
-    host: Annotated[
-        str, Option(help="The address to listen on. 0.0.0.0 lets other machines in.")
-    ] = "127.0.0.1",
+    host: options.HostOption = "127.0.0.1",
     port: Annotated[
         int | None,
         Option(envvar="GRADIO_SERVER_PORT", min=1, max=65535, help="By default, 7860 or the next."),

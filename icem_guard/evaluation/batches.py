@@ -1,12 +1,19 @@
-"""Runs a model over a file's texts, for the command and the page. A row that fails says why."""
+"""Runs a model or an annotator over a file's texts, for the command and the page. A failed row says why."""
 
 from collections.abc import Callable, Sequence
 
+from icem_guard.compute.arrays import Array
+from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
+from icem_guard.logic.task import Task, statements_of
 from icem_guard.logic.texts import Outcome, each_checked
 from icem_guard.model import ICEM
+from icem_guard.reading.annotators import Annotator
+from icem_guard.reading.annotators.cache import Annotations, annotate
+from icem_guard.reading.annotators.speaker import spoken_by
+from icem_guard.reading.cleaning import as_seen
 
 # The fields of a prediction that become columns of a table.
 PREDICTION_COLUMNS = ("label", "rule", "confidence", "reason")
@@ -32,6 +39,18 @@ def decide_each(model: ICEM, readings: Sequence[Reading | ICEMError]) -> list[Pr
     decider = model.decider
     made = iter(decider.decide(model.overlay.shifted(Reading.joined(read))) if read else ())
     return [next(made) if isinstance(row, Reading) else decider.undecided(str(row)) for row in readings]
+
+
+def annotate_each(
+    annotator: Annotator,
+    task: Task,
+    texts: Sequence[str],
+    wanted: Array | None = None,
+    progress: Progress | None = None,
+) -> Annotations:
+    """The annotator is shown each text as training shows it, so that the scores foretell what it teaches."""
+    shown = [spoken_by(task.speaker, as_seen(text)) for text in texts]
+    return annotate(annotator, shown, statements_of(task), wanted, progress)
 
 
 def _each(run: Callable[[list[str]], Sequence[Outcome]], texts: Sequence[str]) -> list[Outcome | ICEMError]:

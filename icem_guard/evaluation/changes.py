@@ -18,12 +18,13 @@ class Change(Result):
 
 
 class Changes(Result):
-    """No decision counts as wrong. The accuracies are None where no labels were given."""
+    """No decision counts as wrong. The accuracies are on the rows that have a label, and None if none has."""
 
     rows: int
     changed: list[Change]
     accuracy_before: float | None
     accuracy_after: float | None
+    unlabelled: int = 0
 
     @property
     def mended(self) -> list[Change]:
@@ -38,7 +39,7 @@ class Changes(Result):
         """How many rows are wrong both before and after, whether or not their label changed."""
         if self.accuracy_after is None:
             return 0
-        return self.rows - round(self.accuracy_after * self.rows) - len(self.regressed)
+        return round((1 - self.accuracy_after) * (self.rows - self.unlabelled)) - len(self.regressed)
 
 
 def compare_models(
@@ -50,7 +51,9 @@ def compare_models(
     if labels is not None and len(labels) != len(texts):
         raise ICEMError(f"There are {len(texts)} texts but {len(labels)} labels. Give one label for each.")
     check_comparable(before, after)
-    return compare_predictions(before.predict(texts), after.predict(texts), texts, labels)
+    given: Sequence[str | None] = [None] * len(texts) if labels is None else labels
+    truths = [None if label is None else before.task.match_label(str(label)) for label in given]
+    return compare_predictions(before.predict(texts), after.predict(texts), texts, truths)
 
 
 def check_comparable(before: ICEM, after: ICEM) -> None:
@@ -65,20 +68,25 @@ def compare_predictions(
     before: Sequence[Prediction],
     after: Sequence[Prediction],
     texts: Sequence[str],
-    labels: Sequence[str | None] | None,
+    truths: Sequence[str | None],
+    among: Sequence[int] | None = None,
 ) -> Changes:
-    truths: Sequence[str | None] = [None] * len(texts) if labels is None else labels
+    """`among` has the indices of the rows to compare, if not all."""
+    rows = range(len(texts)) if among is None else among
+    labelled = [at for at in rows if truths[at] is not None]
 
-    def accuracy(predictions: Sequence[Prediction]) -> float | None:
-        if all(truth is None for truth in truths):
-            return None
-        return sum(made.label == truth for made, truth in zip(predictions, truths, strict=True)) / len(texts)
+    def accuracy(made: Sequence[Prediction]) -> float | None:
+        return sum(made[at].label == truths[at] for at in labelled) / len(labelled) if labelled else None
 
     changed = [
-        Change(index=index, text=text, truth=truth, before=old, after=new)
-        for index, (text, truth, old, new) in enumerate(zip(texts, truths, before, after, strict=True))
-        if old.label != new.label
+        Change(index=at, text=texts[at], truth=truths[at], before=before[at], after=after[at])
+        for at in rows
+        if before[at].label != after[at].label
     ]
     return Changes(
-        rows=len(texts), changed=changed, accuracy_before=accuracy(before), accuracy_after=accuracy(after)
+        rows=len(rows),
+        changed=changed,
+        accuracy_before=accuracy(before),
+        accuracy_after=accuracy(after),
+        unlabelled=len(rows) - len(labelled),
     )

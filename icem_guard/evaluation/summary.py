@@ -1,13 +1,16 @@
-"""An evaluation as plain text."""
+"""An evaluation, or the changes between two models, as plain text."""
+
+from collections.abc import Sequence
 
 from icem_guard.evaluation import findings
-from icem_guard.evaluation.changes import Change
-from icem_guard.evaluation.findings import NO_DECISION, Grid
+from icem_guard.evaluation.changes import Change, Changes
+from icem_guard.evaluation.findings import NO_DECISION
 from icem_guard.evaluation.results import Evaluation
 from icem_guard.logic.gaps import GAP_ADVICE, gap_lines
-from icem_guard.logic.wording import printable
+from icem_guard.logic.wording import percent, printable
+from icem_guard.tables.cells import shortened
 
-_TEXT_WIDTH = 70
+_CHANGES_LISTED = 50
 
 
 def summary(found: Evaluation) -> str:
@@ -22,7 +25,11 @@ def summary(found: Evaluation) -> str:
         findings.effect_grid(found),
         findings.rule_grid(found),
     ]
-    sections = [_aligned(grid) for grid in grids if grid.rows]
+    sections = [
+        [title, *(f"  {line}" for line in aligned([header, *rows] if header else rows))]
+        for title, header, rows in grids
+        if rows
+    ]
     if found.labels:
         sections.append(["Where the errors come from", *(f"  {line}" for line in findings.diagnosis(found))])
     if gaps := findings.shown_gaps(found):
@@ -32,14 +39,34 @@ def summary(found: Evaluation) -> str:
     return "\n\n".join("\n".join(printable(line, "�") for line in lines) for lines in sections)
 
 
-def _aligned(grid: Grid) -> list[str]:
-    rows = [grid.header, *grid.rows] if grid.header else grid.rows
+def changes_summary(changes: Changes) -> str:
+    lines = [f"{len(changes.changed):,} of {changes.rows:,} decisions change."]
+    if changes.accuracy_before is None:
+        lines += _listed("Changed", changes.changed)
+    else:
+        lines.append(
+            f"Accuracy: {percent(changes.accuracy_before)} before, {percent(changes.accuracy_after)} after."
+        )
+        lines += _listed("Mended", changes.mended) + _listed("Regressed", changes.regressed)
+        if others := [row for row in changes.changed if row.truth not in (row.before.label, row.after.label)]:
+            lines += _listed("Changed, and still wrong", others)
+        lines.append(f"Wrong before and after: {changes.still_wrong:,}")
+    return "\n".join(map(printable, lines))
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [grid.title, *("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def _listed(title: str, rows: Sequence[Change]) -> list[str]:
+    lines = [f"{title}: {len(rows):,}", *map(_change, rows[:_CHANGES_LISTED])]
+    if rest := rows[_CHANGES_LISTED:]:
+        lines.append(f"  and {len(rest):,} more; `evaluate --against … --json` lists them all")
+    return lines
 
 
 def _change(change: Change) -> str:
     before, after = change.before.label or NO_DECISION, change.after.label or NO_DECISION
-    text = " ".join(change.text.split())
-    text = text if len(text) <= _TEXT_WIDTH else text[: _TEXT_WIDTH - 1] + "…"
-    return f"  text {change.index + 1}: {before} -> {after} (true: {change.truth})  {text}"
+    truth = f" (true: {change.truth})" if change.truth else ""
+    return f"  text {change.index + 1}: {before} -> {after}{truth}  {shortened(change.text)}"

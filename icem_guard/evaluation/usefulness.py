@@ -8,10 +8,10 @@ import numpy as np
 from icem_guard.compute.arrays import Array
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
+from icem_guard.evaluation.batches import annotate_each
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.logic.task import Task, statements_of
+from icem_guard.logic.task import Task
 from icem_guard.reading.annotators import Annotator
-from icem_guard.reading.annotators.cache import annotate
 from icem_guard.tables.labelled import Examples
 from icem_guard.training.splits import stratified_order
 
@@ -30,8 +30,7 @@ def assess_concepts(
     task: Task, examples: Examples, annotator: Annotator, limit: int, progress: Progress
 ) -> list[Usefulness]:
     sample = examples.subset(stratified_order(np.array(examples.labels), 0)[:limit])
-    statements = statements_of(task)
-    scores, failures = annotate(annotator, sample.texts, statements, progress=progress)
+    scores, failures = annotate_each(annotator, task, sample.texts, progress=progress)
     for row, error in failures.items():
         raise ICEMError(f'The annotator failed on "{sample.texts[row][:40]}…": {error}')
     return usefulness(list(task.concepts), scores > TRUE_ABOVE, sample.labels)

@@ -48,9 +48,7 @@ class ResumableOutput:
                     "Rename or remove that column."
                 )
         with file_errors(f"use {self._journal}"):
-            check_destination(out, self._columns)
-            if out.exists() and out.samefile(source):
-                raise ICEMError(f"Writing {out} would destroy the input, {source}. Choose another --out.")
+            check_destination(out, self._columns, source)
             with source.open("rb") as file:
                 digest = hashlib.file_digest(file, "sha256").hexdigest()
             self._header = {"version": JOURNAL_VERSION, "input": digest, "run": run, "columns": self._columns}

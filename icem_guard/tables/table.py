@@ -90,9 +90,3 @@ def distinct_names(columns: Iterable[str]) -> tuple[list[str], set[str]]:
             taken.add(name)
         names.append(name)
     return names, {column for column, count in seen.items() if count > 1}
-
-
-def require_distinct(columns: Iterable[str], where: str) -> None:
-    for column, count in Counter(columns).items():
-        if count > 1:
-            raise ICEMError(f"{where}: two columns are named '{shortened(column)}'. Rename one.")

@@ -12,8 +12,8 @@ from typing import Any
 from icem_guard.compute.devices import chunked
 from icem_guard.compute.files import check_writable, file_errors, replacing
 from icem_guard.errors import ICEMError
-from icem_guard.tables.cells import cell_text, plain_cells
-from icem_guard.tables.table import require_distinct
+from icem_guard.tables.cells import cell_text, plain_cells, shortened
+from icem_guard.tables.table import distinct_names
 
 Cells = dict[str, Any]
 
@@ -37,13 +37,16 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, 
         _WRITERS[path.suffix.lower()](draft, columns, cells)
 
 
-def check_destination(path: Path, columns: Sequence[str]) -> None:
+def check_destination(path: Path, columns: Sequence[str], source: Path | None = None) -> None:
     if path.suffix.lower() not in _WRITERS:
         raise ICEMError(
             f"Cannot tell which format to write {path} in. End its name in {', '.join(_WRITERS)}."
         )
     check_writable(path)
-    require_distinct(columns, str(path))
+    if source and path.exists() and path.samefile(source):
+        raise ICEMError(f"Writing {path} would destroy the input, {source}. Choose another --out.")
+    if repeated := distinct_names(columns)[1]:
+        raise ICEMError(f"{path}: two columns are named '{shortened(min(repeated))}'. Rename one.")
     if path.suffix.lower() == ".xlsx" and len(columns) > XLSX_MAX_COLUMNS:
         raise _too_big_for_excel(f"{path} would have {len(columns):,} columns", XLSX_MAX_COLUMNS)
     writable_cells(path, columns, {column: column for column in columns}, 1)

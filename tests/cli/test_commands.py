@@ -6,8 +6,10 @@ import pytest
 
 from icem_guard import ICEM, Task
 from icem_guard.cli import main
+from icem_guard.reading.annotators import load_annotator
 from icem_guard.tables.writing import write_table
 from tests.support import MIXED_REVIEW, SMALL_LLM, SMALL_NLI, TICKETS, needs_module, ticket_rows
+from tests.support.chat_server import scripted_chat
 
 
 @pytest.fixture
@@ -96,6 +98,8 @@ def test_rules_prints_the_book_and_what_a_policy_changes(run, tmp_path, restaura
         (["explain", "restaurant", "Nice.", "--rule", "good_fod => positive"], "Did you mean 'good_food'"),
         (["predict", "restaurant", "absent.csv"], "absent.csv"),
         (["predict", "restaurant", "reviews.csv", "--resume"], "needs --out"),
+        (["suggest", "restaurant", "reviews.csv", "--out", "reviews.csv"], "destroy the input"),
+        (["replay", "support-guard", "audit.jsonl", "--policy", "policy.yaml"], "--policy is for a model"),
         (["train", "tickets.yaml", "--data", "tickets.csv", "--out", "."], "not a saved model"),
         (["propose", "Sort tickets.", "--labels", "a,b", "--out", "tickets.yaml"], "already exists"),
     ],
@@ -132,6 +136,23 @@ def test_annotate_reports_its_agreement_with_the_files_labels(run):
     ) / len(lines)
     assert agreed > 0.9
     assert f"outage                   accuracy {agreed:.1%}" in printed.err
+
+
+def test_annotate_shows_a_text_as_training_does_and_calibrates_only_on_checked_rows(
+    tmp_path, empty_cache, monkeypatch
+):
+    task, rows, prompts = tmp_path / "task.yaml", tmp_path / "rows.csv", []
+    task.write_text("name: t\nspeaker: tenant\nconcepts: {leak: The tenant reports a leak.}")
+    rows.write_text("text,leak,checked\nIt <b>drips</b>.,1,yes\nIt is dry.,1,\n")
+    (tmp_path / "one.csv").write_text("text\nIt pours.\n")
+    with scripted_chat(lambda prompt: prompts.append(prompt) or '{"s1": "yes"}') as chat:
+        command = importlib.import_module("icem_guard.cli.annotate")
+        monkeypatch.setattr(command, "load_annotator", lambda _, device: load_annotator(chat, device))
+        command.annotate(str(task), tmp_path / "one.csv", calibrate=rows, device="cpu")
+    asked = " ".join(prompts)
+    assert "Tenant: It drips." in asked
+    assert "Tenant: It pours." in asked
+    assert "dry" not in asked
 
 
 @pytest.mark.slow

@@ -139,6 +139,13 @@ def test_comparing_lists_what_is_mended_and_what_regresses(by_food, reviews):
     assert evaluate(by_food, reviews, against=other).changes == changes
 
 
+def test_comparing_scores_only_the_labelled_rows_however_their_labels_are_spelled(by_food, reviews):
+    texts = [row["text"] for row in reviews[:2]]
+    label = by_food.predict(texts[0]).label
+    changes = compare_models(by_food, by_food, texts, [f" {label.upper()}", None])
+    assert (changes.accuracy_before, changes.accuracy_after, changes.still_wrong) == (1, 1, 0)
+
+
 def test_comparing_without_labels_claims_no_accuracy(by_food, reviews):
     changes = compare_models(by_food, by_food.with_policy(OPPOSITE), [reviews[0]["text"]])
     assert (len(changes.changed), changes.accuracy_after, changes.mended, changes.regressed) == (
