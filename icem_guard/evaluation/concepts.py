@@ -28,7 +28,7 @@ def measure_concepts(task: Task, truth: Array, scores: Array, thresholds: Array 
     return {
         "concept_accuracy": accuracy_score(true[known], found[known]) if concepts else None,
         "concept_macro_f1": _mean([concept.macro_f1 for concept in concepts.values()]),
-        "concept_micro_f1": threshold_point(true[known], found[known], TRUE_ABOVE).f1,
+        "concept_micro_f1": ThresholdPoint.of(true[known], found[known], TRUE_ABOVE).f1,
         "concept_mean_f1": _mean([concept.f1 or 0.0 for concept in concepts.values() if concept.true_rows]),
         "concept_calibration_error": measure_calibration(scores[known], true[known])[0],
         "concepts": concepts,
@@ -42,19 +42,8 @@ def _concept_scores(true: Array, scores: Array, threshold: float) -> ConceptScor
         accuracy=accuracy_score(true, scores > threshold),
         macro_f1=f1_score(true, scores > threshold, average="macro"),
         majority_accuracy=max(true.mean(), 1 - true.mean()),
-        **dict(threshold_point(true, scores, threshold)),
-        curve=[threshold_point(true, scores, other) for other in sorted({*THRESHOLDS, threshold})],
-    )
-
-
-def threshold_point(true: Array, scores: Array, threshold: float) -> ThresholdPoint:
-    found = scores > threshold
-    hits, trues, founds = (true & found).sum(), true.sum(), found.sum()
-    return ThresholdPoint(
-        threshold=threshold,
-        precision=hits / founds if founds else None,
-        recall=hits / trues if trues else None,
-        f1=2 * hits / (trues + founds) if trues + founds else None,
+        **dict(ThresholdPoint.of(true, scores, threshold)),
+        curve=[ThresholdPoint.of(true, scores, other) for other in sorted({*THRESHOLDS, threshold})],
     )
 
 

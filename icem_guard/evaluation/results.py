@@ -1,9 +1,10 @@
 """What an evaluation finds. Every score is a fraction, and None where the data cannot give it."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field
 
+from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.changes import Changes
 from icem_guard.logic.gaps import Gap
 from icem_guard.logic.results import Prediction, Result
@@ -30,6 +31,17 @@ class ThresholdPoint(Result):
     precision: float | None
     recall: float | None
     f1: float | None
+
+    @classmethod
+    def of(cls, true: Array, scores: Array, threshold: float) -> Self:
+        found = scores > threshold
+        hits, trues, founds = (true & found).sum(), true.sum(), found.sum()
+        return cls(
+            threshold=threshold,
+            precision=hits / founds if founds else None,
+            recall=hits / trues if trues else None,
+            f1=2 * hits / (trues + founds) if trues + founds else None,
+        )
 
 
 class ConfidencePoint(Result):

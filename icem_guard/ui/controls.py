@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import gradio as gr
 
@@ -11,9 +11,10 @@ from icem_guard.errors import ICEMError
 from icem_guard.ui.jobs import Job
 from icem_guard.ui.markup import message, render
 from icem_guard.ui.page import Action, Drawing, Page
-from icem_guard.ui.state.browsing import Rows
 from icem_guard.ui.state.transfers import Transfer
 from icem_guard.ui.state.window import Window
+
+Item = TypeVar("Item")
 
 _REPORT_CLICKS = """element.addEventListener('click', ({target}) => {
     const button = target.closest('button[value]');
@@ -103,11 +104,18 @@ def confirmed(
         return {button: gr.update(visible=bool(when(window)), **looks), refuse: gr.update(visible=asking)}
 
 
-def progress(page: Page, job_of: Callable[[Window], Job[Any] | None], doing: str, cancel: Action) -> None:
+def progress(
+    page: Page, job_of: Callable[[Window], Job[Any] | None], doing: str, cancel: Action | None = None
+) -> None:
     """A job's progress or failure. `gr.Progress` would end with the request, and a job outlasts the page."""
+
+    def cancel_job(window: Window) -> None:
+        if job := job_of(window):
+            job.cancel()
+
     with gr.Row(elem_classes="progress-row"):
         bar, stop = view(), small_button("Cancel", visible=False)
-    page.on(stop.click, cancel)
+    page.on(stop.click, cancel or cancel_job)
 
     @page.draws
     def draw(window: Window) -> Drawing:
@@ -119,8 +127,8 @@ def progress(page: Page, job_of: Callable[[Window], Job[Any] | None], doing: str
 
 
 class Pager:
-    def __init__(self, page: Page, name: str) -> None:
-        """For the list that `Window.page_of` knows by this name."""
+    def __init__(self, page: Page, name: str, size: int) -> None:
+        self._name, self._size = name, size
 
         def turn(window: Window, step: int) -> None:
             window.pages[name] = window.pages.get(name, 0) + step
@@ -132,8 +140,14 @@ class Pager:
         page.on(self._back.click, lambda window: turn(window, -1))
         page.on(self._on.click, lambda window: turn(window, 1))
 
-    def draw(self, rows: Rows[Any] | None) -> Drawing:
-        first, last, total = (rows.first, rows.first + len(rows.items), rows.total) if rows else (0, 0, 0)
+    def draw(self, window: Window, items: Sequence[Item]) -> tuple[Sequence[Item], Drawing]:
+        """The items of the page that the window has turned to, and the pager itself."""
+        number = max(0, min(window.pages.get(self._name, 0), (len(items) - 1) // self._size))
+        window.pages[self._name] = number
+        first, last = number * self._size, min((number + 1) * self._size, len(items))
+        return items[first:last], self.between(first, last, len(items))
+
+    def between(self, first: int, last: int, total: int) -> Drawing:
         several = total > last - first
         return {
             self._back: gr.update(visible=several, interactive=first > 0),

@@ -42,6 +42,10 @@ class Job(Generic[Outcome]):
         return self.status in ("waiting", "running")
 
     @property
+    def halted(self) -> bool:
+        return self.status in ("cancelled", "failed")
+
+    @property
     def seconds_left(self) -> float | None:
         """In this stage, at the pace so far."""
         steps = self.done - self._done_at_first

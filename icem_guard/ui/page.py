@@ -163,8 +163,7 @@ class Page:
                     with _telling(window):
                         drawing |= part(window)
                 # A job that ended during the drawing may be only half in it, and gets one more look.
-                jobs = [job for jobs in window.workspace.jobs.values() for job in jobs]
-                busy = any(job.active or job.moved_at >= began for job in jobs)
+                busy = any(job.active or job.moved_at >= began for job in window.workspace.jobs)
                 drawing[self._timer] = gr.update(active=busy)
                 drawing[self._notice] = message(*window.notice) if window.notice else ""
                 changes = session.changes(drawing, stamp["seen"], stamp["sent"])

@@ -15,6 +15,7 @@ from icem_guard.model import ICEM
 from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.saved.folders import read_model
 from icem_guard.saved.locations import locate
+from icem_guard.tables.table import distinct_names
 from icem_guard.ui.jobs import Job, JobQueue
 
 if TYPE_CHECKING:
@@ -48,20 +49,15 @@ class Services:
     ) -> None:
         self.llm, self.device, self.annotator_source = llm or DEFAULT_LLM, device, annotator
         self.writing = JobQueue("the LLM", _REMOTE_CALLS_AT_ONCE if names_chat_model(self.llm) else 1)
-        self.reading, self.training, self.guarding = (
-            JobQueue("a file"),
-            JobQueue("training"),
-            JobQueue("a guard"),
-        )
+        self.reading = JobQueue("a file")
+        self.training = JobQueue("training")
+        self.guarding = JobQueue("a guard")
         # Deciding again on a file that has been read is quick, and should not wait behind another's reading.
         self.deciding = JobQueue("an edit to be tried")
         # Every visitor opens on a model's example, so its verdict is written once.
         self.example_verdicts: dict[Hashable, Job[Verdict]] = {}
-        shipped = sorted(shipped_models(), key=lambda name: name != _FIRST_SHIPPED)
-        self._folders: dict[str, Path] = {}
-        self._sources: dict[str, str] = {}
-        for source in dict.fromkeys([*models, *shipped]):
-            self._add(source, shipped)
+        self._sources = _sources_by_name(models)
+        self._folders = {name: locate(source) for name, source in self._sources.items()}
         self._opened: dict[str, ListedModel] = {}
         self._opening = {name: threading.Lock() for name in self._folders}
         # An LLM stays loaded for as long as some chain holds it.
@@ -90,7 +86,9 @@ class Services:
                     raise ICEMError(str(error).replace(str(folder), name)) from None
                 example = folder / _EXAMPLE_FILE
                 text = example.read_text("utf-8", "replace").strip() if example.is_file() else ""
-                self._opened[name] = ListedModel(name, self._sources[name], model, text)
+                source = self._sources[name]
+                shown = f"./{short}" if (short := _folder_name(source)) else source
+                self._opened[name] = ListedModel(name, shown, model, text)
             return self._opened[name]
 
     def load(self, folder: Path, *, trained_here: bool = False) -> ICEM:
@@ -136,13 +134,17 @@ class Services:
 
         self.writing.submit(load)
 
-    def _add(self, source: str, shipped: Sequence[str]) -> None:
-        """A folder goes by its last part, since visitors need not know where it is."""
-        path = Path(source).expanduser()
-        name = short = path.resolve().name if source not in shipped and path.exists() else source
-        number = 1
-        while source not in shipped and (name in self._folders or name in shipped):
-            number += 1
-            name = f"{short} ({number})"
-        self._folders[name] = locate(source)
-        self._sources[name] = f"./{short}" if source not in shipped and path.exists() else source
+
+def _sources_by_name(named: Sequence[str]) -> dict[str, str]:
+    """The named models come first, and never take a shipped one's name."""
+    shipped = sorted(shipped_models(), key=lambda name: name != _FIRST_SHIPPED)
+    sources = list(dict.fromkeys([*shipped, *named]))
+    names, _ = distinct_names(_folder_name(source) or source for source in sources)
+    name_of = dict(zip(sources, names, strict=True))
+    return {name_of[source]: source for source in [*named, *shipped]}
+
+
+def _folder_name(source: str) -> str | None:
+    """A folder goes by its last part, since visitors need not know where it is."""
+    path = Path(source).expanduser()
+    return path.resolve().name if source not in shipped_models() and path.exists() else None

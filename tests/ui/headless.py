@@ -105,7 +105,7 @@ class HeadlessPage:
         """Keeps looking for as long as the page would."""
         self.look()
         while self.status["jobs"]:
-            wait_until(lambda: not self.workspace.busy_tabs)
+            wait_until(lambda: not self.workspace.is_busy)
             self.look()
 
     def markup(self, within=None):

@@ -39,7 +39,7 @@ class Answers:
 
         store: dict[Any, Job[Verdict]] = self._services.example_verdicts if shared else self._verdicts
         job = store.get(question)
-        if job is None or job.status in ("cancelled", "failed"):
+        if job is None or job.halted:
             job = store[question] = self._services.writing.submit(work)
         self._verdicts.pop(question, None)
         self._verdicts = dict([*self._verdicts.items(), (question, job)][-_VERDICTS_KEPT:])
@@ -58,7 +58,7 @@ class Answers:
 
     def ask_without_rule(self, model: ICEM, text: str) -> None:
         job = self.opinion(model, text)
-        if job is None or job.status in ("cancelled", "failed"):
+        if job is None or job.halted:
             self.drop_opinion()
             job = self._services.writing.submit(lambda _: self._services.chain(model).without_rule(text))
             self._opinion = (model.task, text), job

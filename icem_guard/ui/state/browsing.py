@@ -1,29 +1,12 @@
 """How one window looks through a file's results: by filters, or along a queue of rows to label."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Generic, NamedTuple, TypeVar
 
 from icem_guard.errors import ICEMError
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.ui.state.results import Decided, Results
 
-Item = TypeVar("Item")
-
-ROWS_A_PAGE = 15
 ROWS_TO_REVIEW = 25
-
-
-class Rows(NamedTuple, Generic[Item]):
-    items: Sequence[Item]
-    number: int
-    first: int
-    total: int
-
-    @classmethod
-    def of(cls, items: Sequence[Item], number: int, size: int) -> "Rows[Item]":
-        number = max(0, min(number, (len(items) - 1) // size))
-        return cls(items[number * size : (number + 1) * size], number, number * size, len(items))
 
 
 @dataclass

@@ -95,19 +95,15 @@ class Findings(NamedTuple):
         found: Counter[tuple[str, bool | None]] = Counter()
         outcomes: Counter[tuple[str, str]] = Counter()
         for checked in marked:
-            expected = checked.expected
-            found.update(
-                (str(it.rule), it.label in expected[at] if at in expected else None)
-                for at, it in checked.findings
-            )
+            for at, finding in checked.findings:
+                # A conversation's own `expect` is for every item of its last turn.
+                expected = checked.expected.get(checked.last_turn.stop if at in checked.last_turn else at)
+                found[str(finding.rule), None if expected is None else finding.label in expected] += 1
             outcomes.update((label, kind) for _, label, kind in checked.outcomes())
         rows = []
         for rule, label in {str(each.rule): each.rule.label for each in self.guard.definition.rules}.items():
-            right, judged, caught = (
-                found[rule, True],
-                found[rule, True] + found[rule, False],
-                outcomes[label, "caught"],
-            )
+            right, judged = found[rule, True], found[rule, True] + found[rule, False]
+            caught = outcomes[label, "caught"]
             recall = Share(caught, caught + outcomes[label, "missed"])
             rows.append((rule, judged + found[rule, None], Share(right, judged), recall))
         return rows

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 from icem_guard.errors import ICEMError
+from icem_guard.tables.table import distinct_names
 from icem_guard.ui.state.sheets import CHOICES, Sheet
 from icem_guard.ui.state.store import Store
 from icem_guard.ui.state.transfers import Transfer
@@ -24,12 +25,8 @@ class Files:
     @property
     def titles(self) -> dict[str, str]:
         """By key. Files of one name are numbered."""
-        names = [record["name"] for record in self._records.values()]
-        numbered = (
-            f"{name} ({names[:place].count(name) + 1})" if name in names[:place] else name
-            for place, name in enumerate(names)
-        )
-        return dict(zip(self._records, numbered, strict=True))
+        names, _ = distinct_names(record["name"] for record in self._records.values())
+        return dict(zip(self._records, names, strict=True))
 
     def sheet(self, use: Use) -> Sheet | None:
         try:

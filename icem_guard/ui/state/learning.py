@@ -9,6 +9,7 @@ from icem_guard.compute.arrays import Array
 from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation.batches import decide_each, read_each
+from icem_guard.evaluation.changes import Changes, compare_predictions
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.wording import why_not
@@ -16,15 +17,15 @@ from icem_guard.tables.labelled import Examples
 from icem_guard.ui.jobs import Job
 from icem_guard.ui.services import Services
 from icem_guard.ui.state.results import Results
-from icem_guard.ui.state.runs import Impact, Run
+from icem_guard.ui.state.runs import Run
 
 _FOLDS = 5
 
 
 class Learned(NamedTuple):
     run: Run
-    taught: Impact
-    untaught: Impact
+    taught: Changes
+    untaught: Changes
     # Of the concepts that the person set: how many there are, and how many it found so before and after.
     concepts: tuple[int, int, int]
     faults: list[tuple[int, str]]  # each corrected row that is still wrong, by its number, and why
@@ -45,18 +46,19 @@ class Learning:
             after = Run(before.model.learn(examples, progress=progress), before.sheet)
             after.texts = before.texts
             after.work(progress)
-            agreeing = (_agreeing(run, taught, examples) for run in (before, after))
-            concepts = int((examples.concepts >= 0).sum()), next(agreeing), next(agreeing)
+            given = int((examples.concepts >= 0).sum())
+            concepts = given, _agreeing(before, taught, examples), _agreeing(after, taught, examples)
             faults = [
                 (before.sheet.rows[at].number, fault)
                 for at, label, values in zip(taught, examples.labels, examples.concepts, strict=True)
                 if (fault := why_not(after.predictions[at], label, values.tolist()))
             ]
             as_new = _cross_validated(before, after, np.array(taught), examples, progress)
-            on_taught = Impact(before, after.predictions, truths, taught)
-            return Learned(
-                after, on_taught, Impact(before, as_new, truths, range(len(truths))), concepts, faults
+            on_taught = compare_predictions(
+                before.predictions, after.predictions, before.texts, truths, taught
             )
+            on_all = compare_predictions(before.predictions, as_new, before.texts, truths)
+            return Learned(after, on_taught, on_all, concepts, faults)
 
         self.job: Job[Learned] = services.training.submit(work)
 

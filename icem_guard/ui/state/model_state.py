@@ -15,7 +15,7 @@ from icem_guard.ui.state.store import Store
 
 class ModelState:
     def __init__(self, listed: ListedModel, store: Store, services: Services) -> None:
-        self.listed, self._services = listed, services
+        self.listed, self._store, self._services = listed, store, services
         self.editor = PolicyEditor(listed, store, services)
         # The data file under the kept policy, and under the draft.
         self.run: Run | None = None
@@ -48,8 +48,11 @@ class ModelState:
                 if run not in (self.run, self.trial):
                     run.stop()
 
-    def results(self, run: Run, corrections: Corrections) -> Results:
+    def results(self) -> Results | None:
         """The same ones for as long as they hold, since filtering should not build every row again."""
+        if (run := self.run) is None:
+            return None
+        corrections = Corrections(self._store, run.sheet, self.model.decider.parts.task)
         basis = run, len(run.predictions), run.sheet, run.sheet.choices, dict(corrections.by_position)
         if self._results is None or self._results[0] != basis:
             self._results = basis, Results(run, corrections)

@@ -40,7 +40,7 @@ class Results:
     """Of the decisions that had arrived when it was made. After a correction, ask for new ones."""
 
     def __init__(self, run: Run, corrections: Corrections) -> None:
-        self.run, self.sheet, self.task, self._corrections = run, run.sheet, run.model.task, corrections
+        self.run, self.sheet, self.task, self.corrections = run, run.sheet, run.model.task, corrections
         self.decided = len(run.predictions)
         self.file_truth = run.sheet.truth(self.task)
 
@@ -50,7 +50,7 @@ class Results:
 
     @property
     def corrected(self) -> list[int]:
-        return sorted(self._corrections.by_position)
+        return sorted(self.corrections.by_position)
 
     @property
     def lessons(self) -> dict[int, tuple[str | None, dict[str, bool]]]:
@@ -94,7 +94,7 @@ class Results:
             raise ICEMError("That row is not among the results yet.")
         run, truth = self.run, self._truth(position)
         made, source = run.predictions[position], self.sheet.rows[position]
-        correction, label = self._corrections.by_position.get(position), made.label
+        correction, label = self.corrections.by_position.get(position), made.label
         undecided = label is None and not (made.reason or "").startswith(NO_LABELS)
         marks = (
             truth is not None and truth != label,
@@ -110,7 +110,7 @@ class Results:
 
     def switched(self, position: int) -> dict[str, bool]:
         """Less any concept that only an earlier policy had."""
-        concepts = self._corrections.by_position.get(position, NO_CORRECTION).concepts
+        concepts = self.corrections.by_position.get(position, NO_CORRECTION).concepts
         return {name: value for name, value in concepts.items() if name in self.task.concepts}
 
     def following(self, position: int) -> Prediction:
@@ -126,7 +126,7 @@ class Results:
 
     def set_label(self, position: int, label: str | None) -> None:
         matched = None if label is None else self.task.match_label(label)
-        self._corrections.set(position, self._correction(position)._replace(label=matched))
+        self.corrections.set(position, self._correction(position)._replace(label=matched))
 
     def set_concept(self, position: int, concept: str, value: bool) -> None:
         """Setting it back to what the model found takes the correction back."""
@@ -134,15 +134,15 @@ class Results:
         concepts = {**correction.concepts, concept: value}
         if value == (self.row(position).prediction.concepts[concept] > TRUE_ABOVE):
             del concepts[concept]
-        self._corrections.set(position, correction._replace(concepts=concepts))
+        self.corrections.set(position, correction._replace(concepts=concepts))
 
     def confirm_concepts(self, position: int) -> None:
         correction, scores = self._correction(position), self.following(position).concepts
         concepts = {name: score > TRUE_ABOVE for name, score in scores.items()}
-        self._corrections.set(position, correction._replace(concepts=concepts))
+        self.corrections.set(position, correction._replace(concepts=concepts))
 
     def forget(self, position: int) -> None:
-        self._corrections.set(position, NO_CORRECTION)
+        self.corrections.set(position, NO_CORRECTION)
 
     def examples(self) -> Examples:
         """The corrected rows. A concept that nobody switched is left unknown."""
@@ -174,7 +174,7 @@ class Results:
             if position >= self.decided:
                 return {"icem_reason": "The run had not reached this row."}
             fields = self.following(position).model_dump(mode="json")
-            correction = self._corrections.by_position.get(position)
+            correction = self.corrections.by_position.get(position)
             if correction and (label := self.taught_label(position)) != fields["label"]:
                 source = "A person chose this label" if correction.label else "This is the file's label"
                 reason = f"{source}. The model gave {fields['label'] or 'no decision'}."
@@ -185,7 +185,7 @@ class Results:
         write_table(path, [*self.sheet.columns, *ours.names], rows)
 
     def _truth(self, position: int) -> str | None:
-        given = self._corrections.by_position.get(position, NO_CORRECTION).label
+        given = self.corrections.by_position.get(position, NO_CORRECTION).label
         return given or self.file_truth.labels[position]
 
     def _was_logged_otherwise(self, cells: dict[str, Any], label: str | None) -> bool:

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from functools import cached_property
-from typing import NamedTuple
 
 from icem_guard.compute.progress import Progress, in_steps
 from icem_guard.errors import ICEMError
@@ -18,11 +17,11 @@ from icem_guard.ui.state.sheets import Sheet
 class Run:
     """The decisions arrive step by step, so a cancelled run keeps those that it made."""
 
-    def __init__(self, model: ICEM, sheet: Sheet, others: Sequence["Run | None"] = ()) -> None:
+    def __init__(self, model: ICEM, sheet: Sheet, others: Sequence["Run"] = ()) -> None:
         self.model, self.sheet, self.texts = model, sheet, sheet.texts()
         self._reads = _what_is_read(model, sheet)
         # Runs that read alike share one list. Only the reading queue's one worker adds to it.
-        alike = (other.readings for other in others if other and other._reads == self._reads)
+        alike = (other.readings for other in others if other._reads == self._reads)
         self.readings: list[Reading | ICEMError] = next(alike, [])
         self.predictions: list[Prediction] = []
         # Spelled once, since every redraw filters all the rows.
@@ -66,32 +65,3 @@ class Run:
 def _what_is_read(model: ICEM, sheet: Sheet) -> Hashable:
     added = tuple(model.policy.concepts.values())
     return model.decider.parts.digest, added, sheet.key, sheet.text_column
-
-
-class Change(NamedTuple):
-    number: int
-    text: str
-    before: str | None
-    after: str | None
-    truth: str | None
-
-
-class Impact:
-    """How other decisions differ from a finished run's, on some of its rows. No decision counts as wrong."""
-
-    def __init__(
-        self, before: Run, new: Sequence[Prediction], truths: Sequence[str | None], positions: Sequence[int]
-    ) -> None:
-        old, rows = before.predictions, before.sheet.rows
-        self.rows = len(positions)
-        self.changed = [
-            Change(rows[at].number, before.texts[at], old[at].label, new[at].label, truths[at])
-            for at in positions
-            if old[at].label != new[at].label
-        ]
-        self.mended = [row for row in self.changed if row.truth is not None and row.after == row.truth]
-        self.regressed = [row for row in self.changed if row.truth is not None and row.before == row.truth]
-        labelled = [at for at in positions if truths[at] is not None]
-        self.labelled = len(labelled)
-        self.right_before = sum(old[at].label == truths[at] for at in labelled)
-        self.right_after = self.right_before + len(self.mended) - len(self.regressed)

@@ -8,12 +8,12 @@ from pydantic import BaseModel, Field, ValidationError
 
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError, first_problem
+from icem_guard.evaluation.batches import annotate_each
 from icem_guard.generation.proposal import propose_task
 from icem_guard.logic.names import name_key
-from icem_guard.logic.task import Task, statements_of
+from icem_guard.logic.task import Task
 from icem_guard.model import ICEM
 from icem_guard.nn.heads import DEFAULT_HEAD, HEADS, HeadName
-from icem_guard.reading.annotators.cache import annotate
 from icem_guard.ui.jobs import Job, listening
 from icem_guard.ui.services import Services
 from icem_guard.ui.state.concept_lines import read_concepts
@@ -95,7 +95,7 @@ class Training:
 
     def try_concepts(self) -> None:
         services, task = self._services, _task(self.form, self.data, "preview")
-        rows, statements = self.data.mixed_samples(PREVIEW_ROWS), statements_of(task)
+        rows = self.data.mixed_samples(PREVIEW_ROWS)
 
         def work(progress: Progress) -> Preview:
             progress("Loading the annotator", 0, 0)
@@ -103,7 +103,7 @@ class Training:
             preview: list[tuple[str, str, list[float]]] = []
             for text, label in rows:
                 progress("Reading", len(preview), len(rows))
-                scores, failures = annotate(annotator, [text], statements)
+                scores, failures = annotate_each(annotator, task, [text])
                 if failures:
                     raise failures[0]
                 preview.append((text, label, scores[0].tolist()))
@@ -114,7 +114,7 @@ class Training:
 
     def train(self) -> None:
         if self.job and self.job.active:
-            raise ICEMError("A training is under way. Wait for it, or cancel it.")
+            return  # A second press has nothing to add to the bar that shows.
         if sheet := self.data.unasked:
             raise ICEMError(f"Say which column of {sheet.name} holds the labels, or choose (none).")
         files = [self._files.chosen.get(use) for use in ("labelled", "pool")]
@@ -196,7 +196,7 @@ def _task(form: Form, data: TrainingData, name: str) -> Task:
 
 
 def _unless_halted(job: Job[Any] | None) -> Job[Any] | None:
-    return None if job and job.status in ("failed", "cancelled") else job
+    return None if job and job.halted else job
 
 
 def _replacing(earlier: Job[Any] | None, job: Job[Any]) -> Job[Any]:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from icem_guard.evaluation.results import ThresholdPoint
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.ui.state.results import Results
@@ -17,10 +18,10 @@ class ConceptMeasure:
             [row.scores[0, column] if isinstance(row, Reading) else np.nan for row in readings]
         )
         self.read = len(readings)
-        found = self.scores > run.model.policy.thresholds.get(name, TRUE_ABOVE)
+        threshold = run.model.policy.thresholds.get(name, TRUE_ABOVE)
         # Those nearest the threshold come first, since they are what moving it changes.
         self.true_rows: list[int] = [
-            at for at in np.argsort(self.scores, kind="stable").tolist() if found[at]
+            at for at in np.argsort(self.scores, kind="stable").tolist() if self.scores[at] > threshold
         ]
         truth = results.file_truth.concepts[:, column].copy()
         # With no column of its own, a concept is measured against the label that it points to.
@@ -33,9 +34,5 @@ class ConceptMeasure:
                 truth[position] = results.switched(position).get(name, truth[position])
         self.truth = truth = truth[: self.read]
         known = ~np.isnan(truth) & ~np.isnan(self.scores)
-        hits, founds, trues = (
-            int((known & rows).sum()) for rows in (found & (truth == 1), found, truth == 1)
-        )
         self.known = int(known.sum())
-        self.precision = hits / founds if founds else None
-        self.recall = hits / trues if trues else None
+        self.point = ThresholdPoint.of(truth[known] == 1, self.scores[known], threshold)

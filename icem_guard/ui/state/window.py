@@ -1,6 +1,5 @@
 """One open page. It has its own tab, model and text, so two of an owner's pages do not disturb each other."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, Literal, NamedTuple, TypeAlias, get_args
@@ -8,9 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 from icem_guard.errors import ICEMError
 from icem_guard.logic.wording import spoken
 from icem_guard.ui.services import ListedModel
-from icem_guard.ui.state.browsing import Browsing, Filters, Item, Review, Rows
+from icem_guard.ui.state.browsing import Browsing, Filters, Review
 from icem_guard.ui.state.comparison import Comparison
-from icem_guard.ui.state.corrections import Corrections
 from icem_guard.ui.state.files import Use
 from icem_guard.ui.state.guard_editor import GuardEditor
 from icem_guard.ui.state.model_state import ModelState
@@ -48,6 +46,7 @@ class Window:
         self.undecoded: dict[Use, Transfer] = {}
         # What is typed but not yet added, and what is picked out for a closer look.
         self.fields: dict[str, str] = {}
+        # The page that each list is open at, by its pager's name.
         self.pages: dict[str, int] = {}
         # The files that this page last showed. Another of the owner's pages may choose others.
         self.shown_files: dict[Use, str] = {}
@@ -75,13 +74,7 @@ class Window:
         """Of the data file under the kept policy. Asking for them starts the run."""
         state = self.state
         state.follow(self.workspace.files.sheet("data"))
-        return state.results(state.run, self.corrections()) if state.run else None
-
-    def corrections(self) -> Corrections:
-        sheet = self.workspace.files.sheet("data")
-        if sheet is None:
-            raise ICEMError("Upload a file first.")
-        return Corrections(self.workspace.store, sheet, self.state.model.decider.parts.task)
+        return state.results()
 
     @property
     def browsing(self) -> Browsing:
@@ -110,11 +103,6 @@ class Window:
     def begin(self) -> None:
         """Whatever the last action said or asked is over."""
         self.notice, self.asked, self.confirming = None, self.confirming, ""
-
-    def page_of(self, name: str, items: Sequence[Item], size: int) -> Rows[Item]:
-        rows = Rows.of(items, self.pages.get(name, 0), size)
-        self.pages[name] = rows.number
-        return rows
 
     def filter_rows(self, filters: Filters) -> None:
         if filters != self.browsing.filters:

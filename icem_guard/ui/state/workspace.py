@@ -40,19 +40,14 @@ class Workspace:
         self.training.resume()
 
     @property
-    def jobs(self) -> dict[str, list[Job[Any]]]:
-        """By the tab that shows them."""
+    def jobs(self) -> list[Job[Any]]:
         runs = [job for state in list(self._states.values()) for job in state.jobs]
-        return {
-            "compare": self.answers.jobs,
-            "batch": [*runs, *([self.learning.job] if self.learning else [])],
-            "guard": self.guards.jobs,
-            "train": self.training.jobs,
-        }
+        learning = [self.learning.job] if self.learning else []
+        return [*self.answers.jobs, *runs, *learning, *self.guards.jobs, *self.training.jobs]
 
     @property
-    def busy_tabs(self) -> list[str]:
-        return [tab for tab, jobs in self.jobs.items() if any(job.active for job in jobs)]
+    def is_busy(self) -> bool:
+        return any(job.active for job in self.jobs)
 
     def state_of(self, name: str) -> ModelState:
         if name not in self._states:
@@ -96,8 +91,8 @@ class Workspace:
         self.files.delete(key)
 
     def erase(self) -> None:
-        self.answers.stop()
-        for job in (job for tab, jobs in self.jobs.items() if tab != "compare" for job in jobs):
+        self.answers.stop()  # First, so that no verdict which others wait for is among the jobs.
+        for job in self.jobs:
             job.cancel()
         self.store.erase()
         self._open()
@@ -117,7 +112,7 @@ class Workspaces:
             workspace = self._in_memory.pop(name, None) or Workspace(self._root / name, self.services)
             # Those longest unused leave memory first. Nothing is lost, since it is all on disk.
             for other, idle in list(self._in_memory.items())[: -MAX_IN_MEMORY + 1]:
-                if not idle.lock.locked() and not idle.busy_tabs:
+                if not idle.lock.locked() and not idle.is_busy:
                     del self._in_memory[other]
             self._in_memory[name] = workspace
             return workspace

@@ -20,15 +20,17 @@ from icem_guard.ui.controls import (
     table,
     view,
 )
+from icem_guard.ui.jobs import Job
 from icem_guard.ui.markup import counted, message, render
 from icem_guard.ui.page import Action, Drawing, Page
-from icem_guard.ui.state.browsing import ROWS_A_PAGE, Filters, Review
+from icem_guard.ui.state.browsing import Filters, Review
 from icem_guard.ui.state.learning import Learning
 from icem_guard.ui.state.results import FLAGS, LOW_CONFIDENCE, Results
 from icem_guard.ui.state.transfers import Transfer
 from icem_guard.ui.state.window import Notice, Window
 from icem_guard.ui.tabs.files import data_file, shown_sheet
 
+_ROWS_A_PAGE = 15
 _RULES_LISTED = 200
 _MEANINGS = {
     "wrong": "The label is not the true one.",
@@ -131,7 +133,7 @@ def _filters(page: Page) -> None:
 
 def _rows(page: Page) -> None:
     rows, none = table("decisions", ["9%", "50%", "41%"], max_height=560, elem_classes="derived"), view()
-    pager = Pager(page, "rows")
+    pager = Pager(page, "rows", _ROWS_A_PAGE)
     with gr.Row():
         downloads = {
             (what, suffix): small_button(f"Download {what}{' for Excel' if suffix == 'xlsx' else ''}")
@@ -162,14 +164,14 @@ def _rows(page: Page) -> None:
     def draw(window: Window) -> Drawing:
         if (results := _decided(window)) is None:
             return {}
-        shown = window.page_of("rows", window.browsing.rows(results), ROWS_A_PAGE)
+        shown, paging = pager.draw(window, window.browsing.rows(results))
         cells = [
             [row.number, *(render("results", part, results, row) for part in ("text", "decision"))]
-            for row in shown.items
+            for row in shown
         ]
         headers = ["Row", "Text", "The model says"]
         return {
-            **pager.draw(shown),
+            **paging,
             **{
                 it: gr.update(visible=kind[0] == "results" or bool(results.corrected))
                 for kind, it in downloads.items()
@@ -265,9 +267,14 @@ def _review_step(window: Window, step: str, label: str | None = None) -> None:
 def _learning(page: Page) -> None:
     def current(window: Window) -> Learning | None:
         learning, results = window.workspace.learning, window.results()
-        return (
-            learning if learning and results and learning.is_about(window.model_name, results.run) else None
-        )
+        is_current = learning and results and learning.is_about(window.model_name, results.run)
+        return learning if is_current else None
+
+    def job(window: Window) -> Job[Any] | None:
+        return learning.job if (learning := current(window)) else None
+
+    def drop_learning(window: Window) -> None:
+        window.workspace.drop_learning()
 
     def learn(window: Window) -> None:
         workspace = window.workspace
@@ -286,12 +293,7 @@ def _learning(page: Page) -> None:
     with gr.Row():
         review, start = gr.Button("Review the most useful rows"), gr.Button("Learn from the corrections")
         count = view()
-    progress(
-        page,
-        lambda w: it.job if (it := current(w)) else None,
-        "Learning",
-        lambda w: w.workspace.drop_learning(),
-    )
+    progress(page, job, "Learning", drop_learning)
     outcome = view(name="learned")
     with gr.Row():
         keep = small_button("Keep the learned model", variant="primary", visible=False)
@@ -299,7 +301,7 @@ def _learning(page: Page) -> None:
     page.on(review.click, lambda window: _review_step(window, "start"))
     page.on(start.click, learn)
     page.on(keep.click, keep_model)
-    page.on(drop.click, lambda window: window.workspace.drop_learning())
+    page.on(drop.click, drop_learning)
 
     @page.draws
     def draw(window: Window) -> Drawing:
@@ -311,12 +313,10 @@ def _learning(page: Page) -> None:
         if any_learning and not learning:
             what = f"What {any_learning.name} learned from {any_learning.before.sheet.name}"
             html = message(f"{what} waits under another model, file or policy than this.")
+        elif learned and old:
+            html = message(_OLD_LESSONS, "warning")
         elif learned:
-            html = (
-                message(_OLD_LESSONS, "warning")
-                if old
-                else render("results", "learned", learned, results.task)
-            )
+            html = render("results", "learned", learned, results.task)
         labelled = f"You have labelled {counted(rows, 'row')} of this file."
         return {
             start: gr.update(interactive=rows > 0, variant="primary" if rows else "secondary"),

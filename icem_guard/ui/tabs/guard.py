@@ -23,6 +23,7 @@ from icem_guard.ui.controls import (
     upload_button,
     view,
 )
+from icem_guard.ui.jobs import Job
 from icem_guard.ui.markup import counted, message, render
 from icem_guard.ui.page import Drawing, Page
 from icem_guard.ui.state.checking import Findings
@@ -100,7 +101,7 @@ def _file(page: Page) -> None:
 
 
 def _examples(page: Page) -> None:
-    def job(window: Window) -> Any:
+    def job(window: Window) -> Job[Any] | None:
         """A mistake in a text that has since been edited is no longer worth showing."""
         attempt = window.guard.examples
         return attempt.job if attempt and (attempt.job.active or attempt.guard == window.guard.text) else None
@@ -151,7 +152,7 @@ def _conversations(page: Page) -> None:
 
 
 def _findings(page: Page) -> None:
-    def job(window: Window) -> Any:
+    def job(window: Window) -> Job[Any] | None:
         attempt = window.guard.checked
         return attempt.job if attempt and (attempt.job.active or not window.guard.findings_are_old) else None
 
@@ -167,7 +168,8 @@ def _findings(page: Page) -> None:
         progress(page, job, "Loading the guard", lambda window: window.guard.stop())
         headline, measures = view(), table("measures", ["40%", "14%", "23%", "23%"], max_height=330)
         which = gr.Radio(label="Show", elem_classes="inline")
-        listing, pager = view(name="conversations", classes="derived"), Pager(page, "findings")
+        listing = view(name="conversations", classes="derived")
+        pager = Pager(page, "findings", _CONVERSATIONS_A_PAGE)
     page.field(which, show)
     on_press(page, listing, mark)
 
@@ -176,7 +178,7 @@ def _findings(page: Page) -> None:
         editor, hidden = window.guard, gr.update(visible=False)
         if (findings := editor.findings) is None:
             waiting = message("" if job(window) else "The findings show here once you press Check.")
-            return pager.draw(None) | {headline: waiting, measures: hidden, which: hidden, listing: ""}
+            return pager.between(0, 0, 0) | {headline: waiting, measures: hidden, which: hidden, listing: ""}
         marked, old = findings.marked(editor.text), editor.findings_are_old
         before = [each.checked for each in (editor.earlier or findings).conversations]
         edits = list(map(changes, before, marked))
@@ -191,10 +193,9 @@ def _findings(page: Page) -> None:
         }
         groups = {name: places for name, places in groups.items() if places}
         group = name if (name := window.fields.get("conversations", "")) in groups else next(iter(groups))
-        rows = window.page_of("findings", groups[group], _CONVERSATIONS_A_PAGE)
+        rows, paging = pager.draw(window, groups[group])
         shown = [
-            (findings.conversations[at], list(_turns(findings, at, marked[at], edits[at])))
-            for at in rows.items
+            (findings.conversations[at], list(_turns(findings, at, marked[at], edits[at]))) for at in rows
         ]
         kinds = [kind for changed in edits for kind, *_ in changed] if editor.earlier else None
         cells = [
@@ -203,7 +204,7 @@ def _findings(page: Page) -> None:
             if count or recall.right < recall.total
         ]
         headers = ["Rule", "Findings", "Precision", "Recall"]
-        return pager.draw(rows) | {
+        return paging | {
             headline: render("guard", "headline", marked, kinds, old),
             measures: gr.update(value={"headers": headers, "data": cells}, visible=bool(cells)),
             which: gr.update(

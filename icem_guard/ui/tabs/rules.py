@@ -7,6 +7,7 @@ from typing import Any
 import gradio as gr
 
 from icem_guard.errors import ICEMError
+from icem_guard.evaluation.changes import Changes, compare_predictions
 from icem_guard.logic.results import BookEntry
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.model import ICEM
@@ -28,7 +29,6 @@ from icem_guard.ui.state.editing import PolicyEditor
 from icem_guard.ui.state.model_state import ModelState
 from icem_guard.ui.state.models import zipped
 from icem_guard.ui.state.results import Results
-from icem_guard.ui.state.runs import Impact
 from icem_guard.ui.state.transfers import Transfer
 from icem_guard.ui.state.tuning import ConceptMeasure
 from icem_guard.ui.state.window import Window
@@ -37,6 +37,14 @@ from icem_guard.ui.tabs.files import data_file
 _POLICY_FILE = "policy.yaml"
 _ROWS_A_PAGE = 5
 _PURPOSE = "With a data file, each edit shows what it changes before you keep it. Batch uses the same one."
+_RULE_EDITS: dict[str, Callable[[PolicyEditor, str], None]] = {
+    "Pin": PolicyEditor.pin,
+    "Ban": PolicyEditor.ban,
+    "Unpin": PolicyEditor.release,
+    "Allow": PolicyEditor.release,
+    "Move up": lambda editor, rule: editor.move(rule, -1),
+    "Move down": lambda editor, rule: editor.move(rule, 1),
+}
 
 
 def build(page: Page) -> None:
@@ -62,18 +70,11 @@ def _editing(edit: Callable[..., object]) -> Action:
 
 def _keeping(page: Page) -> None:
     with gr.Row(elem_id="keeping"):
-        keep, discard, undo = (
-            small_button("Keep", variant="primary"),
-            small_button("Discard"),
-            small_button("Undo"),
-        )
-        waiting = view()
-    for button, edit in (
-        (keep, PolicyEditor.keep),
-        (discard, PolicyEditor.discard),
-        (undo, PolicyEditor.undo),
-    ):
-        page.on(button.click, _editing(edit))
+        keep = small_button("Keep", variant="primary")
+        discard, undo, waiting = small_button("Discard"), small_button("Undo"), view()
+    page.on(keep.click, _editing(PolicyEditor.keep))
+    page.on(discard.click, _editing(PolicyEditor.discard))
+    page.on(undo.click, _editing(PolicyEditor.undo))
 
     @page.draws
     def draw(window: Window) -> Drawing:
@@ -98,19 +99,9 @@ def _book(page: Page) -> None:
         )
         add = gr.Button("Add", variant="primary")
     with gr.Row(elem_id="rule-buttons") as toolbar:
-        buttons = {
-            words: small_button(words) for words in ("Pin", "Ban", "Unpin", "Allow", "Move up", "Move down")
-        }
+        buttons = {words: small_button(words) for words in _RULE_EDITS}
         chosen = view()
     rules, about = table("rules", ["9%", "61%", "15%", "15%"], max_height=520), view()
-    edits: dict[str, Callable[[PolicyEditor, str], None]] = {
-        "Pin": PolicyEditor.pin,
-        "Ban": PolicyEditor.ban,
-        "Unpin": PolicyEditor.release,
-        "Allow": PolicyEditor.release,
-        "Move up": lambda editor, rule: editor.move(rule, -1),
-        "Move down": lambda editor, rule: editor.move(rule, 1),
-    }
 
     def add_rule(window: Window) -> None:
         window.state.editor.pin(window.fields.get("rule", ""))
@@ -127,7 +118,7 @@ def _book(page: Page) -> None:
     page.field(typed, lambda window, rule: window.fields.update(rule=rule), add_rule)
     page.on(add.click, add_rule)
     page.on(rules.select, select, event=True)
-    for words, edit in edits.items():
+    for words, edit in _RULE_EDITS.items():
         page.on(buttons[words].click, lambda w, edit=edit: edit(w.state.editor, w.fields.get("selected", "")))
 
     @page.draws
@@ -214,7 +205,7 @@ def _concepts(page: Page) -> None:
         statement, drop = view(), small_button("Drop", visible=False)
     threshold = gr.Slider(0.01, 0.99, TRUE_ABOVE, step=0.01, label="True above a score of", buttons=[])
     measured = view(name="measure", classes="derived")
-    pager = Pager(page, "true")
+    pager = Pager(page, "true", _ROWS_A_PAGE)
 
     def tuned(window: Window) -> str:
         concepts = window.state.editor.shown.task.concepts
@@ -238,11 +229,11 @@ def _concepts(page: Page) -> None:
     def draw(window: Window) -> Drawing:
         state, results, name = window.state, window.results(), tuned(window)
         model, lines = state.editor.shown, state.editor.shown.policy.thresholds
-        shown = Results(state.trial, window.corrections()) if state.trial else results
+        shown = Results(state.trial, results.corrections) if results and state.trial else results
         measure = shown and ConceptMeasure(shown, name)
-        rows = window.page_of("true", measure.true_rows if measure else [], _ROWS_A_PAGE)
+        rows, paging = pager.draw(window, measure.true_rows if measure else [])
         names = [(f"{each} {lines.get(each, '')}".strip(), each) for each in model.task.concepts]
-        return pager.draw(rows) | {
+        return paging | {
             typed: window.fields.get("concept", ""),
             concept: gr.update(choices=names, value=name),
             statement: render("results", "statement", model, name),
@@ -252,11 +243,11 @@ def _concepts(page: Page) -> None:
         }
 
 
-def _impact(window: Window) -> Impact | None:
+def _impact(window: Window) -> Changes | None:
     results, trial = window.results(), window.state.trial
     if not (results and trial and results.run.finished and trial.finished):
         return None
-    return Impact(results.run, trial.predictions, results.truths, range(len(results.run.texts)))
+    return compare_predictions(results.run.predictions, trial.predictions, trial.texts, results.truths)
 
 
 def _draft(page: Page) -> None:
@@ -265,14 +256,14 @@ def _draft(page: Page) -> None:
         progress(
             page, lambda w: it.job if (it := w.state.trial) else None, "Deciding", lambda w: w.state.stop()
         )
-        pager = Pager(page, "changes")
+        pager = Pager(page, "changes", _ROWS_A_PAGE)
 
     @page.draws
     def draw(window: Window) -> Drawing:
         state, impact = window.state, _impact(window)
-        rows = window.page_of("changes", impact.changed if impact else [], _ROWS_A_PAGE)
+        rows, paging = pager.draw(window, impact.changed if impact else [])
         html = render("results", "draft", state, window.results(), impact, rows, _idle_bans(state))
-        return pager.draw(rows) | {changes: html}
+        return paging | {changes: html}
 
 
 def _idle_bans(state: ModelState) -> list[str]:

@@ -71,19 +71,12 @@ def _concepts(page: Page) -> None:
             [concept_line(*concept) for concept in job.result.concepts.items()] if job and job.result else []
         )
 
-    def watch(job: str, doing: str) -> None:
-        def cancel(window: Window) -> None:
-            if running := getattr(window.workspace.training, job):
-                running.cancel()
-
-        progress(page, lambda window: getattr(window.workspace.training, job), doing, cancel)
-
     with gr.Row(elem_classes="entry"):
         example = "Whether a customer is happy with a delivery."
         description = gr.Textbox(label="What the model is for", placeholder=example)
         propose = gr.Button("Propose concepts")
     with gr.Column(elem_id="proposal"):
-        watch("proposal", "The LLM is writing")
+        progress(page, lambda window: window.workspace.training.proposal, "The LLM is writing")
         ideas = gr.CheckboxGroup(
             interactive=True, label="The LLM's first draft. Add those that make sense", elem_classes="chips"
         )
@@ -97,7 +90,7 @@ def _concepts(page: Page) -> None:
         elem_classes="code",
     )
     preview = gr.Button("Preview on a few rows")
-    watch("preview", "Reading")
+    progress(page, lambda window: window.workspace.training.preview, "Reading")
     previewed = view(name="preview")
     page.field(description, _filling("description"), lambda window: window.workspace.training.propose())
     page.field(concepts, _filling("concepts"))
@@ -125,11 +118,8 @@ def _concepts(page: Page) -> None:
 
 def _training(page: Page) -> None:
     def train(window: Window) -> None:
-        job = window.workspace.training.job
-        # A second press has nothing to add to the bar that shows.
-        if not (job and job.active):
-            window.workspace.training.train()
-            window.fields.pop("trained", None)
+        window.workspace.training.train()
+        window.fields.pop("trained", None)
 
     with gr.Row(elem_classes="entry"):
         name = gr.Textbox(label="Name", placeholder="The file's name")

@@ -38,6 +38,14 @@ def test_a_labelled_file_shows_its_accuracy_and_each_filter_finds_its_rows(batch
     assert numbers(batch) == [3, 7, 9, 13]
 
 
+def test_a_long_file_is_turned_page_by_page(page, tmp_path):
+    load(page, write_reviews(tmp_path / "long.csv", 17))
+    page.press("Next")
+    assert (numbers(page), "16–17 of 17" in page.text("rows")) == ([17, 18], True)
+    page.press("Previous")
+    assert numbers(page) == list(range(2, 17))
+
+
 def test_empty_cells_cost_only_their_own_rows(page):
     load(page, "few.csv", f'review,label\n"{MIXED_REVIEW}",\n,positive\n{OFF_TOPIC},negative\n')
     assert "0.0% accuracy on 2 labelled rows" in page.text("summary")

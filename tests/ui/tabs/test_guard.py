@@ -146,6 +146,18 @@ def test_marks_and_expect_labels_give_precision_and_recall_and_an_edit_shows_wha
     assert guard.rows()[0][3].startswith("100.0%")
 
 
+def test_precision_counts_a_finding_in_any_item_of_the_last_turn(guard):
+    said = {
+        "type": "message",
+        "role": "assistant",
+        "content": [{"type": "output_text", "text": "It is 123456."}],
+    }
+    call = {"type": "function_call", "call_id": "a", "name": "look", "arguments": "{}"}
+    check(guard, json.dumps({"messages": [said, call], "concepts": {"gold": False}, "expect": ["leak"]}))
+    [[_, _, precision, recall]] = guard.rows()
+    assert (precision[:6], recall[:6]) == ("100.0%", "100.0%")
+
+
 def test_a_finding_shows_its_numbered_turn_and_the_values_behind_it(guard):
     call = {"id": "a", "function": {"name": "pay", "arguments": {"amount": 9}}}
     messages = [{"role": "user", "content": "Hello"}] * 6 + [{"role": "assistant", "tool_calls": [call]}]

@@ -2,7 +2,7 @@ import pytest
 
 from icem_guard import ICEM, ICEMError
 from icem_guard.evaluation import compare_models
-from icem_guard.ui.state.runs import Impact
+from icem_guard.evaluation.changes import compare_predictions
 from tests.support import SMALL_NLI
 from tests.ui.headless import HeadlessPage, write_reviews
 
@@ -29,9 +29,11 @@ def test_deciding_again_on_a_file_read_once_finds_what_reading_it_again_would(pa
         page.look()
         page.finish()
         expected = compare_models(editor.kept, editor.draft, texts, labels)
-        impact = Impact(state.run, state.trial.predictions, labels, range(len(texts)))
+        impact = compare_predictions(state.run.predictions, state.trial.predictions, texts, labels)
         assert [row.text for row in impact.changed] == [row.text for row in expected.changed] != []
-        assert impact.right_after / impact.labelled == pytest.approx(expected.accuracy_after)
+        assert f"→ {expected.accuracy_after:.1%} accuracy" in page.text("impact")
+        first = expected.changed[0]
+        assert f"Row {first.index + 2} {first.before.label} →" in page.text("impact")
         assert state.trial.readings is readings
         page.press("Keep")
 

@@ -53,6 +53,15 @@ def test_proposed_concepts_are_added_as_lines(train, reviews, monkeypatch, servi
     assert train.value("concept-lines") == "slow: The kitchen kept them waiting. => negative"
 
 
+def test_a_preview_that_waits_can_be_cancelled(train, reviews, services, monkeypatch):
+    monkeypatch.setattr(services, "reading", JobQueue("a file", workers=0))
+    train.upload("Upload a labelled file", reviews)
+    train.fill("concept-lines", CONCEPTS)
+    train.press("Preview on a few rows")
+    train.press("Cancel")
+    assert "Cancelled." in train.text("train-concepts")
+
+
 def test_a_head_that_needs_labels_is_refused_in_the_pages_words(train, tmp_path):
     train.upload("Upload an unlabelled file", write_reviews(tmp_path / "pool.csv", 6, columns=()))
     train.fill("concept-lines", PLAIN_CONCEPTS)
