@@ -39,7 +39,7 @@ concepts:
   bad_service:
     statement: The service was bad.
     supports: negative
-    guidance: Apologise for the service. Say that we will take it up with the team.
+    guidance: Apologise for the service. Say that we will speak to the staff about it.
     always: true
   bad_noise:
     statement: It was too noisy.
