@@ -1,4 +1,4 @@
-"""Trains the shipped `restaurant` and `support` again, in place: python -m recipes DATA [NAME ...]"""
+"""Trains the shipped classifiers again, in place: python -m recipes DATA [NAME ...]"""
 
 import argparse
 import csv
@@ -13,6 +13,7 @@ from icem_guard import ICEM, Policy, Task
 from icem_guard.compute.arrays import logit
 from icem_guard.compute.devices import choose_device
 from icem_guard.compute.progress import bars_or
+from icem_guard.llms import DEFAULT_LLM
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.parts import Parts, text_marks
 from icem_guard.logic.rules import chance_above
@@ -25,12 +26,14 @@ from icem_guard.tables.labelled import Examples, read_examples
 from icem_guard.training.pipeline import Training
 from icem_guard.training.scoring import with_record
 from icem_guard.training.settings import Settings
-from icem_guard.training.splits import label_indices
+from icem_guard.training.splits import label_indices, stratified_order
 
 ROOT = Path(__file__).parents[1]
 # CEBaB's training rows mark fewer aspects than its validation rows, so scores calibrated on them run low.
 # These scores become one half. A complaint needs more, since a false one gets an apology.
 _TRUE_ENOUGH = {"positive": 1 / 5, "negative": 1 / 3}
+# People's concept labels calibrate the LLM on the first rows, and it annotates the rest.
+_ROWS_WITH_CONCEPTS, _ANNOTATED_ROWS = 100, 600
 
 
 def restaurant(data: Path) -> Parts:
@@ -70,6 +73,22 @@ def with_further_concepts(task: Task, reviews: Examples, path: Path) -> Examples
     return replace(reviews, concepts=np.where(lacking, further, reviews.concepts))
 
 
+def restaurant_llm(data: Path) -> Parts:
+    """Annotations and embeddings are cached as they come, so a run that is stopped goes on from there."""
+    task = Task.load(ROOT / "models/restaurant-llm")
+    reviews = read_examples(data / "cebab/train.csv", task)
+    rows = reviews.subset(stratified_order(label_indices(task, reviews), seed=0)[:_ANNOTATED_ROWS])
+    rows.concepts[_ROWS_WITH_CONCEPTS:] = np.nan
+    return ICEM.train(
+        task,
+        rows,
+        validation=data / "cebab/validation.csv",
+        head="rule",
+        annotator=DEFAULT_LLM,
+        encoder="prompteol:HuggingFaceTB/SmolLM2-360M-Instruct",
+    ).decider.parts
+
+
 def support(_: Path) -> Parts:
     """With no topic test: a support message may be about anything, and must still be judged."""
     task, written = Task.load(ROOT / "models/support"), ROOT / "chains/support_data"
@@ -84,7 +103,11 @@ def support(_: Path) -> Parts:
     )
 
 
-RECIPES: dict[str, Callable[[Path], Parts]] = {"restaurant": restaurant, "support": support}
+RECIPES: dict[str, Callable[[Path], Parts]] = {
+    "restaurant": restaurant,
+    "restaurant-llm": restaurant_llm,
+    "support": support,
+}
 
 
 def main() -> None:

@@ -44,6 +44,7 @@ _ROWS_TO_CALIBRATE, _CALIBRATION_SHARE, _MOST_CALIBRATION_ROWS = 600, 0.08, 400
 _MOST_WARM_UP_ROWS = 2_000
 _ROWS_FOR_EACH_UNRELATED, _FEWEST_UNRELATED = 6, 48
 _MOST_ROWS_TO_COMPARE = 600
+_ROWS_THAT_SHOW_A_SUBJECT = 4_000
 _BLACK_BOX_FREEDOM = 0.02
 _SELDOM = 0.05
 # An LLM is slow, so it reads one in this many of the sentences on other subjects.
@@ -185,7 +186,11 @@ class ReaderTrainer:
             [self.examples.concepts[rows], np.zeros((len(unrelated), len(self.task.concepts)))]
         )
         labels = np.concatenate([self._labels[rows], np.full(len(unrelated), -1)])
-        return self.examples.subset(rows).texts + unrelated, student.Lessons(concepts, labels)
+        on_subject = np.concatenate([~self._refused[rows], np.zeros(len(unrelated))])
+        # Few rows show only a part of their subject, so the encoder must keep its own idea of the rest.
+        if not unrelated or rows.sum() < _ROWS_THAT_SHOW_A_SUBJECT:
+            on_subject[:] = np.nan
+        return self.examples.subset(rows).texts + unrelated, student.Lessons(concepts, labels, on_subject)
 
     def _warmed_up(
         self, encoder: Encoder, texts: list[str], lessons: student.Lessons, before_tuning: bool

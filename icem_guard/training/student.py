@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, linear
 
 from icem_guard.compute.arrays import Array, logit
 from icem_guard.compute.progress import Progress
@@ -19,6 +19,8 @@ from icem_guard.training.features import TOKENS_WITH_GRADIENT, FrozenStates, Tun
 # The label is guessed from the text, which shapes the encoder for the heads that see embeddings, and from the
 # concepts' logits, so that a higher score means more of a concept and a graded literal has something to read.
 _LABEL_WEIGHT, _GRADE_WEIGHT = 0.1, 0.2
+# Tuning on concepts alone forgets what a text is about, and the topic test needs that.
+_SUBJECT_WEIGHT = 0.1
 _HEAVIEST_TRUE = 5.0
 _DROPOUT = 0.3
 # Attention that learns as fast as the scores fixes on single words, when rows are few.
@@ -28,9 +30,10 @@ _QUERY_PACE = 0.3
 class Lessons(NamedTuple):
     concepts: Array  # (text, concept): soft, and NaN where unknown
     labels: Array  # -1 where there is none
+    on_subject: Array  # 1 or 0, and NaN where it is not taught
 
     def select(self, rows: Array) -> "Lessons":
-        return Lessons(self.concepts[rows], self.labels[rows])
+        return Lessons(*(field[rows] for field in self))
 
 
 class Stage(NamedTuple):
@@ -73,13 +76,15 @@ class Attention(nn.Module):
         self.guess = nn.Linear(width, max(labels, 1))
         self.guess_by_grades = nn.Linear(self.concepts, max(labels, 1))
         nn.init.zeros_(self.guess_by_grades.weight)
+        self.subject = nn.ParameterDict({"weight": torch.zeros(1, width), "bias": torch.zeros(1)})
         self.dropout = nn.Dropout(_DROPOUT)
 
     def forward(self, states: Tensor, mask: Tensor) -> Tensor:
-        """For each window, the concepts' logits and then the labels'."""
+        """For each window, the logits of the concepts, of the labels, and last of the subject."""
         standard, mask = self.dropout((states - self.mean) / self.spread), mask.float()
         average = (standard * mask[:, :, None]).sum(dim=1) / mask.sum(dim=1, keepdim=True)
-        return torch.cat([attend(dict(self.layer), standard, mask)[0], self.guess(average)], dim=1)
+        concepts, _ = attend(dict(self.layer), standard, mask)
+        return torch.cat([concepts, self.guess(average), linear(average, **self.subject)], dim=1)
 
     @torch.no_grad()
     def weights(self) -> Weights:
@@ -134,6 +139,7 @@ class _Loss:
         known, truth = ~np.isnan(lessons.concepts), np.nan_to_num(lessons.concepts)
         self._known, self._labels = (torch.tensor(array, device=device) for array in (known, lessons.labels))
         self._truth = torch.tensor(truth, dtype=torch.float32, device=device)
+        self._on_subject = torch.tensor(lessons.on_subject, dtype=torch.float32, device=device)
         # A rare concept would otherwise be learned as always false.
         rarity = np.sqrt((known.sum(axis=0) - truth.sum(axis=0)) / (truth.sum(axis=0) + 1))
         self._true_weights = torch.tensor(rarity.clip(1, _HEAVIEST_TRUE), dtype=torch.float32, device=device)
@@ -147,10 +153,15 @@ class _Loss:
         guessed = mean_window(logits[:, self._concepts :], counts)
         label_error, grade_error = (
             cross_entropy(each, self._labels[rows], ignore_index=-1, reduction="sum")
-            for each in (guessed, self._by_grades(found))
+            for each in (guessed[:, :-1], self._by_grades(found))
+        )
+        taught = ~self._on_subject[rows].isnan()
+        subject_error = binary_cross_entropy_with_logits(
+            guessed[taught, -1], self._on_subject[rows][taught], reduction="sum"
         )
         return (
             (errors * self._known[rows]).mean(dim=1).sum()
             + _LABEL_WEIGHT * label_error
             + _GRADE_WEIGHT * grade_error
+            + _SUBJECT_WEIGHT * subject_error
         )
