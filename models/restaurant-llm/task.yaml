@@ -1,6 +1,6 @@
 version: 1
 name: restaurant-llm
-description: Whether a diner's review of a restaurant is positive or negative, by the paper's four concepts.
+description: Whether a diner's review of a restaurant is positive or negative, by CEBaB's four aspects.
 input: review
 labels:
 - negative
@@ -22,3 +22,23 @@ concepts:
     statement: The noise level was pleasant.
     supports: positive
     guidance: Thank them for their kind words about the noise level.
+  bad_food:
+    statement: The food was bad.
+    supports: negative
+    guidance: Apologise for the food. Say that the kitchen will hear about it.
+    always: true
+  bad_ambiance:
+    statement: The ambiance was bad.
+    supports: negative
+    guidance: Apologise for the atmosphere.
+    always: true
+  bad_service:
+    statement: The service was bad.
+    supports: negative
+    guidance: Apologise for the service. Say that we will speak to the staff about it.
+    always: true
+  bad_noise:
+    statement: It was too noisy.
+    supports: negative
+    guidance: Apologise for the noise.
+    always: true

@@ -280,3 +280,15 @@ def test_the_command_prints_the_reply(small_llm, capsys):
     with pytest.raises(SystemExit):
         main(["explain", "restaurant", "The waiter was rude.", *options])
     assert "\n  Reply: " in capsys.readouterr().out
+
+
+def test_a_missed_point_is_named_by_its_statement(restaurant):
+    _, prompts = ask(restaurant, [("Thank you for writing.", ACTION), GOOD])
+    assert "It does not take up bad_service. The service was bad." in prompts[1]
+
+
+def test_a_lone_point_that_the_checker_cannot_find_is_not_held_against_the_reply(support):
+    thanks = "Thank you for explaining your decision about the voucher."
+    question = {"message": "We are unable to provide a voucher in this situation."}
+    verdict, prompts = ask(support, [(thanks,)], question)
+    assert (str(verdict.rule), verdict.reply, len(prompts)) == ("declines => ok", thanks, 1)
