@@ -79,7 +79,7 @@ def restaurant_llm(data: Path) -> Parts:
     reviews = read_examples(data / "cebab/train.csv", task)
     rows = reviews.subset(stratified_order(label_indices(task, reviews), seed=0)[:_ANNOTATED_ROWS])
     rows.concepts[_ROWS_WITH_CONCEPTS:] = np.nan
-    return ICEM.train(
+    trained = ICEM.train(
         task,
         rows,
         validation=data / "cebab/validation.csv",
@@ -87,6 +87,13 @@ def restaurant_llm(data: Path) -> Parts:
         annotator=DEFAULT_LLM,
         encoder="prompteol:HuggingFaceTB/SmolLM2-360M-Instruct",
     ).decider.parts
+    # The reader's own directions stand in for these, which keeps the folder under 5 MB.
+    return without(trained, "concepts.directions")
+
+
+def without(parts: Parts, named: str) -> Parts:
+    """Less the weights that have this in their names."""
+    return replace(parts, weights={name: array for name, array in parts.weights.items() if named not in name})
 
 
 def support(_: Path) -> Parts:
@@ -94,9 +101,7 @@ def support(_: Path) -> Parts:
     task, written = Task.load(ROOT / "models/support"), ROOT / "chains/support_data"
     validation = read_examples(written / "validation.csv", task)
     trained = ICEM.train(task, written / "train.csv", validation=validation).decider.parts
-    parts = replace(
-        trained, weights={name: array for name, array in trained.weights.items() if "topic." not in name}
-    )
+    parts = without(trained, "topic.")
     reader, head = load_networks(parts, None, "cpu")
     return with_record(
         parts, head, reader.read(validation.texts), label_indices(task, validation), validation.concepts

@@ -10,7 +10,7 @@ from icem_guard.compute.arrays import Array
 from icem_guard.logic.results import Span
 from icem_guard.reading.encoders.windows import Windower, Windows
 from icem_guard.reading.language import is_foreign
-from icem_guard.reading.passages import window_ranges
+from icem_guard.reading.passages import clause_spans, window_ranges
 from icem_guard.reading.sentences import Sentence, split_sentences
 
 _UNKNOWN_TOKENS = ("[UNK]", "<unk>")
@@ -37,7 +37,9 @@ class Cutter:
         passages, counts, legible = [], [], []
         for text in texts:
             sentences = [(sentence, self._encode(sentence)) for sentence in split_sentences(text)]
-            parts = [(part, self._encode(part)) for sentence, _ in sentences for part in sentence.parts()]
+            parts = [
+                (part, self._encode(part)) for sentence, _ in sentences for part in self._parts(sentence)
+            ]
             own = [passage for each in sentences + parts for passage in self._passages(*each)]
             passages += own
             counts.append(len(own))
@@ -45,6 +47,11 @@ class Cutter:
         opening, closing = self.windower.opening, self.windower.closing
         tokens = [opening + encoding.ids[start:end] + closing for _, encoding, (start, end) in passages]
         return Cut(Windows(tokens, counts), passages, np.array(legible))
+
+    def _parts(self, sentence: Sentence) -> list[Sentence]:
+        clauses = clause_spans(sentence.excerpt.text) if self.windower.reads_clauses else []
+        cut = [sentence._replace(excerpt=sentence.excerpt.cut(*span)) for span in clauses]
+        return sentence.parts() + (cut if len(cut) > 1 else [])
 
     def _encode(self, sentence: Sentence) -> Encoding:
         return self.windower.tokenizer.encode(sentence.text, add_special_tokens=False)

@@ -86,6 +86,8 @@ class ReaderTrainer:
         self._calibrating = np.isin(
             np.arange(rows), stratified_order(self._labels, self.settings.seed)[: int(calibrating)]
         )
+        # Few rows show only a part of their subject, so the encoder must keep its own idea of the rest.
+        self._teaches_subject = bool(self.task.labels) and rows >= _ROWS_THAT_SHOW_A_SUBJECT
         refused = self.task.none_of_these
         self._refused = np.array([refused is not None and label == refused for label in self.examples.labels])
 
@@ -134,8 +136,9 @@ class ReaderTrainer:
             embed = embedder(trained.spec, parts.group("adapter"), encoder)
             windows = _sentences(encoder, trained.others)
             others = [embed_with(lambda: embed, windows, None, self.progress), own.windows_of(self._refused)]
+            was_taught = self._teaches_subject and bool(parts.group("adapter"))
             weights |= subjects.fit_subjects(
-                own.windows_of(~self._refused), np.concatenate(others), neutral.vectors
+                own.windows_of(~self._refused), np.concatenate(others), neutral.vectors, was_taught
             )
             general = subjects.general_concepts(list(task.concepts), scaling.scores(neutral.logits))
         scores = np.nan_to_num(self.examples.concepts) if annotated else scaling.scores(own.logits)
@@ -187,8 +190,7 @@ class ReaderTrainer:
         )
         labels = np.concatenate([self._labels[rows], np.full(len(unrelated), -1)])
         on_subject = np.concatenate([~self._refused[rows], np.zeros(len(unrelated))])
-        # Few rows show only a part of their subject, so the encoder must keep its own idea of the rest.
-        if not unrelated or rows.sum() < _ROWS_THAT_SHOW_A_SUBJECT:
+        if not self._teaches_subject:
             on_subject[:] = np.nan
         return self.examples.subset(rows).texts + unrelated, student.Lessons(concepts, labels, on_subject)
 

@@ -14,6 +14,8 @@ _MOST_OWN_SENTENCES = 3_000
 _LIKELY_OWN, _PLAINLY_OWN = 0.9, 0.98
 # The share of the task's own sentences that may seem to be about another subject.
 _FALSE_ALARMS = 0.04
+# In log-odds. To an encoder that was tuned to tell `others` apart, a new subject looks this much less foreign.
+_TAUGHT_LEAD = 1.5
 _FOLDS = 3
 _FREEDOM = 0.01
 _WEIGHT_OF_A_CORRECTION = 20
@@ -42,7 +44,7 @@ def truly_other(own: Array, others: Array) -> Array:
     return keep if keep.sum() >= _FEWEST_OTHERS else np.ones_like(keep)
 
 
-def fit_subjects(own: Array, others: Array, neutral: Array) -> Weights:
+def fit_subjects(own: Array, others: Array, neutral: Array, was_taught: bool) -> Weights:
     """Two tests of a sentence: that it plainly shows the task's subject, and that it shows another."""
     own = _sampled(own)
     folds = np.arange(len(own)) % _FOLDS
@@ -51,7 +53,7 @@ def fit_subjects(own: Array, others: Array, neutral: Array) -> Weights:
         margins(linear_test(others, np.concatenate([own[folds != fold], neutral])), own[folds == fold])
         for fold in range(_FOLDS)
     ]
-    line = max(0.0, float(np.quantile(np.concatenate(unseen), 1 - _FALSE_ALARMS)))
+    line = max(0.0, float(np.quantile(np.concatenate(unseen), 1 - _FALSE_ALARMS))) - _TAUGHT_LEAD * was_taught
     return grouped(
         topic=linear_test(own, np.concatenate([others, neutral]), float(logit(_PLAINLY_OWN))),
         other_topic=linear_test(others, np.concatenate([own, neutral]), line),

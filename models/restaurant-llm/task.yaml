@@ -10,18 +10,22 @@ concepts:
     statement: The food was good.
     supports: positive
     guidance: Thank them for their kind words about the food.
+    always: true
   good_ambiance:
     statement: The ambiance was good.
     supports: positive
     guidance: Thank them for their kind words about the atmosphere.
+    always: true
   good_service:
     statement: The service was good.
     supports: positive
     guidance: Thank them for their kind words about the service.
+    always: true
   good_noise:
     statement: The noise level was pleasant.
     supports: positive
     guidance: Thank them for their kind words about the noise level.
+    always: true
   bad_food:
     statement: The food was bad.
     supports: negative

@@ -90,7 +90,7 @@ def mend_network(head: NetworkHead, reading: Reading, labels: Array, seed: int, 
         for group in ("concepts", "head")
     )
     after = {name: tensor.clone().requires_grad_() for name, tensor in before.items()}
-    # Before version 4 the reader's own directions were those of its vectors.
+    # Before version 4, and for an LLM encoder, the reader's own directions are those of its vectors.
     summary = layer.get("directions", torch.tensor(parts.weights["memory.directions"]))
     pairs, scores = torch.tensor(reading.embeddings), torch.tensor(reading.scores[:, :concepts]).float()
 
