@@ -14,7 +14,7 @@ _MOST_OWN_SENTENCES = 3_000
 _LIKELY_OWN, _PLAINLY_OWN = 0.9, 0.98
 # The share of the task's own sentences that may seem to be about another subject.
 _FALSE_ALARMS = 0.04
-# In log-odds. To an encoder that was tuned to tell `others` apart, a new subject looks this much less foreign.
+# In log-odds. To an encoder that was tuned on `others`, a new subject looks this much less foreign.
 _TAUGHT_LEAD = 1.5
 _FOLDS = 3
 _FREEDOM = 0.01
