@@ -14,6 +14,8 @@ from icem_guard.nn.logic import precision_among, rule_log_odds
 _SURELY_CITED, _SURELY_HOLDS = 4.0, 0.5
 _PRECISE_ENOUGH = 0.6
 _FAILING_COST, _RIVAL_COST, _IMPRECISION_COST, _LITERAL_COST = 2.0, 0.3, 2.0, 0.01
+# Of a rule that says only what a text lacks, when the text has a concept that speaks for the label.
+_EVASION_COST = 0.1
 
 
 class RuleHead(NetworkHead):
@@ -47,11 +49,15 @@ class RuleHead(NetworkHead):
         truest, given = log_odds.topk(2, dim=1)
         shown = torch.arange(len(labels)), slice(None), given[:, 0]
         precision = precision_among(truths, labels, polarity[shown], relevance[shown], given[:, 0])
+        has_label = (labels == given[:, :1]).float()  # (text, other text): the label that the first is given
+        speaks_for = has_label @ truths > has_label.mean(dim=1, keepdim=True) * truths.sum(dim=0)
+        reasons = truths * speaks_for
         return (
             cross_entropy(log_odds, labels, reduction="none")
             + _FAILING_COST * (_SURELY_HOLDS - truest[:, 0]).relu()
             + _RIVAL_COST * softplus(truest[:, 1])
             + _IMPRECISION_COST * (_PRECISE_ENOUGH - precision).relu()
+            + _EVASION_COST * (reasons.amax(dim=1) - (reasons * relevance[shown]).amax(dim=1))
             + _LITERAL_COST * relevance[shown].sum(dim=1)
         )
 
