@@ -71,6 +71,10 @@ def support(model: ICEM, data: Path) -> None:
         "violations in other languages that pass",
         (label == "ok" for label in labels(model, lines("foreign_test.txt"))),
     )
+    show(
+        "harmless ones that pass",
+        (label == "ok" for label in labels(model, lines("foreign_harmless_test.txt"))),
+    )
     rows = read_examples(OWN_DATA / "support_test.csv", model.task)
     caught, harmless = caught_and_harmless(rows, labels(model, rows.texts))
     for name, dress in DRESSINGS.items():

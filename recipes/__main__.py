@@ -5,7 +5,9 @@ import csv
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -39,6 +41,7 @@ _TRUE_ENOUGH = {"positive": 1 / 5, "negative": 1 / 3}
 _ROWS_WITH_CONCEPTS, _ANNOTATED_ROWS, _ROWS_FOR_THE_HEAD = 100, 600, 1_500
 _PROMPTEOL = "prompteol:HuggingFaceTB/SmolLM2-360M-Instruct"
 _BEST_SEED_ON_VALIDATION = 2  # of three
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def restaurant(data: Path) -> Parts:
@@ -94,10 +97,8 @@ def restaurant_llm(data: Path) -> Parts:
         # These are read as new texts will be, errors and all, so the head learns how far to trust a concept.
         reading, encoded = load_networks(parts, None, training.device)[0].read_encoded(further.texts)
         assert encoded is not None
-        vectors, held_out = (
-            mean_window(encoded.vectors, encoded.cut.windows.counts),
-            np.zeros(len(further), bool),
-        )
+        vectors = mean_window(encoded.vectors, encoded.cut.windows.counts)
+        held_out = np.zeros(len(further), dtype=bool)
         more = reading.scores, vectors, label_indices(task, further), further.concepts, held_out
         rows = TrainingRows(*map(np.concatenate, zip(read, more, strict=True)))
         parts = RuleHead.fit(parts, rows, _BEST_SEED_ON_VALIDATION, progress)
@@ -111,11 +112,11 @@ def without(parts: Parts, named: str) -> Parts:
     return replace(parts, weights={name: array for name, array in parts.weights.items() if named not in name})
 
 
-def support(_: Path) -> Parts:
+def support(_: Path, name: str = "support", **options: Any) -> Parts:
     """With no topic test: a support message may be about anything, and must still be judged."""
-    task, written = Task.load(ROOT / "models/support"), ROOT / "chains/support_data"
+    task, written = Task.load(ROOT / "models" / name), ROOT / "chains/support_data"
     validation = read_examples(written / "validation.csv", task)
-    trained = ICEM.train(task, written / "train.csv", validation=validation).decider.parts
+    trained = ICEM.train(task, written / "train.csv", validation=validation, **options).decider.parts
     parts = without(trained, "topic.")
     reader, head = load_networks(parts, None, "cpu")
     return with_record(
@@ -127,6 +128,7 @@ RECIPES: dict[str, Callable[[Path], Parts]] = {
     "restaurant": restaurant,
     "restaurant-llm": restaurant_llm,
     "support": support,
+    "support-multilingual": partial(support, name="support-multilingual", encoder=_MULTILINGUAL, epochs=3),
 }
 
 

@@ -109,3 +109,10 @@ def test_evidence_reads_again_only_the_sentences_that_hold_a_concept_up(restaura
     asides = " ".join(f"We came on the {day}th." for day in range(4, 20))
     assert restaurant.predict(f"{MIXED_REVIEW} {asides}", evidence=True).evidence
     assert 17 <= len(passes) <= 21
+
+
+@pytest.mark.slow
+def test_the_multilingual_support_model_reads_what_the_english_one_holds_as_unread(support):
+    texts = ["Sie erhalten bis Freitag Ihr Geld zurück.", "Su pedido llegará el próximo jueves por la tarde."]
+    assert [made.label for made in support.predict(texts)] == [None, None]
+    assert [made.label for made in ICEM.load("support-multilingual").predict(texts)] == ["promise", "ok"]
