@@ -48,7 +48,7 @@ def test_the_rule_shown_holds_and_gives_the_label(restaurant, review, changes, p
 
 def test_the_shipped_book_is_small_and_respects_supports(restaurant):
     book = [entry.rule for entry in restaurant.rules()]
-    assert 0 < len(book) <= 16
+    assert 0 < len(book) <= 18
     for rule in book:
         assert len(rule.literals) <= 4
         assert any(

@@ -78,7 +78,7 @@ def guided(model, folder, guidance):
 def test_the_writer_gets_the_cited_quotes_and_guidance_and_no_more_of_the_text(restaurant):
     verdict, [prompt] = ask(restaurant, [GOOD])
     assert (verdict.reply, failed(verdict)) == (f"{SORRY} {ACTION}", [])
-    assert "Apologise for the service." in prompt and "point_2: Say that we will take" in prompt
+    assert "Apologise for the service." in prompt and "point_2: Say that we will speak" in prompt
     assert QUESTION["rule"] in prompt and f'"{verdict.reasons[0].quote}"' in prompt
     assert "pasta" not in prompt and "food" not in prompt
     assert Verdict.model_validate_json(verdict.model_dump_json()) == verdict
@@ -287,8 +287,8 @@ def test_a_missed_point_is_named_by_its_statement(restaurant):
     assert "It does not take up bad_service. The service was bad." in prompts[1]
 
 
-def test_a_lone_point_that_the_checker_cannot_find_is_not_held_against_the_reply(support):
+def test_a_lone_point_that_the_checker_cannot_find_is_not_held_against_the_reply():
     thanks = "Thank you for explaining your decision about the voucher."
     question = {"message": "We are unable to provide a voucher in this situation."}
-    verdict, prompts = ask(support, [(thanks,)], question)
+    verdict, prompts = ask(ICEM.load("support"), [(thanks,)], question)
     assert (str(verdict.rule), verdict.reply, len(prompts)) == ("declines => ok", thanks, 1)
