@@ -51,6 +51,8 @@ class EncoderSpec(PretrainedSpec):
     # Kept with the model, since its weights fit these exact words around the text.
     prefix: str = ""
     suffix: str = ""
+    # Whether each clause is a window too. An LLM's one vector for a sentence keeps little but its tone.
+    by_clause: bool = False
 
 
 class AnnotatorSpec(PretrainedSpec):

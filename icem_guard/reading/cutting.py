@@ -49,7 +49,7 @@ class Cutter:
         return Cut(Windows(tokens, counts), passages, np.array(legible))
 
     def _parts(self, sentence: Sentence) -> list[Sentence]:
-        clauses = clause_spans(sentence.excerpt.text) if self.windower.reads_clauses else []
+        clauses = clause_spans(sentence.excerpt.text) if self.windower.by_clause else []
         cut = [sentence._replace(excerpt=sentence.excerpt.cut(*span)) for span in clauses]
         return sentence.parts() + (cut if len(cut) > 1 else [])
 

@@ -40,7 +40,8 @@ def choose_encoder(
         engine = load_transformers(source.id, source.revision, device)
         prefix, suffix = load_prompt("prompteol").user.split("{text}")
         window = _window(engine.tokenizer.backend_tokenizer.to_str(), texts, engine.context)
-        return describe(kind="prompteol", window=window, prefix=prefix, suffix=suffix), None, None
+        spec = describe(kind="prompteol", window=window, prefix=prefix, suffix=suffix, by_clause=True)
+        return spec, None, None
     module = SentenceModule(source)
     window = _window(module.tokenizer_json, texts, module.max_tokens)
     return describe(kind="sentence", window=window, prefix=module.prefix.rstrip()), module.width, module

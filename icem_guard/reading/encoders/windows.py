@@ -16,8 +16,7 @@ class Windower:
     def __init__(self, tokenizer_json: str, spec: EncoderSpec) -> None:
         tokenizer = plain_tokenizer(tokenizer_json)
         self.tokenizer, self.size = tokenizer, spec.window
-        # An LLM sums a window up in one vector, in which a complaint drowns the praise beside it.
-        self.reads_clauses = spec.kind == "prompteol"
+        self.by_clause = spec.by_clause
         sample = tokenizer.encode("a")
         marks = sample.special_tokens_mask
         first, last = marks.index(0), len(marks) - marks[::-1].index(0)
