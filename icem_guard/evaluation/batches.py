@@ -12,8 +12,7 @@ from icem_guard.logic.texts import Outcome, each_checked
 from icem_guard.model import ICEM
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.cache import Annotations, annotate
-from icem_guard.reading.annotators.speaker import spoken_by
-from icem_guard.reading.cleaning import as_seen
+from icem_guard.reading.annotators.speaker import shown_to_annotator
 
 # The fields of a prediction that become columns of a table.
 PREDICTION_COLUMNS = ("label", "rule", "confidence", "reason")
@@ -49,7 +48,7 @@ def annotate_each(
     progress: Progress | None = None,
 ) -> Annotations:
     """The annotator is shown each text as training shows it, so that the scores foretell what it teaches."""
-    shown = [spoken_by(task.speaker, as_seen(text)) for text in texts]
+    shown = [shown_to_annotator(task.speaker, text) for text in texts]
     return annotate(annotator, shown, statements_of(task), wanted, progress)
 
 

@@ -15,9 +15,8 @@ from icem_guard.logic.results import Prediction, Span
 from icem_guard.logic.rules import TRUE_ABOVE, chance_above
 from icem_guard.logic.task import Task
 from icem_guard.reading.annotators import Annotator, load_annotator
-from icem_guard.reading.annotators.speaker import spoken_by
+from icem_guard.reading.annotators.speaker import shown_to_annotator
 from icem_guard.reading.annotators.thresholds import scaling_from_examples
-from icem_guard.reading.cleaning import as_seen
 from icem_guard.reading.evidence import find_evidence
 from icem_guard.reading.reader import Encoded, Reader
 
@@ -75,7 +74,7 @@ class Overlay:
 
     def _ask(self, texts: Sequence[str], added: slice) -> Array:
         assert self.annotator is not None
-        shown = [spoken_by(self._task.speaker, as_seen(text)) for text in texts]
+        shown = [shown_to_annotator(self._task.speaker, text) for text in texts]
         answers = self.annotator.score([(text, self._statements[added]) for text in shown])
         for answer in answers:
             if isinstance(answer, ICEMError):

@@ -15,9 +15,8 @@ from icem_guard.logic.task import statements_of
 from icem_guard.nn.attention import attend, attention_shares
 from icem_guard.nn.embeddings import embed
 from icem_guard.reading.annotators import Annotator
-from icem_guard.reading.annotators.speaker import spoken_by
+from icem_guard.reading.annotators.speaker import shown_to_annotator
 from icem_guard.reading.clauses import Scored, telling_clauses
-from icem_guard.reading.cleaning import as_seen
 from icem_guard.reading.cutting import Cut, Cutter
 from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.evidence import find_evidence
@@ -59,7 +58,7 @@ class Reader:
             return self._own(self.encode(texts))
         task = self.parts.task
         answers = self.annotator.score(
-            [(spoken_by(task.speaker, as_seen(text)), statements_of(task)) for text in texts]
+            [(shown_to_annotator(task.speaker, text), statements_of(task)) for text in texts]
         )
         for answer in answers:
             if isinstance(answer, ICEMError):

@@ -9,8 +9,7 @@ from icem_guard.errors import ICEMError
 from icem_guard.logic.calibration import Scaling
 from icem_guard.logic.task import Concept, Task
 from icem_guard.reading.annotators import Annotator
-from icem_guard.reading.annotators.speaker import spoken_by
-from icem_guard.reading.cleaning import as_seen
+from icem_guard.reading.annotators.speaker import shown_to_annotator
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +32,7 @@ def scaling_from_examples(annotator: Annotator, task: Task) -> Scaling:
 
 
 def _logits(annotator: Annotator, concept: Concept, speaker: str | None) -> tuple[Array, Array]:
-    texts = [spoken_by(speaker, as_seen(text)) for text in (*concept.examples, *concept.counterexamples)]
+    texts = [shown_to_annotator(speaker, text) for text in (*concept.examples, *concept.counterexamples)]
     answers = annotator.score([(text, [concept.statement]) for text in texts]) if texts else []
     for answer in answers:
         if isinstance(answer, ICEMError):

@@ -20,7 +20,7 @@ from icem_guard.reading.annotators import Annotator, load_annotator
 from icem_guard.reading.annotators.cache import Annotations, annotate
 from icem_guard.reading.annotators.entailment import EntailmentModel
 from icem_guard.reading.annotators.llm import ChatAnnotator
-from icem_guard.reading.annotators.speaker import spoken_by
+from icem_guard.reading.annotators.speaker import shown_to_annotator
 from icem_guard.reading.cleaning import as_seen
 from icem_guard.tables.labelled import Examples
 from icem_guard.training.features import text_vectors
@@ -90,7 +90,7 @@ class Teacher:
 
     @cached_property
     def _texts(self) -> list[str]:
-        return [spoken_by(self.task.speaker, as_seen(text)) for text in self.examples.texts]
+        return [shown_to_annotator(self.task.speaker, text) for text in self.examples.texts]
 
     @cached_property
     def _guesser(self) -> Guesser:
