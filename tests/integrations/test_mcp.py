@@ -1,6 +1,7 @@
 """What is particular to MCP. test_conformance.py has the actions."""
 
 import asyncio
+import gc
 import json
 import os
 import signal
@@ -222,6 +223,7 @@ async def test_memory_stays_flat_and_what_was_ever_read_is_kept(wire):
             wire.client.clear()
             wire.server.clear()
             await asyncio.sleep(0)
+        gc.collect()  # Cycles that await the collector are no leak, and its timing depends on earlier tests.
         return tracemalloc.get_traced_memory()[0]
 
     wire.call("fetch")
@@ -232,7 +234,8 @@ async def test_memory_stays_flat_and_what_was_ever_read_is_kept(wire):
     finally:
         tracemalloc.stop()
     wire.call("refund", order_id=1)
-    assert (after - before < 100_000, wire.server) == (True, [])
+    assert after - before < 50_000
+    assert wire.server == []
 
 
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
