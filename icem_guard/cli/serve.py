@@ -18,6 +18,9 @@ def serve(
     audit: options.AuditOption = None,
     audit_text: options.AuditTextOption = False,
     shadow: options.ShadowOption = False,
+    trust_gateway: Annotated[
+        bool, Option("--trust-gateway", help="Let LiteLLM, and so its clients, set `given` concepts.")
+    ] = False,
     max_body_mb: Annotated[float, Option(min=0.001, max=1000, help="A larger request gets 413.")] = 32,
     max_queue: Annotated[int, Option(min=1, help="With this many requests unanswered, more get 429.")] = 256,
     annotator: options.AnnotatorOption = None,
@@ -39,7 +42,9 @@ def serve(
     is_guard = options.is_guard(source, policy)
     if shadow and not is_guard:
         raise ICEMError("--shadow is for a guard. A model only predicts, and stops nothing.")
-    limits = Limits(token and token.strip(), round(max_body_mb * 1e6), max_queue)
+    limits = Limits(
+        token and token.strip(), round(max_body_mb * 1e6), max_queue, trusts_gateway=trust_gateway
+    )
     with bound_socket(host, port) as bound:
         recorder = Recorder(audit, audit_text)
         live = (

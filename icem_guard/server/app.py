@@ -75,7 +75,7 @@ def make_app(live: Live[Any], limits: Limits, recorder: Recorder, shadow: bool =
             raise HTTPException(404, why)
 
     if isinstance(live.current, Guard):
-        checking = GuardRoutes(live, recorder, shadow)
+        checking = GuardRoutes(live, recorder, shadow, limits.trusts_gateway)
         post(CHECK, checking.check, Ruling)
         post(LITELLM, checking.litellm, GatewayAnswer)
         absent(PREDICT, f"This service runs a guard, which answers at {CHECK}. Serve a model for this route.")

@@ -57,8 +57,9 @@ class _Job(NamedTuple):
 
 
 class GuardRoutes:
-    def __init__(self, live: Live[Guard], recorder: Recorder, shadow: bool) -> None:
+    def __init__(self, live: Live[Guard], recorder: Recorder, shadow: bool, trusts_gateway: bool) -> None:
         self._live, self._recorder, self._shadow = live, recorder, shadow
+        self._trusts_gateway = trusts_gateway
         self._batcher, self._conversations = Batcher(self._decide), Conversations()
 
     async def check(self, body: Conversation) -> Response:
@@ -91,7 +92,9 @@ class GuardRoutes:
             definition, "gateway", audit=lambda record: None, audit_text=keeps_text, shadow=self._shadow
         )
         with callers_fault():
-            exchange = await asyncio.to_thread(Exchange, enforcer, body, self._conversations)
+            exchange = await asyncio.to_thread(
+                Exchange, enforcer, body, self._conversations, self._trusts_gateway
+            )
 
         def decide() -> _Decided:
             answer, records = exchange.answer(), exchange.records

@@ -28,6 +28,8 @@ class Limits:
     queue: int = 256
     # A caller who stalls would otherwise keep a place in the queue.
     seconds_for_body: float = 30
+    # Whether a gateway's clients may set a guard's `given` concepts.
+    trusts_gateway: bool = False
 
     @property
     def too_large(self) -> str:

@@ -91,9 +91,13 @@ class Conversations:
 class Exchange:
     """One call from the gateway. Once it is answered, `records` has what the audit log should."""
 
-    def __init__(self, enforcer: Enforcer, request: GatewayRequest, conversations: Conversations) -> None:
+    def __init__(
+        self, enforcer: Enforcer, request: GatewayRequest, conversations: Conversations, is_trusted: bool
+    ) -> None:
         self._enforcer, self._request, self._conversations = enforcer, request, conversations
-        self._given = _given(enforcer.definition, request.additional_provider_specific_params or {})
+        self._given = _given(
+            enforcer.definition, request.additional_provider_specific_params or {}, is_trusted
+        )
         self._is_conversation = request.input_type == "request" and bool(request.structured_messages)
         self._rows = _rows_of(request)
         self._read = [read_message(row, place) for place, row in enumerate(self._rows)]
@@ -192,10 +196,15 @@ def _first_new(rows: Sequence[Sequence[Message]]) -> int:
     return first
 
 
-def _given(definition: Definition, parameters: Row) -> Row:
+def _given(definition: Definition, parameters: Row, is_trusted: bool) -> Row:
+    """LiteLLM merges its clients' parameters into its owner's, so nothing tells who set one."""
+    if parameters.get("concepts") and not is_trusted:
+        raise ICEMError(
+            "The gateway sent `concepts`, which any of its clients may have set. "
+            "If you trust them all, serve with --trust-gateway."
+        )
     given = definition.given(parameters.get("concepts"))
     for name in given.scores:
-        # The gateway's own clients can add parameters, and must not be able to switch a reading off.
         if not isinstance(definition.concepts[name], GivenConcept):
             raise ICEMError(f"Through the gateway only `given` concepts can be set, and '{name}' is not one.")
     return {**given.scores, **given.values}

@@ -100,10 +100,15 @@ def test_each_choice_of_a_response_is_redacted(shop):
     assert after(shop, "Hello.", f"It is {CARD}.")["texts"] == ["Hello.", "It is [card]."]
 
 
-def test_the_gateway_may_set_only_given_concepts(shop):
+def test_a_gateways_client_cannot_grant_itself_a_permission(shop):
     assert after(shop, "A discount.")["action"] == "BLOCKED"
-    assert after(shop, "A discount.", concepts={"gold": True})["action"] == "NONE"
-    assert "only `given`" in after(shop, "A discount.", concepts={"discount": False})["detail"]
+    assert "--trust-gateway" in after(shop, "A discount.", concepts={"gold": True})["detail"]
+
+
+def test_a_trusted_gateway_may_set_only_given_concepts(shop_guard):
+    with serving(shop_guard, trusts_gateway=True) as shop:
+        assert after(shop, "A discount.", concepts={"gold": True})["action"] == "NONE"
+        assert "only `given`" in after(shop, "A discount.", concepts={"discount": False})["detail"]
 
 
 def test_a_response_is_judged_with_the_request_of_the_same_id_and_key(shop):
