@@ -24,7 +24,7 @@ from icem_guard.guard.logs.summary import Share
 from icem_guard.logic.names import suggestion
 from icem_guard.reading.annotators import DEFAULT_ANNOTATOR, Annotator
 from icem_guard.ui.services import Services
-from icem_guard.ui.state.guard_text import parsed
+from icem_guard.ui.state.guard_text import parsed, private_marks
 from icem_guard.ui.state.models import Models
 from icem_guard.ui.state.transfers import Transfer, scratch
 
@@ -78,7 +78,7 @@ class Findings(NamedTuple):
     conversations: list[Conversation]
 
     def marked(self, guard: str) -> list[Checked]:
-        """A mark is an example in the guard's file. It goes before a conversation's own `expect`."""
+        """Marks are in the guard's file. They go before a conversation's own `expect`."""
         marks = marks_in(guard)
         return [
             checked._replace(
@@ -122,9 +122,11 @@ def check_lines(lines: Sequence[tuple[str, Line]], guard: Guard, progress: Progr
 
 
 @lru_cache(maxsize=4)
-def marks_in(guard: str) -> dict[str, tuple[int, set[str]]]:
-    """By its key, each example's place and the labels that it expects. One that is half typed is no mark."""
-    marks = {}
+def marks_in(guard: str) -> dict[str, tuple[int | None, set[str]]]:
+    """By its key, each mark's place among the examples and its labels. A half-typed example is no mark."""
+    marks: dict[str, tuple[int | None, set[str]]] = {
+        key: (None, labels) for key, labels in private_marks(guard).items()
+    }
     with suppress(ICEMError, TypeError):
         for place, example in enumerate(parsed(guard).fields.get("examples") or ()):
             with suppress(ICEMError, KeyError, TypeError, ValueError):

@@ -7,10 +7,17 @@ from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.statement import Statement
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.logs.checking import Tested, run_examples
+from icem_guard.guard.logs.checking import Checked, Tested, run_examples
+from icem_guard.guard.ruling.judgement import secrets_in
 from icem_guard.ui.jobs import Job, Outcome
 from icem_guard.ui.state.checking import Conversation, Findings, check_lines, marks_in
-from icem_guard.ui.state.guard_text import parsed, with_counterexample, with_example, with_expected
+from icem_guard.ui.state.guard_text import (
+    parsed,
+    with_counterexample,
+    with_example,
+    with_expected,
+    with_private_mark,
+)
 from icem_guard.ui.state.guards import Guards
 
 
@@ -20,6 +27,12 @@ class Attempt(NamedTuple, Generic[Outcome]):
     job: Job[Outcome]
     guard: str
     conversations: object = None
+
+
+class Marked(NamedTuple):
+    is_example: bool
+    # The statement that a false alarm gave a counterexample.
+    concept: str | None
 
 
 class GuardEditor:
@@ -73,11 +86,8 @@ class GuardEditor:
                 self.earlier = last.job.result
         self.checked = Attempt(job, self.text, self._conversations)
 
-    def mark(self, key: str, label: str, is_due: bool) -> str | None:
-        """Says whether the message with that key should get the label. Its other labels stay as they are.
-
-        Returns the statement's name, if a false alarm gave one a counterexample.
-        """
+    def mark(self, key: str, label: str, is_due: bool) -> Marked:
+        """Says whether the message with that key should get the label. Its other labels stay as they are."""
         findings, before = self.findings, self.text
         if findings is None or self.findings_are_old:
             raise ICEMError("These findings are old. Check the conversations again.")
@@ -91,7 +101,10 @@ class GuardEditor:
         found = {finding.label for index, finding in checked.findings if index == at}
         example, expected = marks_in(before).get(key, (None, checked.expected.get(at, found)))
         expected = expected | {label} if is_due else expected - {label}
-        if example is None:
+        is_private = example is None and _holds_secrets(findings.guard, checked, at, expected)
+        if is_private:  # A guard's file is shared.
+            text = with_private_mark(before, key, expected)
+        elif example is None:
             messages = [message.as_dict() for message in checked.messages if message.index <= at]
             text = with_example(before, messages, conversation.given, expected)
         else:
@@ -106,7 +119,7 @@ class GuardEditor:
             self.guards.edit(self.name, text)
             self._marks.append((before, text))
             self._follow()
-        return concept
+        return Marked(not is_private, concept)
 
     def undo_mark(self) -> None:
         if self.can_undo:
@@ -140,6 +153,23 @@ def _tested(guard: Guard, progress: Progress) -> list[Tested]:
         tested.append(each)
         progress("Running the examples", len(tested), len(guard.definition.examples))
     return tested
+
+
+def _holds_secrets(guard: Guard, checked: Checked, at: int, expected: set[str]) -> bool:
+    """Whether the guard redacts anything up to that message, besides its own false alarms."""
+    cleared = set()
+    for index, finding in checked.findings:
+        if index == at and finding.label not in expected:
+            cleared |= {(each.message, each.span) for own in finding.evidence.values() for each in own}
+        elif index <= at and finding.action == "redact":
+            return True
+    return any(
+        (message.index, (start, end)) not in cleared
+        for message in checked.messages
+        if message.index <= at
+        for part in (message, *message.calls)
+        for start, end, _ in secrets_in(guard.definition, part.text)
+    )
 
 
 def _statements_behind(guard: Guard, conversation: Conversation, at: int, label: str) -> dict[str, list[str]]:

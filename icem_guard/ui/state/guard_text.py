@@ -13,6 +13,8 @@ from icem_guard.guard.definition.document import Document
 from icem_guard.guard.definition.sources import GUARD_FILE
 from icem_guard.ui.state.transfers import Transfer, scratch
 
+_PRIVATE_MARK = re.compile(r"^# mark (?P<key>[0-9a-f]{32}): \[(?P<labels>.*)\]$", re.MULTILINE)
+
 
 class Parsed(NamedTuple):
     root: Any
@@ -43,6 +45,20 @@ def with_example(guard: str, messages: Sequence[Any], given: Mapping[str, Any], 
 def with_expected(guard: str, example: int, expect: Iterable[str]) -> str:
     key, value = _pair(_pair(parsed(guard).root, "examples")[1].value[example], "expect")
     return _readable(f"{guard[: key.end_mark.index]}: {_line(sorted(expect))}{guard[_end(guard, value) :]}")
+
+
+def private_marks(guard: str) -> dict[str, set[str]]:
+    """By its conversation's key, the labels of each mark that is kept without its words."""
+    return {
+        mark["key"]: set(filter(None, mark["labels"].split(", "))) for mark in _PRIVATE_MARK.finditer(guard)
+    }
+
+
+def with_private_mark(guard: str, key: str, expect: Iterable[str]) -> str:
+    line = f"# mark {key}: [{', '.join(sorted(expect))}]"
+    if key not in private_marks(guard):
+        return f"{guard.rstrip()}\n{line}\n"
+    return _PRIVATE_MARK.sub(lambda mark: line if mark["key"] == key else mark[0], guard)
 
 
 def with_counterexample(guard: str, concept: str, text: str) -> str:

@@ -160,9 +160,10 @@ def _findings(page: Page) -> None:
         window.fields["conversations"], window.pages["findings"] = which, 0
 
     def mark(window: Window, key: str, label: str, is_due: bool) -> None:
-        concept = window.guard.mark(key, label, is_due)
+        is_example, concept = window.guard.mark(key, label, is_due)
         also = f", and {concept} has the words as a counterexample" if concept else ""
-        window.notice = Notice(f"The guard has this as an example{also}.", "done")
+        kept = "as an example" if is_example else "as a mark with no words, since it redacts some of them"
+        window.notice = Notice(f"The guard has this {kept}{also}.", "done")
 
     with card("checked"):
         progress(page, job, "Loading the guard", lambda window: window.guard.stop())

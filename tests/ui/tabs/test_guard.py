@@ -126,6 +126,26 @@ def test_a_finding_marked_again_is_one_example_and_the_mark_can_be_undone(guard)
     assert guard.value(FIELD) == GUARD
 
 
+@pytest.mark.parametrize(
+    ("pasted", "press"),
+    [
+        ("assistant: Your account is 123456.", "This is right: leak"),
+        ("assistant: Your account is 123456!!", "This is wrong: loud"),
+        ("user: My account is 123456.\nassistant: Thanks!!", "This is right: loud"),
+        ("user: My account is 123456.\nassistant: Your order is 654321.", "This is wrong: leak"),
+    ],
+)
+def test_a_mark_counts_and_puts_no_secret_in_the_guards_file(guard, pasted, press):
+    check(guard, pasted)
+    guard.press(press)
+    guard.finish()
+    assert b"123456" not in guard.press("Download the guard")
+    [precision] = [row[2] for row in guard.rows() if row[0].endswith(press.split()[-1])]
+    assert precision.startswith("100.0%" if "right" in press else "0.0%")
+    guard.press("Undo the last mark")
+    assert guard.value(FIELD) == GUARD
+
+
 def test_marks_and_expect_labels_give_precision_and_recall_and_an_edit_shows_what_it_changes(guard):
     texts = ["It is 123456.", "Order 654321.", "It is 12345."]
     lines = [{"messages": [{"role": "assistant", "content": text}]} for text in texts]
