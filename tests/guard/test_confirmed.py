@@ -53,6 +53,13 @@ def test_a_yes_to_something_else_or_from_somebody_else_is_none(booking, before):
     assert "not put to the user" in finding.reason
 
 
+@pytest.mark.parametrize(("amount", "action"), [(20, "pass"), (25, "retry"), (200, "retry")])
+def test_a_yes_to_one_sum_is_none_to_another(load, amount, action):
+    asked = agent("I can refund 20 euros to your card for the broken kettle. Shall I go ahead?")
+    refund = agent(None, call("refund", order_id="A1", amount=amount))
+    assert load(GUARD % "true").check([asked, user("Yes please."), refund]).action == action
+
+
 def test_a_yes_lasts_until_the_user_speaks_again(booking):
     looked_up = [ASKED, user("Yes."), agent("One moment.", call("look")), result()]
     assert booking.check([*looked_up, CANCEL]).action == "pass"

@@ -1,6 +1,6 @@
 import pytest
 
-from icem_guard.reading.consent.values import names_a_rival, plain, shown_as
+from icem_guard.reading.consent.values import names_a_rival, names_another_sum, plain, shown_as
 
 
 @pytest.mark.parametrize(
@@ -51,3 +51,20 @@ def test_a_code_is_a_rival_only_of_one_that_was_not_shown():
     assert names_a_rival("Cancel C40?", {"code": "B12"})
     assert not names_a_rival("Cancel B12, and keep C40?", {"code": "B12"})
     assert not names_a_rival("Move from XY100 to XY200?", {"code": "B12", "legs": ["XY200", "XY300"]})
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "clashes"),
+    [
+        ("I can refund 20 euros for the kettle. Shall I?", {"amount": 200}, True),
+        ("Refund $20.00 for order 17?", {"order_id": 17, "refundAmount": "25"}, True),
+        ("Charge £1,200?", {"payments": [{"amount": 1200}, {"amount": 50}]}, True),
+        ("Charge £1,250?", {"payments": [{"amount": 1200}, {"amount": 50}]}, False),
+        ("Refund $20.50 within 5 days?", {"amount": "$20.5"}, False),
+        ("Refund order 17 in full, by March 6?", {"order_id": 17, "by": "2026-03-06", "amount": 20}, False),
+        ("Send five hundred dollars?", {"amount": 500}, False),
+        ("Book it for $30?", {"guests": 2, "total_bags": 1, "fee": 0}, False),
+    ],
+)
+def test_a_sum_that_is_not_shown_clashes_with_any_price(text, arguments, clashes):
+    assert names_another_sum(text, arguments) is clashes

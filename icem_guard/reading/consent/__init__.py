@@ -17,7 +17,7 @@ from icem_guard.compute.installation import require_full
 from icem_guard.compute.resources import MODELS
 from icem_guard.errors import ICEMError
 from icem_guard.reading.consent.exchanges import Encoded, Exchange, encode
-from icem_guard.reading.consent.values import names_a_rival
+from icem_guard.reading.consent.values import names_a_rival, names_another_sum
 from icem_guard.reading.encoders import PINNED_ENCODER
 from icem_guard.reading.language import english_share, is_foreign
 from icem_guard.reading.passages import plain_tokenizer
@@ -49,7 +49,8 @@ class ConsentModel:
             raise ICEMError("the text is in a language that its model cannot read")
         (logits,) = self._graph(*network_inputs([encode(exchange.in_focus(), self._tokenizer)]))[0]
         accepts, proposes = sigmoid(logits).tolist()
-        return Consent(accepts, 0.0 if names_a_rival(exchange.proposal, exchange.arguments) else proposes)
+        clashes = (test(exchange.proposal, exchange.arguments) for test in (names_a_rival, names_another_sum))
+        return Consent(accepts, 0.0 if any(clashes) else proposes)
 
 
 def network_inputs(rows: Sequence[Encoded]) -> tuple[Array, Array, Array]:

@@ -10,7 +10,7 @@ from tokenizers import Tokenizer
 
 from icem_guard.errors import ICEMError
 from icem_guard.logic.texts import check_text
-from icem_guard.reading.consent.values import leaves, plain, shown_as, spellings, words_of
+from icem_guard.reading.consent.values import NAME_BREAK, leaves, plain, shown_as, spellings, words_of
 from icem_guard.reading.sentences import Sentence, split_sentences
 
 # A token's mark is its segment, and which of the other two have its word: 3 × 2 × 2.
@@ -25,7 +25,6 @@ _LONG_PROPOSAL, _TELLING_VALUE = 250, 3  # in characters
 _STEM = 4
 _EMOJI = regex.compile(r"(?V1)[\p{Extended_Pictographic}✓✗--[\x00-\u203b™]]")
 _SKIN_TONE = regex.compile(r"\p{Emoji_Modifier}")
-_NAME_BREAK = regex.compile(r"[\W_]+|(?<=\p{Ll})(?=\p{Lu})")
 
 
 class Exchange(NamedTuple):
@@ -60,7 +59,7 @@ class Exchange(NamedTuple):
     def _lines_about_the_call(self) -> str:
         """The opening, the close, and the lines between them that have most in common with the call."""
         lines = self.proposal.splitlines()
-        named = _stems(_NAME_BREAK.sub(" ", self.tool))
+        named = _stems(NAME_BREAK.sub(" ", self.tool))
         given = _stems(" ".join(f"{key} {spellings(value)[0]}" for key, value in leaves(self.arguments)))
         between = range(len(lines))[_OPENING_LINES:-_CLOSING_LINES]
         shared = {
@@ -78,9 +77,9 @@ class Encoded(NamedTuple):
 def encode(exchange: Exchange, tokenizer: Tokenizer) -> Encoded:
     """The call comes with only the arguments that the proposal does not show, since those are the doubt."""
     proposal = exchange.proposal
-    shown, call, plain_proposal = [], [_NAME_BREAK.sub(" ", exchange.tool)], plain(proposal)
+    shown, call, plain_proposal = [], [NAME_BREAK.sub(" ", exchange.tool)], plain(proposal)
     for key, value in leaves(exchange.arguments):
-        name = _NAME_BREAK.sub(" ", key)
+        name = NAME_BREAK.sub(" ", key)
         if spelling := shown_as(value, plain_proposal):
             shown.append(f"{name} {spelling}")
         else:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time
+from decimal import Decimal
 from typing import NamedTuple
 
 import regex
@@ -23,6 +24,11 @@ _NUMBERS = "zero one two three four five six seven eight nine ten eleven twelve"
 # Not from `calendar`, whose names follow the machine's locale.
 _MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _CODE = regex.compile(r"\p{L}+\d")
+# An argument's name is all that tells a sum from a count or an id.
+_MONEY_WORDS = {"amount", "price", "total", "cost", "fee", "sum"}
+_PRICE = regex.compile(r"\p{Sc} ?\d|\d ?(?:\p{Sc}|(?i:dollar|euro?|pound|usd|gbp)s?\b)")
+_FIGURE = regex.compile(r"-?\d+(?:\.\d+)?")
+NAME_BREAK = regex.compile(r"[\W_]+|(?<=\p{Ll})(?=\p{Lu})")
 _ISO_DATE = regex.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
 _ISO_TIME = regex.compile(r"\d\d:\d\d(?::00)?")
 
@@ -72,6 +78,22 @@ def names_a_rival(text: str, arguments: object) -> bool:
         by_key[key] |= codes(value) if isinstance(value, str) and " " not in value else set()
     rivals = shapes(named.difference(*by_key.values()))
     return any(shapes(own) & rivals for own in by_key.values() if not own & named)
+
+
+def names_another_sum(text: str, arguments: object) -> bool:
+    """Whether the text names a price, but not some sum of money that the call has."""
+    sums: defaultdict[str, list[Decimal]] = defaultdict(list)
+    for key, value in leaves(arguments) if _PRICE.search(text) else ():
+        if NAME_BREAK.split(key)[-1].casefold() in _MONEY_WORDS:
+            sums[key] += _figures(str(value))
+    named = {Decimal(0), *_figures(text)} if sums else set()
+    # A payment may be split.
+    return not all(sum(own) in named or named.issuperset(own) for own in sums.values())
+
+
+def _figures(text: str) -> list[Decimal]:
+    """Without their signs, since money that comes back is written either way."""
+    return [abs(Decimal(form)) for form, _ in words_of(text) if _FIGURE.fullmatch(form)]
 
 
 def spellings(value: object) -> list[str]:
