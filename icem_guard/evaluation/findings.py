@@ -30,7 +30,7 @@ def headline(found: Evaluation) -> Grid:
     if found.concepts:
         rows += [
             ["Concept micro F1", percent(found.concept_micro_f1), "over every concept in every text"],
-            ["Concept macro F1", percent(found.concept_mean_f1), "the mean over the concepts that occur"],
+            ["Concept mean F1", percent(found.concept_mean_f1), "the mean over the concepts that occur"],
             ["Concept accuracy", percent(found.concept_accuracy), "true and false alike"],
         ]
     if found.rule_holds is not None:

@@ -14,7 +14,7 @@ _NAMES = {
     "contested": "contested",
     "concept_accuracy": "concept accuracy",
     "concept_micro_f1": "concept micro F1",
-    "concept_mean_f1": "concept macro F1",
+    "concept_mean_f1": "concept mean F1",
 }
 
 
