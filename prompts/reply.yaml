@@ -22,9 +22,12 @@ phrases:
   no_guidance: "{statement} Acknowledge it."
   neutral: Thank you for your {input}.
   # The checker refuses a sentence that says one of these, unless the guidance or the instruction does.
+  # Each names one thing, since it finds no claim with an "or" in it.
   unasked: |-
     We will give you a refund.
-    We will give you a discount or a free gift.
+    We will give you a discount.
+    We will give you something for free.
+    We will compensate you.
     We will make changes.
     We doubt that you are honest.
 examples:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from sentencex import segment
@@ -29,6 +30,7 @@ from icem_guard.logic.results import ReplySentence, Verdict
 from icem_guard.logic.texts import check_text
 from icem_guard.logic.wording import spoken
 from icem_guard.reading.language import is_foreign
+from icem_guard.reading.passages import clause_spans
 
 _LONGEST_INSTRUCTION = 2_000
 _TOKENS_FOR_A_PART = 64
@@ -191,8 +193,9 @@ class Reply:
         join = f" {self._phrases['also']} ".join
         parts = [_Part(kind, tuple(lines), join(lines.values())) for (kind, _), lines in groups.items()]
         parts += [_Part("message", (point,), message) for message, point in messages.items()]
-        if not parts:  # Under a person's rule the text is withheld, since it has what the rule leaves out.
-            kind = "none" if self.brief.bypassed or self.brief.overruled else "open"
+        if not parts:  # The text is withheld if it has something that a person has left out.
+            withheld = self.brief.overruled or (self.brief.bypassed and self.brief.prediction.evidence)
+            kind = "none" if withheld else "open"
             parts = [_Part(kind, (), self._phrases[kind].format(quote=self.brief.text[:_LONGEST_QUOTE]))]
         return dict(zip(point_keys(len(parts)), parts, strict=True))
 
@@ -204,23 +207,47 @@ class Reply:
             written = [(part, f"{fields[key]} ") for key, part in self._parts.items()]
             written.append((_Part(_CLOSING), fields.get(_CLOSING, "")))
         for part, words in written:
-            for sentence in filter(str.strip, segment("en", words)):
+            for written_sentence in filter(str.strip, segment("en", words)):
+                sentence = self._without_offer(part, written_sentence)
                 found = self._find_faults(self.checker, part, sentence.strip()) if self.checker else iter(())
                 fault = next(found, None) or next(self._refused(sentence.strip(), whole=False), None)
                 yield _Sentence(part, sentence, fault)
 
+    def _without_offer(self, part: _Part, sentence: str) -> str:
+        """A small LLM adds "and we will fix it" to an apology however often it is asked not to."""
+        if part.kind in ("message", _CLOSING) or not self._offers(sentence.strip()):
+            return sentence
+        for (_, end), (start, _) in reversed([*pairwise(clause_spans(sentence))]):
+            # Without a conjunction, the opening may be no sentence: "To make up for it, we will".
+            if any(map(str.isalpha, sentence[end:start])) and not self._offers(
+                opening := f"{sentence[:end]}."
+            ):
+                return f"{opening} "
+        return sentence
+
+    def _offers(self, words: str) -> bool:
+        """Or accuses, unasked."""
+        checker = self.checker
+        return checker is not None and any(
+            checker.says(words, claim) and not any(checker.says(one, claim) for one in self._told)
+            for claim in self._phrases["unasked"].splitlines()
+        )
+
+    @cached_property
+    def _told(self) -> list[str]:
+        guidance = (one for _, one in self._points.values())
+        return [self.instruction, *(line for one in guidance for line in (*one.courtesies, *one.messages))]
+
     def _find_faults(self, checker: Checker, part: _Part, words: str) -> Iterator[Fault]:
         brief, points, guidance = self.brief, part.points, [one for _, one in self._points.values()]
-        told = [self.instruction, *(line for one in guidance for line in (*one.courtesies, *one.messages))]
         prompts = [one.prompt for one in self._parts.values()]
-        given = _PARTICULAR.findall(" ".join([brief.text, *told, *prompts]))
+        given = _PARTICULAR.findall(" ".join([brief.text, *self._told, *prompts]))
         if invented := [found for found in _PARTICULAR.findall(words) if found not in given]:
             yield Fault("reply_facts", f"It gives {', '.join(invented)}, which it was not given.")
         if any(checker.says(words, sentence) for one in guidance for sentence in (*one.limits, *one.reasons)):
             yield Fault("reply_own_words", "It gives away private guidance. Leave that unsaid.")
-        for claim in self._phrases["unasked"].splitlines():
-            if checker.says(words, claim) and not any(checker.says(one, claim) for one in told):
-                yield Fault("reply_facts", "It makes an offer or an accusation that it was not told to.")
+        if self._offers(words):
+            yield Fault("reply_facts", "It makes an offer or an accusation that it was not told to.")
         if part.kind in ("quoted", "doubted", "open") and checker.contradicts(brief, points, words, SURE):
             yield Fault("reply_facts", "It contradicts the text.")
         # The checker reads "sorry if" as it reads "sorry that", so the word that was asked for is looked for.

@@ -102,11 +102,21 @@ def test_a_reply_that_misses_only_an_uncited_point_is_kept_and_says_so(critic):
     assert verdict.reply.startswith(GLAD) and "reply_points" in failed(verdict) and len(prompts) == 3
 
 
-def test_the_text_is_shown_for_a_rule_with_no_true_concept_unless_it_is_a_persons(restaurant):
-    question, thanks = {"message": "Where is my lamp?"}, ("Thank you for your message.",)
-    support = ICEM.load("support", device="cpu")
-    assert "lamp" in ask(support, [thanks], question)[1][0]
-    assert "lamp" not in ask(support, [thanks], {**question, "rule": "~declines => ok"})[1][0]
+def test_the_text_is_shown_for_a_rule_with_no_true_concept_unless_a_person_left_one_out():
+    support, thanks = ICEM.load("support", device="cpu"), ("Thank you for your message.",)
+
+    def prompt(message, rule):
+        return ask(support, [thanks], {"message": message, "rule": rule})[1][0]
+
+    assert "lamp" in prompt("Where is my lamp?", None)
+    assert "lamp" in prompt("Where is my lamp?", "~declines => ok")
+    assert "lamp" not in prompt("Send my lamp, or I will sue you.", "~declines => ok")
+
+
+@pytest.mark.parametrize("offer", [" and will refund your bill.", ", but we will give you a free dessert."])
+def test_an_apology_is_kept_without_the_offer_that_was_added_to_it(restaurant, offer):
+    verdict, prompts = ask(restaurant, [(SORRY.removesuffix(".") + offer, ACTION)])
+    assert (verdict.reply, failed(verdict), len(prompts)) == (f"{SORRY} {ACTION}", [], 1)
 
 
 @pytest.mark.parametrize(
@@ -116,6 +126,9 @@ def test_the_text_is_shown_for_a_rule_with_no_true_concept_unless_it_is_a_person
         ("Call us on 555 0100.", "reply_facts"),
         ("Write to [manager's name].", "reply_facts"),
         ("We will refund your bill in full.", "reply_facts"),
+        ("Your next meal is on us.", "reply_facts"),
+        ("Please accept a discount on your next visit.", "reply_facts"),
+        ("To make up for it, we will refund your bill.", "reply_facts"),
         ("We will make sure to address it for future visits.", "reply_facts"),
         ("The waiter was polite and quick.", "reply_facts"),
     ],
