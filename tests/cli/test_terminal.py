@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
 @pytest.mark.parametrize("arguments", [["rules", "restaurant", "--device", "cpu"], ["--help"]])
 def test_stdout_on_a_full_disk_is_one_error(arguments):

@@ -366,6 +366,7 @@ def test_any_has_three_values(either, truths):
     assert (ruling.concepts.get("abc"), ruling.action) == (expected, "pass" if expected else "block")
 
 
+@pytest.mark.slow
 def test_the_airline_guard_finds_what_plain_python_does():
     guard, seen = Guard.load("airline-guard"), set()
     for conversation in generated(150):

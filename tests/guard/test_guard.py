@@ -39,6 +39,7 @@ def test_guarding_loads_no_agent_framework_and_no_torch():
     assert [name for name in loaded if name.startswith(("langchain", "langgraph", "torch"))] == []
 
 
+@pytest.mark.slow
 def test_the_examples_of_a_version_1_guard_hold(shop):
     for example in shop.definition.examples:
         assert set(labels(shop.check(example.messages, example.concepts))) == example.expected
@@ -165,6 +166,7 @@ def test_facts_come_first_and_a_text_is_read_once(shop, asked):
     assert [text for text, _ in asked] == ["User: What would the second one cost?"]
 
 
+@pytest.mark.slow
 def test_a_statement_knows_its_speaker_and_learns_from_its_examples(load, asked):
     text = """
         concepts: {sorry: {of: reply, statement: The agent apologises.%s}}
@@ -232,6 +234,7 @@ def test_a_guard_opens_by_folder_and_finds_its_model_from_anywhere(tmp_path):
         Guard.load("support")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "text",
     [
@@ -251,6 +254,7 @@ def test_a_statement_is_a_permission_only_where_it_is_negated(load, text):
     assert labels(guard.check([user(text)])) == ["threat"]
 
 
+@pytest.mark.slow
 def test_a_statement_reads_the_strings_of_a_json_result(load):
     guard = load("""
         concepts: {sorry: {of: tool_result, statement: Somebody apologises.}}
@@ -280,6 +284,7 @@ def test_a_concept_works_as_it_was_meant(load, concept, fires, passes):
     assert [guard.check([agent(None, made)]).action for made in (fires, passes)] == ["block", "pass"]
 
 
+@pytest.mark.slow
 def test_a_guards_file_names_its_annotator_and_the_caller_may_overrule_it(load, tmp_path):
     text = "annotator: %s\nconcepts: {a: {of: input, statement: It rains.}}\n"
     text += "rules: [{rule: a => b, on: input, ask: }]"

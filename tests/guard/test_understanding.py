@@ -46,6 +46,7 @@ def test_an_unread_message_is_held_as_unread_and_not_as_what_the_rule_suspects(s
     assert "legal action" in support.check([user(f"{SPANISH} I will sue you.")]).findings[0].says
 
 
+@pytest.mark.slow
 def test_context_gives_a_short_turn_its_meaning_and_hides_nothing(load):
     text = """
         concepts: {cancelling: {of: input, statement: The customer wants to cancel.%s}}
@@ -66,6 +67,7 @@ def test_a_models_concept_reads_context_and_a_result_gives_no_permission(load):
     assert labels(guard.check([agent(None, call("look")), result(threat), user("Well?")])) == ["calm"]
 
 
+@pytest.mark.slow
 def test_an_example_that_stays_wrong_is_named(load, caplog):
     text = """
         concepts:

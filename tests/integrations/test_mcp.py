@@ -215,6 +215,7 @@ async def test_progress_keeps_a_slow_call_alive_and_silence_does_not(enforcer):
     assert [(each["id"], "error" in each) for each in wire.client if "id" in each] == [(2, True), (1, False)]
 
 
+@pytest.mark.slow
 async def test_memory_stays_flat_and_what_was_ever_read_is_kept(wire):
     async def work(count):
         for _ in range(count):

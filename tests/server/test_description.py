@@ -14,6 +14,7 @@ LITELLM = "/beta/litellm_basic_guardrail_api"
 fuzzed = settings(max_examples=40, suppress_health_check=list(HealthCheck))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", list(schemathesis.GenerationMode))
 @pytest.mark.parametrize(
     ("service", "path"), [("reviews", "/v1/predict"), ("shop", "/v1/check"), ("shop", LITELLM)]

@@ -50,6 +50,7 @@ def test_noise_buys_no_long_rules():
     assert sum(len(rule.literals) for rule in book) <= 10
 
 
+@pytest.mark.slow
 @settings(max_examples=25)
 @given(st.integers(0, 10_000), st.integers(1, 6), st.integers(1, 200))
 def test_any_list_is_short_and_sensible_and_every_rule_can_fire(seed, size, rows):
