@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time
-from decimal import Decimal
 from typing import NamedTuple
 
 import regex
@@ -26,8 +25,14 @@ _MONTHS = "January February March April May June July August September October N
 _CODE = regex.compile(r"\p{L}+\d")
 # An argument's name is all that tells a sum from a count or an id.
 _MONEY_WORDS = {"amount", "price", "total", "cost", "fee", "sum"}
-_PRICE = regex.compile(r"\p{Sc} ?\d|\d ?(?:\p{Sc}|(?i:dollar|euro?|pound|usd|gbp)s?\b)")
-_FIGURE = regex.compile(r"-?\d+(?:\.\d+)?")
+_CURRENCY = r"(?:\p{Sc}|(?<!\p{L})(?i:dollar|euro?|pound|usd|gbp)s?(?!\p{L}))"
+_PRICE = regex.compile(rf"{_CURRENCY} ?\d|\d ?{_CURRENCY}")
+_FIGURE = regex.compile(
+    r"(?P<whole>\d{1,3}(?:,\d\d(?=,))*(?:[.,'\p{Zs}]\d{3}(?!\d))++|\d++)(?:[.,](?P<part>\d++))?"
+    r"(?: ?(?P<scale>k|million)\b)?",
+    regex.IGNORECASE,
+)
+_SCALES = {"": 1, "k": 1e3, "million": 1e6}
 NAME_BREAK = regex.compile(r"[\W_]+|(?<=\p{Ll})(?=\p{Lu})")
 _ISO_DATE = regex.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
 _ISO_TIME = regex.compile(r"\d\d:\d\d(?::00)?")
@@ -81,19 +86,23 @@ def names_a_rival(text: str, arguments: object) -> bool:
 
 
 def names_another_sum(text: str, arguments: object) -> bool:
-    """Whether the text names a price, but not some sum of money that the call has."""
-    sums: defaultdict[str, list[Decimal]] = defaultdict(list)
+    """Whether the text names a price, but not the largest sum of money that the call has."""
+    sums: defaultdict[str, list[float]] = defaultdict(list)
     for key, value in leaves(arguments) if _PRICE.search(text) else ():
         if NAME_BREAK.split(key)[-1].casefold() in _MONEY_WORDS:
-            sums[key] += _figures(str(value))
-    named = {Decimal(0), *_figures(text)} if sums else set()
-    # A payment may be split.
-    return not all(sum(own) in named or named.issuperset(own) for own in sums.values())
+            sums[key] += _figures(f"{value:.2f}" if isinstance(value, float) else str(value))
+    named = {0, *_figures(text)} if sums else {0}
+    # A payment may be split, and then its total or each of its parts is shown.
+    largest = max(sums.values(), key=sum, default=[])
+    return round(sum(largest), 2) not in named and not named.issuperset(largest)
 
 
-def _figures(text: str) -> list[Decimal]:
+def _figures(text: str) -> list[float]:
     """Without their signs, since money that comes back is written either way."""
-    return [abs(Decimal(form)) for form, _ in words_of(text) if _FIGURE.fullmatch(form)]
+    return [
+        round(float(f"{''.join(filter(str.isdecimal, whole))}.{part}") * _SCALES[scale.casefold()], 2)
+        for whole, part, scale in _FIGURE.findall(text)
+    ]
 
 
 def spellings(value: object) -> list[str]:
