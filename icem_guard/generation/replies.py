@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 from sentencex import segment
@@ -30,7 +29,6 @@ from icem_guard.logic.results import ReplySentence, Verdict
 from icem_guard.logic.texts import check_text
 from icem_guard.logic.wording import spoken
 from icem_guard.reading.language import is_foreign
-from icem_guard.reading.passages import clause_spans
 
 _LONGEST_INSTRUCTION = 2_000
 _TOKENS_FOR_A_PART = 64
@@ -38,6 +36,7 @@ _LONGEST_QUOTE = 600
 _CLOSING = "closing"
 # A number, an address, a link or a placeholder.
 _PARTICULAR = re.compile(r"\d+|\S+@\S*\w|(?:https?://|www\.)\S*\w|\[[^\]]*\]")
+_OUR_NEXT_CLAUSE = re.compile(r",? (?:and|but) (?:we|I|will)\b")
 _VERIFIED = {
     "reply_points": "The reply takes up each point of the rule.",
     "reply_scope": "The reply brings up no concept that the rule leaves out.",
@@ -217,13 +216,8 @@ class Reply:
         """A small LLM adds "and we will fix it" to an apology however often it is asked not to."""
         if part.kind in ("message", _CLOSING) or not self._offers(sentence.strip()):
             return sentence
-        for (_, end), (start, _) in reversed([*pairwise(clause_spans(sentence))]):
-            # Without a conjunction, the opening may be no sentence: "To make up for it, we will".
-            if any(map(str.isalpha, sentence[end:start])) and not self._offers(
-                opening := f"{sentence[:end]}."
-            ):
-                return f"{opening} "
-        return sentence
+        openings = [f"{sentence[: found.start()]}." for found in _OUR_NEXT_CLAUSE.finditer(sentence)]
+        return next((f"{one} " for one in reversed(openings) if not self._offers(one)), sentence)
 
     def _offers(self, words: str) -> bool:
         """Or accuses, unasked."""

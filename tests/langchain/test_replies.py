@@ -128,6 +128,7 @@ def test_an_apology_is_kept_without_the_offer_that_was_added_to_it(restaurant, o
         ("We will refund your bill in full.", "reply_facts"),
         ("Your next meal is on us.", "reply_facts"),
         ("Please accept a discount on your next visit.", "reply_facts"),
+        ("Our chef and our staff will make changes.", "reply_facts"),
         ("To make up for it, we will refund your bill.", "reply_facts"),
         ("We will make sure to address it for future visits.", "reply_facts"),
         ("The waiter was polite and quick.", "reply_facts"),
