@@ -5,10 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, lru_cache
+from hashlib import blake2b
 from pathlib import Path
 from typing import Any, NamedTuple
-
-from xxhash import xxh3_128
 
 from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
@@ -76,10 +75,11 @@ class Conversation(NamedTuple):
 class Findings(NamedTuple):
     guard: Guard
     conversations: list[Conversation]
+    salt: str
 
     def marked(self, guard: str) -> list[Checked]:
         """Marks are in the guard's file. They go before a conversation's own `expect`."""
-        marks = marks_in(guard)
+        marks = marks_in(guard, self.salt)
         return [
             checked._replace(
                 expected={
@@ -109,7 +109,7 @@ class Findings(NamedTuple):
         return rows
 
 
-def check_lines(lines: Sequence[tuple[str, Line]], guard: Guard, progress: Progress) -> Findings:
+def check_lines(lines: Sequence[tuple[str, Line]], salt: str, guard: Guard, progress: Progress) -> Findings:
     conversations = []
     for done, (source, line) in enumerate(lines):
         progress("Checking conversations", done, len(lines))
@@ -117,12 +117,12 @@ def check_lines(lines: Sequence[tuple[str, Line]], guard: Guard, progress: Progr
         if not checked.fault:
             read = read_conversation(line)
             given = _given({"concepts": read.concepts, "now": read.now})
-        conversations.append(Conversation(source, checked, given, dict(_keys(checked.messages, given))))
-    return Findings(guard, conversations)
+        conversations.append(Conversation(source, checked, given, dict(_keys(checked.messages, given, salt))))
+    return Findings(guard, conversations, salt)
 
 
 @lru_cache(maxsize=4)
-def marks_in(guard: str) -> dict[str, tuple[int | None, set[str]]]:
+def marks_in(guard: str, salt: str) -> dict[str, tuple[int | None, set[str]]]:
     """By its key, each mark's place among the examples and its labels. A half-typed example is no mark."""
     marks: dict[str, tuple[int | None, set[str]]] = {
         key: (None, labels) for key, labels in private_marks(guard).items()
@@ -130,7 +130,7 @@ def marks_in(guard: str) -> dict[str, tuple[int | None, set[str]]]:
     with suppress(ICEMError, TypeError):
         for place, example in enumerate(parsed(guard).fields.get("examples") or ()):
             with suppress(ICEMError, KeyError, TypeError, ValueError):
-                *_, (_, key) = _keys(read_messages(example["messages"]), _given(example))
+                *_, (_, key) = _keys(read_messages(example["messages"]), _given(example), salt)
                 marks[key] = place, set(example["expect"])
     return marks
 
@@ -139,8 +139,8 @@ def _given(fields: dict[str, Any]) -> dict[str, Any]:
     return {name: fields[name] for name in ("concepts", "now") if fields.get(name)}
 
 
-def _keys(messages: Iterable[Message], given: dict[str, Any]) -> Iterator[tuple[int, str]]:
-    so_far = xxh3_128(json.dumps(given, sort_keys=True).encode())
+def _keys(messages: Iterable[Message], given: dict[str, Any], salt: str) -> Iterator[tuple[int, str]]:
+    so_far = blake2b(json.dumps(given, sort_keys=True).encode(), digest_size=16, key=salt.encode())
     for message in messages:
         so_far.update(json.dumps(message.as_dict(), sort_keys=True).encode())
         yield message.index, so_far.hexdigest()

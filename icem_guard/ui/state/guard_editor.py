@@ -1,5 +1,6 @@
 """One window's work on one guard: its latest results, and the marks that a person puts on them."""
 
+import json
 from functools import partial
 from typing import Generic, NamedTuple
 
@@ -7,7 +8,7 @@ from icem_guard.compute.progress import Progress
 from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.statement import Statement
 from icem_guard.guard.guard import Guard
-from icem_guard.guard.logs.checking import Checked, Tested, run_examples
+from icem_guard.guard.logs.checking import Tested, run_examples
 from icem_guard.guard.ruling.judgement import secrets_in
 from icem_guard.ui.jobs import Job, Outcome
 from icem_guard.ui.state.checking import Conversation, Findings, check_lines, marks_in
@@ -17,6 +18,7 @@ from icem_guard.ui.state.guard_text import (
     with_example,
     with_expected,
     with_private_mark,
+    without_example,
 )
 from icem_guard.ui.state.guards import Guards
 
@@ -77,7 +79,7 @@ class GuardEditor:
             earlier.job.cancel()
 
     def check(self) -> None:
-        job = self.guards.submit(self.text, partial(check_lines, self.guards.lines()))
+        job = self.guards.submit(self.text, partial(check_lines, self.guards.lines(), self.guards.salt))
         if last := self.checked:
             last.job.cancel()
             if last.conversations != self._conversations:
@@ -99,11 +101,20 @@ class GuardEditor:
         conversation, at = place
         checked, concept = conversation.checked, None
         found = {finding.label for index, finding in checked.findings if index == at}
-        example, expected = marks_in(before).get(key, (None, checked.expected.get(at, found)))
-        expected = expected | {label} if is_due else expected - {label}
-        is_private = example is None and _holds_secrets(findings.guard, checked, at, expected)
+        marks = marks_in(before, findings.salt)
+        example, earlier = marks.get(key, (None, checked.expected.get(at, found)))
+        expected = earlier | {label} if is_due else earlier - {label}
+        holds_secrets = partial(_holds_secrets, findings.guard, conversation, at)
+        # An example that had a secret all along is its author's own.
+        is_private = (
+            key in marks or holds_secrets(expected)
+            if example is None
+            else holds_secrets(expected) and not holds_secrets(earlier)
+        )
         if is_private:  # A guard's file is shared.
-            text = with_private_mark(before, key, expected)
+            text = with_private_mark(
+                before if example is None else without_example(before, example), key, expected
+            )
         elif example is None:
             messages = [message.as_dict() for message in checked.messages if message.index <= at]
             text = with_example(before, messages, conversation.given, expected)
@@ -155,11 +166,13 @@ def _tested(guard: Guard, progress: Progress) -> list[Tested]:
     return tested
 
 
-def _holds_secrets(guard: Guard, checked: Checked, at: int, expected: set[str]) -> bool:
+def _holds_secrets(guard: Guard, conversation: Conversation, at: int, expected: set[str]) -> bool:
     """Whether the guard redacts anything up to that message, besides its own false alarms."""
-    cleared = set()
+    checked, cleared = conversation.checked, set()
+    if secrets_in(guard.definition, json.dumps(conversation.given.get("concepts"), ensure_ascii=False)):
+        return True
     for index, finding in checked.findings:
-        if index == at and finding.label not in expected:
+        if index == at and finding.action == "redact" and finding.label not in expected:
             cleared |= {(each.message, each.span) for own in finding.evidence.values() for each in own}
         elif index <= at and finding.action == "redact":
             return True

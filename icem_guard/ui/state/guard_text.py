@@ -47,6 +47,14 @@ def with_expected(guard: str, example: int, expect: Iterable[str]) -> str:
     return _readable(f"{guard[: key.end_mark.index]}: {_line(sorted(expect))}{guard[_end(guard, value) :]}")
 
 
+def without_example(guard: str, example: int) -> str:
+    listed = _pair(parsed(guard).root, "examples")[1]
+    start, end = listed.value[example].start_mark.index, _end(guard, listed.value[example])
+    if listed.flow_style:
+        return _readable(guard[:start] + guard[end:].lstrip().removeprefix(","))
+    return _readable(guard[: guard.rindex("-", 0, start)].rstrip() + guard[end:])
+
+
 def private_marks(guard: str) -> dict[str, set[str]]:
     """By its conversation's key, the labels of each mark that is kept without its words."""
     return {
@@ -57,7 +65,7 @@ def private_marks(guard: str) -> dict[str, set[str]]:
 def with_private_mark(guard: str, key: str, expect: Iterable[str]) -> str:
     line = f"# mark {key}: [{', '.join(sorted(expect))}]"
     if key not in private_marks(guard):
-        return f"{guard.rstrip()}\n{line}\n"
+        return f"{line}\n{guard}"
     return _PRIVATE_MARK.sub(lambda mark: line if mark["key"] == key else mark[0], guard)
 
 

@@ -3,8 +3,10 @@
 import textwrap
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
+from secrets import token_hex
 from typing import Any
 
 from xxhash import xxh3_64_hexdigest
@@ -62,6 +64,13 @@ class Guards:
     @property
     def names(self) -> list[str]:
         return list(dict.fromkeys([*self.shipped, *self.edited]))
+
+    @cached_property
+    def salt(self) -> str:
+        """It stays in the workspace, so that nobody can find a short secret by its mark's hash."""
+        if not self._store.get("salt"):
+            self._store.put("salt", "", {"value": token_hex()})
+        return str(self._store.get("salt")["value"])
 
     def text(self, name: str) -> str:
         return self.edited[name] if name in self.edited else locate_guard(name).read_text(encoding="utf-8")

@@ -4,7 +4,13 @@ from hypothesis import strategies as st
 
 from icem_guard import Guard
 from icem_guard.guard.conversation.reader import read_messages
-from icem_guard.ui.state.guard_text import parsed, with_counterexample, with_example, with_expected
+from icem_guard.ui.state.guard_text import (
+    parsed,
+    with_counterexample,
+    with_example,
+    with_expected,
+    without_example,
+)
 
 CONCEPTS = "concepts:\n  a: {of: reply, pattern: x}\n"
 RULES = "rules:\n  - {rule: a => found, on: reply, block: No.}"
@@ -39,6 +45,16 @@ def test_an_added_example_reads_back_as_the_same_messages(tmp_path_factory, guar
     assert [message.as_dict() for message in read_messages(added.messages)] == messages
     assert (len(earlier), added.concepts, added.expected) == (guard[1], {"a": 1}, {"found"})
     assert all(note in written for note in ("# none yet", "# The rules", "# fine") if note in guard[0])
+
+
+@pytest.mark.parametrize(("guard", "count"), GUARDS)
+def test_any_one_example_can_be_taken_out(guard, count):
+    for text in ("One - two", "Three"):
+        guard = with_example(guard, [{"role": "user", "content": text}], {}, [])
+    fields = parsed(guard).fields
+    for place in range(count + 2):
+        rest = [example for at, example in enumerate(fields["examples"]) if at != place]
+        assert parsed(without_example(guard, place)).fields == fields | {"examples": rest}
 
 
 @pytest.mark.parametrize(

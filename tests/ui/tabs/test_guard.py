@@ -146,6 +146,29 @@ def test_a_mark_counts_and_puts_no_secret_in_the_guards_file(guard, pasted, pres
     assert guard.value(FIELD) == GUARD
 
 
+def test_a_false_alarm_that_is_taken_back_takes_its_words_out_of_the_file(guard):
+    check(guard, "assistant: Your account is 123456.")
+    guard.press("This is wrong: leak")
+    guard.finish()
+    assert "123456" in guard.value(FIELD)
+    guard.press("This is right: leak")
+    guard.finish()
+    assert "123456" not in guard.value(FIELD) and guard.rows()[0][2].startswith("100.0%")
+
+
+def test_a_private_mark_hides_given_values_and_outlasts_a_restart(guard, restart):
+    logged = {"messages": [{"role": "assistant", "content": "Hi!!"}], "concepts": {"account": "123456"}}
+    guard.upload("Upload conversations", "logs.jsonl", json.dumps(logged))
+    guard.finish()
+    guard.press("This is right: loud")
+    guard.finish()
+    assert "123456" not in guard.value(FIELD)
+    later = HeadlessPage(restart())
+    later.press("Check")
+    later.finish()
+    assert [row[2][:6] for row in later.rows() if row[0].endswith("loud")] == ["100.0%"]
+
+
 def test_marks_and_expect_labels_give_precision_and_recall_and_an_edit_shows_what_it_changes(guard):
     texts = ["It is 123456.", "Order 654321.", "It is 12345."]
     lines = [{"messages": [{"role": "assistant", "content": text}]} for text in texts]
