@@ -115,9 +115,9 @@ def test_an_audit_log_is_read_again_and_its_logged_scores_are_not_taken_for_give
 
 
 def test_a_finding_marked_again_is_one_example_and_the_mark_can_be_undone(guard):
-    check(guard, "assistant: Your order is 123456.")
+    check(guard, "assistant: Your order is here!!")
     for words in ("This is wrong", "This is right", "This is wrong"):
-        guard.press(f"{words}: leak")
+        guard.press(f"{words}: loud")
         guard.press("Check")
         guard.finish()
     assert "0 of 1 example pass" in guard.text("examples")
@@ -157,6 +157,7 @@ def test_a_false_alarm_that_is_taken_back_takes_its_words_out_of_the_file(guard)
 
 
 def test_a_private_mark_hides_given_values_and_outlasts_a_restart(guard, restart):
+    guard.fill(FIELD, GUARD.replace("{given: true}", "{expr: 'has(given.account)'}"))
     logged = {"messages": [{"role": "assistant", "content": "Hi!!"}], "concepts": {"account": "123456"}}
     guard.upload("Upload conversations", "logs.jsonl", json.dumps(logged))
     guard.finish()
