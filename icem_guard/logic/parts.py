@@ -53,6 +53,8 @@ class EncoderSpec(PretrainedSpec):
     suffix: str = ""
     # Whether each clause is a window too. An LLM's one vector for a sentence keeps little but its tone.
     by_clause: bool = False
+    # Whether sentences share a window, as many as fit. Each is then read in its context, and may be diluted.
+    in_context: bool = False
 
 
 class AnnotatorSpec(PretrainedSpec):

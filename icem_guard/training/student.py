@@ -18,7 +18,8 @@ from icem_guard.training.features import TOKENS_WITH_GRADIENT, FrozenStates, Tun
 
 # The label is guessed from the text, which shapes the encoder for the heads that see embeddings, and from the
 # concepts' logits, so that a higher score means more of a concept and a graded literal has something to read.
-_LABEL_WEIGHT, _GRADE_WEIGHT = 0.1, 0.2
+# A sentence alone says little of its text's label, so both count for more where it has its context.
+_LABEL_WEIGHTS, _LABEL_WEIGHTS_IN_CONTEXT = (0.1, 0.2), (0.5, 0.5)
 # Tuning on concepts alone forgets what a text is about, and the topic test needs that.
 _SUBJECT_WEIGHT = 0.1
 _HEAVIEST_TRUE = 5.0
@@ -31,9 +32,10 @@ class Lessons(NamedTuple):
     concepts: Array  # (text, concept): soft, and NaN where unknown
     labels: Array  # -1 where there is none
     on_subject: Array  # 1 or 0, and NaN where it is not taught
+    in_context: bool = False
 
     def select(self, rows: Array) -> "Lessons":
-        return Lessons(*(field[rows] for field in self))
+        return Lessons(self.concepts[rows], self.labels[rows], self.on_subject[rows], self.in_context)
 
 
 class Stage(NamedTuple):
@@ -136,6 +138,7 @@ class _Loss:
     def __init__(self, attention: Attention, lessons: Lessons) -> None:
         device, self._concepts = attention.mean.device, attention.concepts
         self._by_grades = attention.guess_by_grades
+        self._label_weights = _LABEL_WEIGHTS_IN_CONTEXT if lessons.in_context else _LABEL_WEIGHTS
         known, truth = ~np.isnan(lessons.concepts), np.nan_to_num(lessons.concepts)
         self._known, self._labels = (torch.tensor(array, device=device) for array in (known, lessons.labels))
         self._truth = torch.tensor(truth, dtype=torch.float32, device=device)
@@ -161,7 +164,7 @@ class _Loss:
         )
         return (
             (errors * self._known[rows]).mean(dim=1).sum()
-            + _LABEL_WEIGHT * label_error
-            + _GRADE_WEIGHT * grade_error
+            + self._label_weights[0] * label_error
+            + self._label_weights[1] * grade_error
             + _SUBJECT_WEIGHT * subject_error
         )

@@ -55,6 +55,8 @@ def test_an_entailment_model_is_tuned_in_its_upper_half(head, tmp_path, capfd):
     model = ICEM.load(tmp_path)
     assert accuracy(model) >= 0.9
     assert {int(name.split(".")[2]) for name in model.decider.parts.group("adapter")} == set(range(6, 12))
+    windows = model.reader.encode(["The server is down. We are sorry."]).cut.windows
+    assert windows.counts == [{"rule": 1, "rulebook": 2}[head]]
     assert "UNEXPECTED" not in capfd.readouterr().err
 
 

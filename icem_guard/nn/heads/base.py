@@ -29,6 +29,8 @@ class Head(ABC):
     writes: ClassVar[str | None] = None
     ordered: ClassVar[bool] = False
     needs_labels: ClassVar[bool] = True
+    # Whether an encoder that is tuned for it reads sentences together, and learns more from the labels.
+    wants_context: ClassVar[bool] = False
 
     def __init__(self, parts: Parts) -> None:
         assert parts.manifest.network is not None

@@ -17,6 +17,7 @@ from icem_guard.nn.layers import Layer, Tensor
 
 
 class NetworkHead(Head):
+    wants_context = True
     # Embeddings can carry the label by themselves, and then setting a concept changes nothing.
     # In training, this share of them comes from another text, so the head must rely on the scores.
     borrowed_share: ClassVar[float] = 0.4

@@ -16,7 +16,7 @@ class Windower:
     def __init__(self, tokenizer_json: str, spec: EncoderSpec) -> None:
         tokenizer = plain_tokenizer(tokenizer_json)
         self.tokenizer, self.size = tokenizer, spec.window
-        self.by_clause = spec.by_clause
+        self.by_clause, self.in_context = spec.by_clause, spec.in_context
         sample = tokenizer.encode("a")
         marks = sample.special_tokens_mask
         first, last = marks.index(0), len(marks) - marks[::-1].index(0)
