@@ -17,7 +17,6 @@ from benchmarks.paper.figures import draw_corrections, draw_efficiency
 from benchmarks.paper.tables import all_tables
 from icem_guard import ICEMError
 from icem_guard.compute.devices import choose_device
-from icem_guard.nn.heads import DEFAULT_HEAD, HEADS
 
 logger = logging.getLogger(__name__)
 
@@ -44,7 +43,7 @@ def _run(name: str, options: Namespace) -> None:
     corpus = read_corpus(options.folder, SOURCES[name])
     setup = Setup(
         encoder=options.encoder or SOURCES[name].model,
-        head=options.head,
+        in_context=options.in_context,
         frozen=options.frozen,
         epochs=options.epochs,
         annotator=options.annotator or SOURCES[name].model,
@@ -83,7 +82,7 @@ def _parser() -> ArgumentParser:
     add("--experiments", nargs="+", choices=experiments, default=experiments)
     add("--seeds", type=_positive, default=5)
     add("--encoder", help="in place of each data set's own")
-    add("--head", choices=list(HEADS), default=DEFAULT_HEAD, help="the one that the reader is trained for")
+    add("--in-context", action="store_true", help="read sentences together, and not each alone")
     tuning = parser.add_mutually_exclusive_group().add_argument
     tuning("--frozen", action="store_true", help="do not tune the encoder")
     tuning("--epochs", type=_positive, help="of tuning")

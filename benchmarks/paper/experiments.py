@@ -40,7 +40,7 @@ _FITS: dict[str, Fit] = {
 @dataclass(frozen=True)
 class Setup:
     encoder: str
-    head: str
+    in_context: bool
     frozen: bool
     epochs: int | None
     annotator: str
@@ -78,7 +78,7 @@ def _trials(corpus: Corpus, experiment: Experiment, setup: Setup) -> Iterator[tu
     regime: Regime = "supervised" if experiment == "efficiency" else experiment
     tuning = experiment in ("supervised", "generative") and not setup.frozen
     settings = Settings(
-        head=setup.head,
+        in_context=setup.in_context,
         encoder=setup.encoder,
         tune=tuning,
         epochs=setup.epochs if tuning else None,

@@ -55,6 +55,10 @@ def train(
         bool | None,
         Option("--tune/--frozen", help="Tune a LoRA adapter. By default it is, unless self-supervised."),
     ] = None,
+    in_context: Annotated[
+        bool | None,
+        Option("--in-context/--alone", help="Read sentences together, or each alone as the list does."),
+    ] = None,
     quantise: Annotated[
         bool | None,
         Option("--quantise/--no-quantise", help="Round a tuned encoder to eight bits. By default it is."),
@@ -80,6 +84,7 @@ def train(
         "regime": regime,
         "encoder": encoder,
         "tune": tune,
+        "in_context": in_context,
         "quantise": quantise,
         "annotator": annotator,
         "max_annotate": max_annotate,

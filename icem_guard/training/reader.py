@@ -22,7 +22,6 @@ from icem_guard.logic.parts import (
 )
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
-from icem_guard.nn.heads import HEADS
 from icem_guard.nn.heads.base import TrainingRows
 from icem_guard.reading.cutting import Cutter
 from icem_guard.reading.encoders import load_encoder
@@ -95,7 +94,7 @@ class ReaderTrainer:
     def train(self, tuning: bool) -> Trained:
         spec, width, module = choose_encoder(self.settings.encoder, self.examples.texts, self.device)
         module = module if tuning else None
-        in_context = module is not None and HEADS[self.settings.head].wants_context
+        in_context = self.settings.reads_in_context(module is not None)
         spec = spec.model_copy(update={"in_context": in_context})
         encoder = load_encoder(spec, {}, self.device)
         others = self._other_subjects(spec, encoder) if self.task.labels else []

@@ -60,6 +60,13 @@ def test_an_entailment_model_is_tuned_in_its_upper_half(head, tmp_path, capfd):
     assert "UNEXPECTED" not in capfd.readouterr().err
 
 
+def test_a_list_may_read_in_context_and_still_quotes_the_clause(tmp_path):
+    ICEM.train(TICKETS, ROWS, tune=False, epochs=25, in_context=True, device="cpu").save(tmp_path)
+    model, text = ICEM.load(tmp_path, device="cpu"), "Good morning to you all. The server is down."
+    assert accuracy(model) >= 0.9 and model.reader.encode([text]).cut.windows.counts == [1]
+    assert "server is down" in text[slice(*model.predict(text, evidence=True).evidence["outage"])]
+
+
 def test_a_paper_head_learns_from_a_pool_that_has_no_labels():
     # Were they taken for the first label, these routine tickets would outweigh the labelled ones.
     pool = [f"{row['ticket']} Ticket {number}." for number, row in enumerate(ROWS[:36])]

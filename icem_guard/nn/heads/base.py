@@ -29,7 +29,7 @@ class Head(ABC):
     writes: ClassVar[str | None] = None
     ordered: ClassVar[bool] = False
     needs_labels: ClassVar[bool] = True
-    # Whether an encoder that is tuned for it reads sentences together, and learns more from the labels.
+    # Whether an encoder that is tuned for it reads sentences together by default.
     wants_context: ClassVar[bool] = False
 
     def __init__(self, parts: Parts) -> None:
