@@ -180,8 +180,8 @@ def _holds_secrets(guard: Guard, conversation: Conversation, at: int, expected: 
         (message.index, (start, end)) not in cleared
         for message in checked.messages
         if message.index <= at
-        for part in (message, *message.calls)
-        for start, end, _ in secrets_in(guard.definition, part.text)
+        for text in (message.text, *(call.text for call in message.calls))
+        for start, end, _ in secrets_in(guard.definition, text)
     )
 
 
