@@ -22,7 +22,7 @@ phrases:
   no_guidance: "{statement} Acknowledge it."
   neutral: Thank you for your {input}.
   # The checker refuses a sentence that says one of these, unless the guidance or the instruction does.
-  # Each names one thing, since it finds no claim with an "or" in it.
+  # Each names one thing, since the checker can miss a claim with an "or" in it.
   unasked: |-
     We will give you a refund.
     We will give you a discount.

@@ -138,7 +138,8 @@ class _Loss:
     def __init__(self, attention: Attention, lessons: Lessons) -> None:
         device, self._concepts = attention.mean.device, attention.concepts
         self._by_grades = attention.guess_by_grades
-        self._label_weights = _LABEL_WEIGHTS_IN_CONTEXT if lessons.in_context else _LABEL_WEIGHTS
+        weights = _LABEL_WEIGHTS_IN_CONTEXT if lessons.in_context else _LABEL_WEIGHTS
+        self._label_weight, self._grade_weight = weights
         known, truth = ~np.isnan(lessons.concepts), np.nan_to_num(lessons.concepts)
         self._known, self._labels = (torch.tensor(array, device=device) for array in (known, lessons.labels))
         self._truth = torch.tensor(truth, dtype=torch.float32, device=device)
@@ -164,7 +165,7 @@ class _Loss:
         )
         return (
             (errors * self._known[rows]).mean(dim=1).sum()
-            + self._label_weights[0] * label_error
-            + self._label_weights[1] * grade_error
+            + self._label_weight * label_error
+            + self._grade_weight * grade_error
             + _SUBJECT_WEIGHT * subject_error
         )

@@ -87,11 +87,13 @@ def names_a_rival(text: str, arguments: object) -> bool:
 
 def names_another_sum(text: str, arguments: object) -> bool:
     """Whether the text names a price, but not the largest sum of money that the call has."""
+    if not _PRICE.search(text):
+        return False
     sums: defaultdict[str, list[float]] = defaultdict(list)
-    for key, value in leaves(arguments) if _PRICE.search(text) else ():
+    for key, value in leaves(arguments):
         if NAME_BREAK.split(key)[-1].casefold() in _MONEY_WORDS:
             sums[key] += _figures(f"{value:.2f}" if isinstance(value, float) else str(value))
-    named = {0, *_figures(text)} if sums else {0}
+    named = {0, *_figures(text)}
     # A payment may be split, and then its total or each of its parts is shown.
     largest = max(sums.values(), key=sum, default=[])
     return round(sum(largest), 2) not in named and not named.issuperset(largest)

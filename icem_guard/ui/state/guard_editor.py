@@ -105,16 +105,13 @@ class GuardEditor:
         example, earlier = marks.get(key, (None, checked.expected.get(at, found)))
         expected = earlier | {label} if is_due else earlier - {label}
         holds_secrets = partial(_holds_secrets, findings.guard, conversation, at)
-        # An example that had a secret all along is its author's own.
-        is_private = (
-            key in marks or holds_secrets(expected)
-            if example is None
-            else holds_secrets(expected) and not holds_secrets(earlier)
-        )
+        if example is None:
+            is_private = key in marks or holds_secrets(expected)
+        else:  # An example that had a secret all along is its author's own.
+            is_private = holds_secrets(expected) and not holds_secrets(earlier)
         if is_private:  # A guard's file is shared.
-            text = with_private_mark(
-                before if example is None else without_example(before, example), key, expected
-            )
+            rest = before if example is None else without_example(before, example)
+            text = with_private_mark(rest, key, expected)
         elif example is None:
             messages = [message.as_dict() for message in checked.messages if message.index <= at]
             text = with_example(before, messages, conversation.given, expected)
