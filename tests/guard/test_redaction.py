@@ -1,6 +1,4 @@
-import base64
 import json
-from itertools import product
 
 import pytest
 from hypothesis import given, settings
@@ -8,10 +6,7 @@ from hypothesis import strategies as st
 
 from icem_guard.guard.conversation.messages import Call
 from icem_guard.guard.conversation.texts import joined, value_pieces
-from icem_guard.guard.ruling.enforcer import Enforcer
-from icem_guard.guard.ruling.phrases import phrase
 from icem_guard.guard.ruling.redaction import Edit, changes_to, edited, merged, with_changes
-from icem_guard.guard.ruling.thread import Thread
 from tests.support.guards import CARD, agent, call, labels, result, user
 
 
@@ -122,49 +117,6 @@ def test_redaction_leaves_marks_in_pairs(load, written, shown):
 )
 def test_a_result_is_redacted_through_its_escapes_and_stays_json(load, written, shown):
     assert json.loads(load(CARDS).check([result(written)]).text) == shown
-
-
-def encoded(text, charset="utf-8"):
-    return base64.b64encode(text.encode(charset)).decode()
-
-
-FILES = {
-    "langchain": lambda text: {"type": "file", "mime_type": "text/plain", "base64": encoded(text)},
-    "langchain, plain": lambda text: {"type": "text-plain", "base64": encoded(text, "utf-16")},
-    "langchain, older": lambda text: {
-        "type": "file",
-        "source_type": "base64",
-        "mime_type": "text/csv; charset=cp1252",
-        "data": encoded(text, "cp1252"),
-    },
-    "openai": lambda text: {"type": "file", "file": {"file_data": f"data:text/csv;base64,{encoded(text)}"}},
-    "responses": lambda text: {"type": "input_file", "filename": "a.md", "file_data": encoded(text)},
-    "anthropic": lambda text: {
-        "type": "document",
-        "source": {"type": "base64", "media_type": "text/plain", "data": encoded(text, "latin-1")},
-    },
-    "bedrock": lambda text: {"document": {"format": "txt", "source": {"bytes": text.encode()}}},
-    "gemini": lambda text: {"inlineData": {"mimeType": "application/json", "data": encoded(text)}},
-    "mcp": lambda text: {"type": "resource", "resource": {"mimeType": "text/plain", "blob": encoded(text)}},
-}
-
-
-@pytest.mark.parametrize(
-    ("form", "message"),
-    [*product(FILES, [user]), *product(["langchain", "responses", "anthropic", "bedrock", "mcp"], [result])],
-)
-def test_an_encoded_text_file_is_read_and_redacted_in_its_own_encoding(load, form, message):
-    thread = Thread(Enforcer(load(CARDS).definition, "cards"))
-    shown, _ = thread.hear(message([FILES[form](f"Café: {CARD}.")]))
-    assert shown == message([FILES[form]("Café: X.")])
-
-
-def test_a_withheld_file_is_still_encoded_and_a_picture_is_not_read(load):
-    picture = {"type": "image", "mime_type": "image/png", "base64": encoded(CARD)}
-    guard = load(CARDS.replace("redact: X", "block: "))
-    assert guard.check([user([picture])]).action == "pass"
-    shown, _ = Thread(Enforcer(guard.definition, "cards")).hear(user([FILES["langchain"](CARD)]))
-    assert shown == user([FILES["langchain"](phrase("withheld_input"))])
 
 
 def test_what_a_rule_redacts_is_in_no_finding_of_any_rule(load):

@@ -1,6 +1,7 @@
 """What the concepts that are found in a text share."""
 
 import logging
+import re
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from threading import Condition
@@ -13,6 +14,7 @@ from icem_guard.errors import ICEMError
 from icem_guard.guard.concepts.base import FALSE, SUBJECTS, Loading, Quote, StageConcept, Use, Value, unknown
 from icem_guard.guard.conversation.history import Part
 from icem_guard.guard.conversation.messages import STAGES, Stage, is_among
+from icem_guard.guard.conversation.pdf import UNREAD
 from icem_guard.guard.conversation.scope import Scope
 from icem_guard.guard.definition.fields import Mistake, ToolNames
 from icem_guard.logic.results import Span
@@ -69,13 +71,16 @@ class TextConcept(StageConcept):
 
     def read_safely(self, text: str, permission: bool = False) -> Read:
         try:
-            return self._read_once(text, permission)
+            read = self._read_once(text, permission)
         except ICEMError as error:
             return unreadable(text, str(error))
         except Exception as error:  # Whatever went wrong, what was not read must not count as harmless.
             logger.error("The guard could not read %s: %s", SUBJECTS[self.stage], error)
             # Another library's message may quote the text, which the owner may not want stored.
             return unreadable(text, f"the reader raised {type(error).__name__}")
+        if lost := [found.span() for found in re.finditer(re.escape(UNREAD), text)]:
+            return read._replace(unread=[*read.unread, *lost], why_unread="a PDF could not be read whole")
+        return read
 
     def reads(self, part: Part) -> bool:
         is_wanted = not self.tool or not part.call or is_among(part.call.full_name, self.tool)

@@ -1,4 +1,4 @@
-"""Text files that a message carries encoded. A model reads them, so a guard must."""
+"""Text files and PDFs that a message carries encoded. A model reads them, so a guard must."""
 
 import base64
 import codecs
@@ -7,29 +7,33 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from icem_guard.guard.conversation.pdf import WITHHELD, pdf_text
+
 _TYPE_KEYS = ("mime_type", "mimeType", "media_type", "format", "filename")
 # A media type, Bedrock's name for a format, or the name of a file.
 _IS_TEXT = re.compile(
-    r"text[/-].*|application/(.+\+|x-)?(json|ndjson|xml|yaml)\b.*"
-    r"|(.*\.)?(txt|md|csv|tsv|html?|jsonl?|xml|ya?ml|log|eml)",
+    r"text[/-].*|application/(.+\+|x-)?(json|ndjson|xml|yaml|pdf)\b.*"
+    r"|(.*\.)?(txt|md|csv|tsv|html?|jsonl?|xml|ya?ml|log|eml|pdf)",
     re.IGNORECASE,
 )
+_IS_PDF = re.compile(r"pdf(;|$)", re.IGNORECASE)
 _DATA_URL = re.compile(r"data:(?P<type>[^,]*);base64,", re.IGNORECASE)
 _CHARSET = re.compile(r"charset=\W?([\w-]+)", re.IGNORECASE)
 
 
 class Encoding(NamedTuple):
-    charset: str
+    # A PDF has none. Its text cannot be changed, so a notice takes its place.
+    charset: str | None
     # What stands before the base64. Raw bytes have None.
     prefix: str | None
 
     def of(self, text: str) -> str | bytes:
-        raw = text.encode(self.charset, errors="replace")
+        raw = text.encode(self.charset, errors="replace") if self.charset else WITHHELD
         return raw if self.prefix is None else self.prefix + base64.b64encode(raw).decode()
 
 
 def text_type(block: Mapping[str, Any]) -> str:
-    """What says that the block's file is text, if anything does."""
+    """What says that the block's file holds text, if anything does."""
     named = (block.get(key) for key in (*_TYPE_KEYS, "type"))
     return next((each for each in named if isinstance(each, str) and _IS_TEXT.fullmatch(each)), "")
 
@@ -49,6 +53,8 @@ def decoded(payload: object, kind: str) -> tuple[str, Encoding | None] | None:
             return str(payload), None
     if not kind or not isinstance(payload, bytes):
         return None
+    if _IS_PDF.search(kind):
+        return pdf_text(payload), Encoding(None, prefix)
     is_wide = payload.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     for charset in (*_CHARSET.findall(kind), "utf-16" if is_wide else "utf-8"):
         with suppress(ValueError, LookupError):
