@@ -15,9 +15,7 @@ from icem_guard.langchain import ICEMChain
 def chat_model(path: Path | str, **options: Any) -> Any:
     with warnings.catch_warnings(action="ignore"):  # langchain-community warns that it is being retired.
         from langchain_community.chat_models import ChatLlamaCpp
-    # Its defaults are a 512-token context, batches of 8, and a rope base that overrides the model's own.
-    settings = {"n_ctx": 2048, "n_batch": 512, "rope_freq_base": 0, "temperature": 0, "verbose": False}
-    return ChatLlamaCpp(model_path=str(path), **settings | options)
+    return ChatLlamaCpp(model_path=str(path), n_batch=512, temperature=0, verbose=False, **options)
 
 
 def main(

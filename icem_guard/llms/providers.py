@@ -10,6 +10,8 @@ from icem_guard.errors import ICEMError, first_line
 _TRIES = 3
 _TIMEOUT_SECONDS = 120
 _OLLAMA_CONTEXT = 16_384
+# ChatLlamaCpp's own defaults are 512 tokens, and a rope base that overrides the model's. 0 keeps the model's.
+_LLAMA_CPP = {"n_ctx": 4_096, "rope_freq_base": 0}
 
 
 class Provider:
@@ -90,12 +92,21 @@ class _Ollama(Provider):
         return str(self.chat._client._client.base_url)
 
 
+class _LlamaCpp(Provider):
+    def __init__(self, chat: Any) -> None:
+        # Its client takes these on loading, so a copy would not get them.
+        fields = {name: getattr(chat, name) for name in chat.model_fields_set}
+        is_settled = _LLAMA_CPP.keys() <= fields.keys()
+        super().__init__(chat if is_settled else type(chat)(**_LLAMA_CPP | fields))
+
+
 _PROVIDERS: dict[str, type[Provider]] = {
     "openai-chat": _OpenAI,
     "azure-openai-chat": _OpenAI,
     "anthropic-chat": _Anthropic,
     "chat-google-generative-ai": _Gemini,
     "chat-ollama": _Ollama,
+    "llama-cpp-python": _LlamaCpp,
 }
 
 

@@ -13,6 +13,7 @@ from pydantic import BaseModel, Field
 from chains.llamacpp_chat import chat_model
 from icem_guard import Rule, Verdict
 from icem_guard.langchain import ICEMChain
+from icem_guard.llms.providers import provider_of
 from icem_guard.llms.templates import load_prompt
 from tests.support import MIXED_REVIEW, SMALL_LLM, SMALL_NLI, needs_program
 
@@ -56,6 +57,12 @@ def llm(request, small_llm):
 @pytest.fixture(scope="module")
 def chain(restaurant, llm):
     return ICEMChain(restaurant, llm=llm, control="constrained", retries=0)
+
+
+@pytest.mark.parametrize(("options", "context"), [({}, 4_096), ({"n_ctx": 1_024}, 1_024)])
+def test_chat_llama_cpp_gets_room_and_the_models_own_rope_base(gguf_path, options, context):
+    client = provider_of(chat_model(gguf_path, **options)).chat.client
+    assert (client.n_ctx(), client.context_params.rope_freq_base) == (context, 0)
 
 
 def test_the_llm_explains_under_the_models_rule_and_under_a_persons(chain):
