@@ -14,6 +14,7 @@ SAMPLES = Path(__file__).parents[1] / "samples"
 SMALL_LLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 SMALL_NLI = "cross-encoder/nli-deberta-v3-xsmall"
 MIXED_REVIEW = "The pasta was superb, but our waiter was rude and slow."
+COLD_SOUP = "The soup was cold and bland."
 
 TICKETS = Task(
     name="tickets",

@@ -1,6 +1,7 @@
 """Starts the page, and works it in a browser as a person would."""
 
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from playwright.sync_api import expect
 from tests.ui.headless import PATIENCE_SECONDS, wait_until
 
 APP = Path(__file__).parents[2] / "app.py"
+EVENTS = re.compile("/gradio_api/run/")
 
 
 class Server:

@@ -100,7 +100,7 @@ def names_another_sum(text: str, arguments: object) -> bool:
 
 
 def _figures(text: str) -> list[float]:
-    """Without their signs, since money that comes back is written either way."""
+    """Read as sums: with no sign, and "1.200" as thousands. In `words_of` that may be a weight or a dose."""
     return [
         round(float(f"{''.join(filter(str.isdecimal, whole))}.{part}") * _SCALES[scale.casefold()], 2)
         for whole, part, scale in _FIGURE.findall(text)
