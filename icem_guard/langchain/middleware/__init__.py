@@ -20,7 +20,7 @@ from icem_guard.guard.logs.audit import AuditTarget
 from icem_guard.guard.ruling.actions import Ask, LabelAction, action_name, final_action
 from icem_guard.guard.ruling.enforcer import Enforcer
 from icem_guard.langchain.middleware.inputs import start_turn
-from icem_guard.langchain.middleware.memory import GuardState, Update, refuse_if_forgetful
+from icem_guard.langchain.middleware.memory import GuardState, Update, warn_if_forgetful
 from icem_guard.langchain.middleware.replies import ModelStep, Request, Response, after_reply
 from icem_guard.langchain.middleware.tool_results import Result
 from icem_guard.langchain.middleware.tools import ToolStep, after_results
@@ -90,7 +90,7 @@ class ICEMMiddleware(AgentMiddleware[GuardState, Any, Any]):
     @hook_config(can_jump_to=["end"])
     def before_agent(self, state: GuardState, runtime: Runtime[Any]) -> Update:
         if self._enforcer.definition.lasting:
-            refuse_if_forgetful()
+            warn_if_forgetful()
         return start_turn(self._enforcer, state, runtime.context)
 
     @hook_config(can_jump_to=["model", "end"])

@@ -15,7 +15,7 @@ from icem_guard.guard.conversation.reader import read_message
 from icem_guard.guard.ruling.enforcer import Enforcer, Memory
 from icem_guard.guard.ruling.thread import as_kept
 from icem_guard.langchain.messages import purpose_of
-from icem_guard.langchain.middleware.memory import State, recall, runs_as_a_tool
+from icem_guard.langchain.middleware.memory import State, outer_steps, recall
 
 HISTORY = "history/"
 
@@ -41,7 +41,7 @@ def as_written(enforcer: Enforcer, state: State, at_start: bool) -> list[BaseMes
     """The state's messages, with a mark on each that stands as the user's and that no person wrote."""
     kept, messages = _kept(enforcer, state), list(state["messages"])
     known = [place for place, message in enumerate(messages) if message.id in kept]
-    is_a_tool = runs_as_a_tool()
+    is_a_tool = any(step.partition(":")[0] == "tools" for step in outer_steps())
     for place, message in enumerate(messages):
         if not isinstance(message, HumanMessage):
             continue

@@ -1,12 +1,12 @@
 """What guards remember about a thread. It is in the agent's state, so no other thread can see it."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Annotated, Any, NotRequired, TypeAlias
 
 from langchain.agents.middleware.types import AgentState, PrivateStateAttr
 from langchain_core.runnables import ensure_config
 
-from icem_guard.errors import ICEMError
 from icem_guard.guard.ruling.enforcer import Memory, updated
 
 MEMORY = "icem_guard"
@@ -28,20 +28,18 @@ def thread_id() -> object:
     return ensure_config()["configurable"].get("thread_id")
 
 
-def runs_as_a_tool() -> bool:
-    return any(step.partition(":")[0] == "tools" for step in _outer_steps())
-
-
-def refuse_if_forgetful() -> None:
-    """A node starts afresh on each turn, though its thread goes on. A tool's task is a thread of its own."""
-    # Such a graph's namespace has the id of the task that called it, which is new each time.
-    if thread_id() is not None and any(":" in step for step in _outer_steps()) and not runs_as_a_tool():
-        raise ICEMError(
-            "This guarded agent runs inside another graph and keeps no state between turns, so `sticky` "
-            "and `ever` could not last. Give create_agent checkpointer=True."
-        )
-
-
-def _outer_steps() -> list[str]:
+def outer_steps() -> list[str]:
     """The steps of other graphs that this agent runs inside."""
     return list(ensure_config()["configurable"].get("checkpoint_ns", "").split("|")[:-1])
+
+
+def warn_if_forgetful() -> None:
+    """An agent inside another graph starts afresh on each call, unless it has `checkpointer=True`."""
+    # Such a graph's namespace has the id of the task that called it, which is new each time.
+    if thread_id() is not None and any(":" in step for step in outer_steps()):
+        warnings.warn(
+            "This guarded agent runs inside another graph and keeps no state between turns, so `sticky` "
+            "and `ever` cannot last beyond this one. Give create_agent checkpointer=True.",
+            RuntimeWarning,
+            stacklevel=1,
+        )

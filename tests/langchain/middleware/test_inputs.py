@@ -159,5 +159,5 @@ async def test_inside_another_graph_a_sticky_action_lasts_or_the_guard_says_why_
         say({"messages": [("user", BAD)]})
         assert say({"messages": [("user", GOOD)]})["messages"][-1].text == "No."
     else:
-        with pytest.raises(ICEMError, match="checkpointer=True"):
+        with pytest.warns(RuntimeWarning, match="checkpointer=True"):
             say({"messages": [("user", BAD)]})
