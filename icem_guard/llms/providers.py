@@ -96,6 +96,8 @@ class _LlamaCpp(Provider):
     def __init__(self, chat: Any) -> None:
         # Its client takes these on loading, so a copy would not get them.
         fields = {name: getattr(chat, name) for name in chat.model_fields_set}
+        if chat.grammar_path:  # Loading made `grammar` from it, and the two are refused together.
+            del fields["grammar"]
         is_settled = _LLAMA_CPP.keys() <= fields.keys()
         super().__init__(chat if is_settled else type(chat)(**_LLAMA_CPP | fields))
 

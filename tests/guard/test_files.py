@@ -6,12 +6,14 @@ import pytest
 from matplotlib.backends.backend_pdf import PdfPages
 from matplotlib.figure import Figure
 from pypdf import PdfReader, PdfWriter
+from pypdf.annotations import FreeText
 
 from icem_guard.guard.conversation import pdf
+from icem_guard.guard.conversation.reader import read_message
 from icem_guard.guard.ruling.enforcer import Enforcer
 from icem_guard.guard.ruling.phrases import phrase
 from icem_guard.guard.ruling.thread import Thread
-from tests.support.guards import CARD, result, user
+from tests.support.guards import CARD, agent, call, labels, result, user
 
 CARDS = r"""
 concepts:
@@ -79,6 +81,8 @@ def pdf_of(*pages):
 PDFS = {
     "langchain": lambda data: {"type": "file", "mime_type": "application/pdf", "base64": data},
     "openai": lambda data: {"type": "file", "file": {"file_data": f"data:application/pdf;base64,{data}"}},
+    "as an image": lambda data: {"type": "image_url", "image_url": {"url": f"data:;base64,{data}"}},
+    "with no type": lambda data: {"type": "file", "base64": data},
     "responses": lambda data: {"type": "input_file", "filename": "bill.PDF", "file_data": data},
     "anthropic": lambda data: {
         "type": "document",
@@ -117,3 +121,50 @@ def test_a_pdf_that_takes_too_long_is_unknown(load, monkeypatch):
     monkeypatch.setattr(pdf, "_SECONDS", -1)
     (finding,) = load(CARDS).check([attached(pdf_of("A long read"))]).findings
     assert finding.unknown and "PDF" in finding.reason
+
+
+def test_a_pdf_that_does_not_open_is_unknown_unless_it_is_empty(load):
+    assert load(CARDS).check([attached(pdf_of("Your bill")[:-6])]).findings[0].unknown
+    assert load(CARDS).check([attached(b"%PDF-1.4\n")]).action == "pass"
+
+
+def test_a_note_on_a_pdfs_page_is_read(load):
+    writer, noted = PdfWriter(BytesIO(pdf_of("Your bill"))), BytesIO()
+    writer.add_annotation(0, FreeText(text=CARD, rect=(0, 0, 200, 20)))
+    writer.write(noted)
+    assert load(CARDS).check([attached(noted.getvalue())]).text == "Your bill\nX"
+
+
+PERMISSIONS = """
+concepts:
+  cancels: {tool: cancel_booking}
+  says_yes: {of: input, pattern: '(?m)^Yes'}
+  agreed: {confirmed: true}
+rules:
+  - {rule: cancels & ~says_yes => no_yes, on: tool_call, block: }
+  - {rule: cancels & ~agreed => unconfirmed, on: tool_call, block: }
+"""
+ATTACHMENTS = {
+    "pdf": lambda text: attached(pdf_of(text))["content"][0],
+    "text file": FILES["langchain"],
+    "document": lambda text: {"type": "document", "source": {"type": "text", "data": text}},
+    "bedrock": lambda text: {"document": {"source": {"text": text}}},
+}
+
+
+@pytest.mark.parametrize("attach", ATTACHMENTS.values(), ids=ATTACHMENTS)
+def test_an_attachment_neither_gives_a_permission_nor_takes_it_back(load, attach):
+    guard, yes, no = load(PERMISSIONS), "Yes, please cancel booking B12.", "No, do not cancel it."
+
+    def refusals(*content):
+        message = user(list(content))
+        asked, cancels = agent("Shall I cancel booking B12?"), agent(None, call("cancel_booking", code="B12"))
+        found, as_remembered = (
+            labels(guard.check([asked, each, cancels]))
+            for each in (message, read_message(message)[0].as_dict())
+        )
+        assert found == as_remembered
+        return found
+
+    assert refusals(attach(yes)) == refusals(attach(yes), "What is this?") == ["no_yes", "unconfirmed"]
+    assert refusals(attach(no), yes) == []

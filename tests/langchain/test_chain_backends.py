@@ -60,8 +60,9 @@ def chain(restaurant, llm):
 
 
 @pytest.mark.parametrize(("options", "context"), [({}, 4_096), ({"n_ctx": 1_024}, 1_024)])
-def test_chat_llama_cpp_gets_room_and_the_models_own_rope_base(gguf_path, options, context):
-    client = provider_of(chat_model(gguf_path, **options)).chat.client
+def test_chat_llama_cpp_gets_room_and_the_models_own_rope_base(gguf_path, tmp_path, options, context):
+    (grammar := tmp_path / "yes.gbnf").write_text('root ::= "yes"')
+    client = provider_of(chat_model(gguf_path, grammar_path=grammar, **options)).chat.client
     assert (client.n_ctx(), client.context_params.rope_freq_base) == (context, 0)
 
 

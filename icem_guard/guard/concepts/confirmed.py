@@ -47,7 +47,8 @@ class Confirmed(Concept):
             return unknown("its tool is not named")
         quotes = [Quote(part, (0, len(part.text))) for part in (proposal, answer)]
         try:
-            exchange = Exchange(proposal.text, answer.text, called.call.name, called.call.arguments).seen()
+            said = answer.source.own_words
+            exchange = Exchange(proposal.text, said, called.call.name, called.call.arguments).seen()
             (consent,) = self._read([json.dumps(exchange)])
         except ICEMError as error:
             return unknown(str(error).rstrip("."), *quotes)

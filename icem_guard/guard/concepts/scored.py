@@ -81,7 +81,9 @@ class Scored(TextConcept):
             if not permission or (each.stage != "tool_result" and each.source.by_person)
         ]
         *lines, own = (
-            " ".join(passage for passage, _ in self.passages(each.text, whole, parts=False)[0])
+            " ".join(
+                passage for passage, _ in self.passages(each.text_for(permission), whole, parts=False)[0]
+            )
             for each in (*heard, part)
         )
         context = "\n".join(filter(None, lines))[-_CONTEXT_CHARACTERS:]

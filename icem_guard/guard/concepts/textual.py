@@ -91,7 +91,7 @@ class TextConcept(StageConcept):
             return unknown("its tool is not named")
         if not self.reads(part):
             return FALSE
-        read = self.read_safely(part.text, use.permission)
+        read = self.read_safely(part.text_for(use.permission), use.permission)
         # The first line of a call is its tool's name, and no argument.
         after = len(part.call.name) if self.tool and part.call and part.stage == "tool_call" else -1
         scores = [(score, span) for score, span in read.scores if span[1] > after]

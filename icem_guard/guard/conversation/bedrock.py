@@ -19,5 +19,5 @@ def read_member(name: str, member: Block, keys: Keys) -> list[Item] | None:
         citations = cited(member.get("citations"), (*keys, "citations"))
         return [*said(member.get("content"), (*keys, "content")), *citations]
     if name in _SAID:
-        return list(said(member, keys))
+        return [piece._replace(is_attached=name != "guardcontent") for piece in said(member, keys)]
     return [] if name in _UNSPOKEN else None

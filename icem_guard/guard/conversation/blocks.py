@@ -54,7 +54,9 @@ def said(content: object, keys: Keys, file_type: str = "") -> Iterator[Piece]:
         for key, inner in block.items():
             if is_plain and key not in ("text", "transcript"):
                 yield from text_files({key: inner}, keys, file_type)
-            elif key in ("base64", "bytes", "blob") and (is_encoded(inner) or isinstance(inner, bytes)):
+            elif key in ("base64", "bytes", "blob") and (
+                is_encoded(inner) or isinstance(inner, bytes | bytearray)
+            ):
                 yield from file_pieces(inner, file_type, (*keys, key))
             elif key not in _BOOKKEEPING:
                 yield from said(inner, (*keys, key), file_type)
@@ -65,11 +67,15 @@ def said(content: object, keys: Keys, file_type: str = "") -> Iterator[Piece]:
 def text_files(media: Block, keys: Keys, file_type: str = "") -> Iterator[Piece]:
     file_type = text_type(media) or file_type
     for key, inner in media.items():
-        if key in ("file", "source") and (nested := fields_of(inner)) is not None:
+        if key in ("file", "source", "image_url") and (nested := fields_of(inner)) is not None:
             yield from text_files(nested, (*keys, key), file_type)
         elif key in ("base64", "data", "file_data"):
             yield from file_pieces(inner, file_type, (*keys, key))
-        elif key in ("url", "file_url"):  # Only a data URL holds the file, and it says its own type.
+        elif key in (
+            "url",
+            "file_url",
+            "image_url",
+        ):  # Only a data URL holds the file, and it says its own type.
             yield from file_pieces(inner, "", (*keys, key))
 
 

@@ -20,6 +20,9 @@ class Part(NamedTuple):
     def text(self) -> str:
         return self.call.text if self.call and self.stage == "tool_call" else self.source.text
 
+    def text_for(self, permission: bool) -> str:
+        return self.source.own_words if permission and self.stage == "input" else self.text
+
     @property
     def pieces(self) -> Sequence[Piece]:
         return self.call.pieces if self.call and self.stage == "tool_call" else self.source.pieces

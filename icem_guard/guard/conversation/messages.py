@@ -78,6 +78,11 @@ class Message:
         return joined(self.pieces)
 
     @cached_property
+    def own_words(self) -> str:
+        """What a user attaches gives no permission."""
+        return joined(piece for piece in self.pieces if not piece.is_attached)
+
+    @cached_property
     def data(self) -> Any:
         """A result as a value. JSON is parsed, and anything else is a string."""
         pieces = [piece for piece in self.pieces if piece.is_data] or self.pieces
@@ -96,7 +101,13 @@ class Message:
             "response_metadata": {MARK: "substitute"} if self.by_guard else None,
             "additional_kwargs": None if self.by_person else {"lc_source": MARK},
         }
-        return {"role": self.role, "content": self.text} | {k: v for k, v in fields.items() if v or v == 0}
+        content: object = self.text
+        if self.role == "user" and self.own_words != self.text:
+            content = [
+                {"type": "document" if each.is_attached else "text", "text": each.text}
+                for each in self.pieces
+            ]
+        return {"role": self.role, "content": content} | {k: v for k, v in fields.items() if v or v == 0}
 
 
 def checked_id(call_id: object) -> str | int | None:

@@ -9,14 +9,14 @@ from threading import Condition
 
 from cachetools import LRUCache, cached
 
-# It follows the pages that were read, and makes a concept that they do not settle unknown.
+# Ends the text of a file that was read only in part. As text, it lasts in a thread's memory and in a log.
 UNREAD = "[The rest of this PDF could not be read.]"
 WITHHELD = Path(__file__).with_name("withheld.pdf").read_bytes()
 
 _SECONDS = 10
 _CHARACTERS_KEPT, _SIZE_OF_AN_ENTRY = 8_000_000, 200
 
-# Its warnings of slips that it mends may quote the file.
+# Its warnings may quote the file.
 logging.getLogger("pypdf").setLevel(logging.CRITICAL)
 
 
@@ -27,22 +27,19 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     condition=Condition(),
 )
 def pdf_text(file: bytes) -> str:
-    """Empty for a scan, and for a file that does not open, which no model can read either."""
+    """Of its pages, the notes on them, and its form. A scan has none."""
     from pypdf import PdfReader
 
-    try:
-        reader = PdfReader(BytesIO(file))
-    except Exception:  # pypdf raises many built-in errors as well as its own.
-        return ""
     texts, deadline = [], time.thread_time() + _SECONDS
     try:
+        reader = PdfReader(BytesIO(file))
         for page in reader.pages:
             if time.thread_time() > deadline:
                 raise TimeoutError
-            texts.append(page.extract_text())
-        texts += [
-            f"{name}: {value}" for name, value in (reader.get_form_text_fields() or {}).items() if value
-        ]
-    except Exception:
-        texts.append(UNREAD)
+            notes = (str(note.get_object().get("/Contents", "")) for note in page.annotations or ())
+            texts += [page.extract_text(), *notes]
+        texts += [str(field.value) for field in (reader.get_fields() or {}).values() if field.value]
+    except Exception:  # pypdf raises many built-in errors as well as its own.
+        # Another program may mend the file and read on, unless it holds no object at all.
+        texts += [UNREAD] if b"obj" in file else []
     return "\n".join(filter(str.strip, texts))

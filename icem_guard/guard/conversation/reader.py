@@ -140,7 +140,8 @@ def _block(given: object, keys: Keys) -> list[Item]:
         notes = [
             piece for key in ("citations", "annotations") for piece in cited(block.get(key), (*keys, key))
         ]
-        return [*said(block, keys), *notes]
+        own = [each._replace(is_attached=True) if kind in DOCUMENTS else each for each in said(block, keys)]
+        return [*own, *notes]
     for provider in (langchain, anthropic, openai):
         if (items := provider.read_block(block, kind, keys)) is not None:
             return list(items)
@@ -236,7 +237,9 @@ def _grouped(items: Sequence[Item], plain: Message) -> list[Message]:
 
 def _spoken(items: list[Item], plain: Message) -> Message:
     pieces = [item for item in items if isinstance(item, Piece)]
-    if len(pieces) > 1 and plain.role == "assistant":
+    if plain.role == "user":  # so that a span of `own_words` is the same span of the whole text
+        pieces.sort(key=lambda piece: piece.is_attached)
+    elif len(pieces) > 1:
         # A citation cuts a sentence into several blocks, which a client shows as one.
         pieces.sort(key=lambda piece: bool({"citations", "annotations"}.intersection(piece.keys or ())))
         pieces[1:] = [

@@ -26,6 +26,8 @@ class Piece(NamedTuple):
     is_data: bool = False
     gap: str = "\n"
     encoding: Encoding | None = None
+    # A file or a document, which its sender need not have written.
+    is_attached: bool = False
 
     @property
     def written(self) -> Any:
@@ -37,7 +39,7 @@ class Piece(NamedTuple):
 
 def file_pieces(payload: object, kind: str, keys: Keys, lead: str = "") -> list[Piece]:
     text, encoding = decoded(payload, kind) or ("", None)
-    return [Piece(mended(text), keys, lead, encoding=encoding)] if text else []
+    return [Piece(mended(text), keys, lead, encoding=encoding, is_attached=True)] if text else []
 
 
 def placed(pieces: Iterable[Piece]) -> Iterator[tuple[int, Piece]]:
