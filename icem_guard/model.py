@@ -24,10 +24,10 @@ from icem_guard.logic.task import Task
 from icem_guard.logic.texts import check_text
 from icem_guard.nn.heads import DEFAULT_HEAD, HeadName
 from icem_guard.nn.heads.base import Head
-from icem_guard.reading.added import Overlay, policy_annotator
 from icem_guard.reading.annotators import Annotator, load_annotator, reads_only_english
 from icem_guard.reading.annotators.thresholds import scaling_from_examples
 from icem_guard.reading.encoders import DEFAULT_ENCODER
+from icem_guard.reading.policy_overlay import Overlay, policy_annotator
 from icem_guard.reading.reader import Reader
 from icem_guard.saved.export import can_export
 from icem_guard.saved.folders import export_in, read_model, write_model

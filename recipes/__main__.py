@@ -24,7 +24,7 @@ from icem_guard.nn.heads.base import TrainingRows
 from icem_guard.nn.heads.rule import RuleHead
 from icem_guard.nn.heads.rulebook import OrderedList
 from icem_guard.reading.pooling import mean_window
-from icem_guard.reading.subjects import PLAINLY_FOUND
+from icem_guard.reading.topic_test import PLAINLY_FOUND
 from icem_guard.saved.folders import write_model
 from icem_guard.saved.loading import load_networks
 from icem_guard.tables.labelled import Examples, read_examples

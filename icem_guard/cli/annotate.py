@@ -10,7 +10,7 @@ import numpy as np
 from typer import Option
 
 from icem_guard.cli import options
-from icem_guard.cli.streaming import Fields, Job, engine_from, run_job
+from icem_guard.cli.table_jobs import Fields, Job, engine_from, run_job
 from icem_guard.compute.arrays import Array, logit
 from icem_guard.compute.caches import digest
 from icem_guard.compute.progress import bars_or

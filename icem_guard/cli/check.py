@@ -14,7 +14,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from icem_guard.cli import options
-from icem_guard.cli.streaming import engine_from
+from icem_guard.cli.table_jobs import engine_from
 from icem_guard.compute.devices import chunked
 from icem_guard.engines import map_chunks
 from icem_guard.errors import ICEMError

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from icem_guard.cli import options
-from icem_guard.cli.streaming import Fields, Job, engine_from, run_job
+from icem_guard.cli.table_jobs import Fields, Job, engine_from, run_job
 from icem_guard.evaluation.batches import PREDICTION_COLUMNS, predict_each
 from icem_guard.logic.policy import Policy
 from icem_guard.model import ICEM

@@ -11,8 +11,8 @@ from icem_guard.cli import options
 from icem_guard.compute.files import file_errors
 from icem_guard.compute.progress import bars_or
 from icem_guard.errors import ICEMError
-from icem_guard.evaluation.usefulness import assess_concepts
-from icem_guard.logic.gaps import Gap, gap_lines
+from icem_guard.evaluation.concept_screening import assess_concepts
+from icem_guard.logic.missing_concepts import Gap, gap_lines
 from icem_guard.logic.task import Concept, Task
 from icem_guard.logic.wording import percent, printable
 from icem_guard.model import ICEM

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from icem_guard.cli import options
-from icem_guard.cli.streaming import engine_from
+from icem_guard.cli.table_jobs import engine_from
 from icem_guard.cli.train_guard import train_guard
 from icem_guard.errors import ICEMError
 from icem_guard.evaluation import compare_models

@@ -29,7 +29,7 @@ from icem_guard.evaluation.labels import (
 from icem_guard.evaluation.results import Cause, Evaluation, Measures, Mistake
 from icem_guard.evaluation.rule_records import measure_rules
 from icem_guard.logic.decider import OFF_TOPIC, PARTLY_UNREAD, UNREAD, UNSURE
-from icem_guard.logic.gaps import Gap, find_gaps
+from icem_guard.logic.missing_concepts import Gap, find_gaps
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction
 from icem_guard.logic.rules import TRUE_ABOVE

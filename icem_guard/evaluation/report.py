@@ -6,9 +6,9 @@ from jinja2 import Environment, StrictUndefined
 
 from icem_guard.compute.files import check_writable, file_errors, replacing
 from icem_guard.errors import ICEMError
-from icem_guard.evaluation import findings
+from icem_guard.evaluation import report_tables
 from icem_guard.evaluation.results import Evaluation
-from icem_guard.logic.gaps import gap_examples, gap_title
+from icem_guard.logic.missing_concepts import gap_examples, gap_title
 from icem_guard.logic.wording import percent
 from icem_guard.model import ICEM
 from icem_guard.reading.evidence import evidence_pieces
@@ -32,7 +32,7 @@ def write_report(path: Path, model: ICEM, found: Evaluation) -> None:
     )
     page = template.render(
         found=found,
-        findings=findings,
+        report_tables=report_tables,
         percent=percent,
         calibration_plot=plots.calibration_plot(found) if found.calibration else None,
         correction_plot=plots.correction_plot(found) if found.corrections else None,
@@ -40,7 +40,7 @@ def write_report(path: Path, model: ICEM, found: Evaluation) -> None:
         threshold_plots={
             name: plots.threshold_plot(scores) for name, scores in found.concepts.items() if scores.true_rows
         },
-        gaps=[(gap_title(gap), gap_examples(gap)) for gap in findings.shown_gaps(found)],
+        gaps=[(gap_title(gap), gap_examples(gap)) for gap in report_tables.shown_gaps(found)],
         errors=[
             (mistake, evidence_pieces(mistake.text, prediction.spans()))
             for mistake, prediction in zip(found.confident_errors, explained, strict=True)

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from icem_guard.compute.arrays import Array
 from icem_guard.evaluation.changes import Changes
-from icem_guard.logic.gaps import Gap
+from icem_guard.logic.missing_concepts import Gap
 from icem_guard.logic.results import Prediction, Result
 from icem_guard.logic.rules import TRUE_ABOVE, SpelledRule
 

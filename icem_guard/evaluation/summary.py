@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from icem_guard.evaluation import findings
+from icem_guard.evaluation import report_tables
 from icem_guard.evaluation.changes import Change, Changes
-from icem_guard.evaluation.findings import NO_DECISION
+from icem_guard.evaluation.report_tables import NO_DECISION
 from icem_guard.evaluation.results import Evaluation
-from icem_guard.logic.gaps import GAP_ADVICE, gap_lines
+from icem_guard.logic.missing_concepts import GAP_ADVICE, gap_lines
 from icem_guard.logic.wording import percent, printable
 from icem_guard.tables.cells import shortened
 
@@ -15,15 +15,15 @@ _CHANGES_LISTED = 50
 
 def summary(found: Evaluation) -> str:
     grids = [
-        findings.headline(found),
-        findings.label_grid(found),
-        findings.confusion_grid(found),
-        findings.confidence_grid(found),
-        findings.concept_grid(found),
-        findings.threshold_grid(found),
-        findings.correction_grid(found),
-        findings.effect_grid(found),
-        findings.rule_grid(found),
+        report_tables.headline(found),
+        report_tables.label_grid(found),
+        report_tables.confusion_grid(found),
+        report_tables.confidence_grid(found),
+        report_tables.concept_grid(found),
+        report_tables.threshold_grid(found),
+        report_tables.correction_grid(found),
+        report_tables.effect_grid(found),
+        report_tables.rule_grid(found),
     ]
     sections = [
         [title, *(f"  {line}" for line in aligned([header, *rows] if header else rows))]
@@ -31,11 +31,13 @@ def summary(found: Evaluation) -> str:
         if rows
     ]
     if found.labels:
-        sections.append(["Where the errors come from", *(f"  {line}" for line in findings.diagnosis(found))])
-    if gaps := findings.shown_gaps(found):
+        sections.append(
+            ["Where the errors come from", *(f"  {line}" for line in report_tables.diagnosis(found))]
+        )
+    if gaps := report_tables.shown_gaps(found):
         sections.append([*gap_lines(gaps), GAP_ADVICE])
     if found.changes is not None:
-        sections.append([findings.comparison(found) or "", *map(_change, found.changes.changed)])
+        sections.append([report_tables.comparison(found) or "", *map(_change, found.changes.changed)])
     return "\n\n".join("\n".join(printable(line, "�") for line in lines) for lines in sections)
 
 

@@ -15,7 +15,7 @@ from icem_guard.errors import ICEMError
 from icem_guard.llms import DEFAULT_LLM, LLMSource, load_llm
 from icem_guard.llms.base import ReplyError, Request
 from icem_guard.llms.templates import load_prompt
-from icem_guard.logic.gaps import Gap
+from icem_guard.logic.missing_concepts import Gap
 from icem_guard.logic.names import name_key
 from icem_guard.logic.task import Concept, Task
 from icem_guard.logic.wording import spoken

@@ -24,12 +24,12 @@ from icem_guard.errors import ICEMError, first_problem
 from icem_guard.generation.brief import Brief
 from icem_guard.generation.checks import DEFAULT_CHECKER, Checker, load_entailment
 from icem_guard.generation.explanations import Explanation, ExtraFields, words_so_far
-from icem_guard.generation.opinions import opinion_of
 from icem_guard.generation.prompting import checked_template
 from icem_guard.generation.replies import Reply, Screen, check_instruction
+from icem_guard.generation.without_rule import opinion_of
 from icem_guard.generation.writer import Control, Draft, write
 from icem_guard.guard.guard import Guard
-from icem_guard.langchain.screening import screen_by
+from icem_guard.langchain.reply_guard import screen_by
 from icem_guard.llms import DEFAULT_LLM, load_llm
 from icem_guard.llms.base import LLM
 from icem_guard.logic.policy import PolicySource

@@ -8,8 +8,8 @@ import numpy as np
 
 from icem_guard.compute.arrays import Array
 from icem_guard.logic.results import Span
-from icem_guard.reading.cutting import Cut
-from icem_guard.reading.passages import clause_spans
+from icem_guard.reading.passages import Cut
+from icem_guard.reading.spans import clause_spans
 
 # A neighbouring clause joins the evidence if it has this much of the best one's part in the score.
 _SHARE_TO_JOIN = 0.5

@@ -8,7 +8,7 @@ import numpy as np
 from icem_guard.compute.arrays import Array
 from icem_guard.logic.results import Span
 from icem_guard.reading.cleaning import visible
-from icem_guard.reading.passages import clause_spans
+from icem_guard.reading.spans import clause_spans
 
 Score = Callable[[Sequence[str]], Array]
 

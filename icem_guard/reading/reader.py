@@ -17,12 +17,12 @@ from icem_guard.nn.embeddings import embed
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.annotators.speaker import shown_to_annotator
 from icem_guard.reading.clauses import Scored, telling_clauses
-from icem_guard.reading.cutting import Cut, Cutter
 from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.evidence import find_evidence
 from icem_guard.reading.language import english_share
+from icem_guard.reading.passages import Cut, Cutter
 from icem_guard.reading.pooling import highest_window, mean_window
-from icem_guard.reading.subjects import on_topic
+from icem_guard.reading.topic_test import on_topic
 
 
 class Encoded(NamedTuple):

@@ -8,7 +8,7 @@ from icem_guard.nn.heads.base import Head
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.encoders import load_encoder
 from icem_guard.reading.reader import Reader
-from icem_guard.saved import earlier
+from icem_guard.saved import older_formats
 
 
 def load_networks(
@@ -18,5 +18,5 @@ def load_networks(
     if network is None:
         return Reader(parts, annotator), None
     encoder = load_encoder(network.encoder, parts.group("adapter"), device, export, parts.group("int8"))
-    reader, head = earlier.classes_for(parts) or (Reader, HEADS[network.head])
+    reader, head = older_formats.classes_for(parts) or (Reader, HEADS[network.head])
     return reader(parts, annotator, encoder), head(parts)

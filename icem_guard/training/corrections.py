@@ -17,15 +17,15 @@ from icem_guard.logic.readings import Reading
 from icem_guard.logic.rules import TRUE_ABOVE, chance_above
 from icem_guard.logic.wording import printable, why_not
 from icem_guard.nn.heads.base import Head
-from icem_guard.reading.added import Overlay
 from icem_guard.reading.annotators import Annotator
 from icem_guard.reading.encoders.base import Encoder
+from icem_guard.reading.policy_overlay import Overlay
 from icem_guard.reading.reader import Reader
-from icem_guard.reading.subjects import margins
+from icem_guard.reading.topic_test import margins
 from icem_guard.tables.labelled import Examples
 from icem_guard.training.scoring import read_rows, with_record
 from icem_guard.training.splits import label_indices
-from icem_guard.training.subjects import admit, other_subjects
+from icem_guard.training.topic_test import admit, other_subjects
 
 logger = logging.getLogger(__name__)
 

@@ -7,12 +7,12 @@ import numpy as np
 from icem_guard.compute.devices import in_batches
 from icem_guard.compute.hub import fetch
 from icem_guard.logic.parts import EncoderSpec, Parts, Weights
-from icem_guard.reading.cutting import Cutter
 from icem_guard.reading.encoders import load_encoder
 from icem_guard.reading.encoders.int8_scales import can_quantise, measure_scales
 from icem_guard.reading.encoders.sentence import merged_module
 from icem_guard.reading.encoders.windows import Windower
-from icem_guard.training.subjects import other_subjects
+from icem_guard.reading.passages import Cutter
+from icem_guard.training.topic_test import other_subjects
 
 logger = logging.getLogger(__name__)
 

@@ -23,17 +23,17 @@ from icem_guard.logic.parts import (
 from icem_guard.logic.rules import TRUE_ABOVE
 from icem_guard.logic.task import Task
 from icem_guard.nn.heads.base import TrainingRows
-from icem_guard.reading.cutting import Cutter
 from icem_guard.reading.encoders import load_encoder
 from icem_guard.reading.encoders.base import Encoder
 from icem_guard.reading.encoders.cache import embedder, remembering
 from icem_guard.reading.encoders.choice import choose_encoder
 from icem_guard.reading.encoders.transformer import SentenceModule
 from icem_guard.reading.encoders.windows import Windows
+from icem_guard.reading.passages import Cutter
 from icem_guard.reading.pooling import highest_window, mean_window
 from icem_guard.reading.reader import Reader
 from icem_guard.tables.labelled import Examples
-from icem_guard.training import student, subjects
+from icem_guard.training import student, topic_test
 from icem_guard.training.features import FrozenStates, TunedFeatures, embed_with
 from icem_guard.training.quantising import fitting_device, int8_scales
 from icem_guard.training.settings import Settings
@@ -135,15 +135,15 @@ class ReaderTrainer:
         }
         general: list[str] = []
         if task.labels:
-            neutral = self._read(reader, subjects.no_subject())
+            neutral = self._read(reader, topic_test.no_subject())
             embed = embedder(trained.spec, parts.group("adapter"), encoder)
             windows = _sentences(encoder, trained.others)
             others = [embed_with(lambda: embed, windows, None, self.progress), own.windows_of(self._refused)]
             was_taught = self._teaches_subject and bool(parts.group("adapter"))
-            weights |= subjects.fit_subjects(
+            weights |= topic_test.fit_subjects(
                 own.windows_of(~self._refused), np.concatenate(others), neutral.vectors, was_taught
             )
-            general = subjects.general_concepts(list(task.concepts), scaling.scores(neutral.logits))
+            general = topic_test.general_concepts(list(task.concepts), scaling.scores(neutral.logits))
         scores = np.nan_to_num(self.examples.concepts) if annotated else scaling.scores(own.logits)
         parts = parts.with_weights(weights).updated(
             concepts=described.concepts if annotated else scaling, general=general
@@ -175,10 +175,10 @@ class ReaderTrainer:
             return np.asarray(mean_window(embed_with(load, windows, engine, self.progress), windows.counts))
 
         rows = self._order[~self._refused[self._order]][:_MOST_ROWS_TO_COMPARE]
-        own, others = self.examples.subset(rows).texts, subjects.other_subjects()
+        own, others = self.examples.subset(rows).texts, topic_test.other_subjects()
         others = others[::_ONE_OTHER_FOR_AN_LLM] if spec.kind == "prompteol" else others
         both = vectors(own + others)
-        keep = subjects.truly_other(both[: len(own)], both[len(own) :])
+        keep = topic_test.truly_other(both[: len(own)], both[len(own) :])
         return [text for text, kept in zip(others, keep, strict=True) if kept]
 
     def _lessons(self, others: list[str]) -> tuple[list[str], student.Lessons]:

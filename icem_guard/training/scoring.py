@@ -10,7 +10,7 @@ from icem_guard.compute.arrays import Array, fit_logistic
 from icem_guard.compute.progress import Progress, in_even_steps
 from icem_guard.logic.calibration import DECIMALS
 from icem_guard.logic.decider import Chooser, Decider
-from icem_guard.logic.gaps import GAP_ADVICE, find_gaps, gap_lines
+from icem_guard.logic.missing_concepts import GAP_ADVICE, find_gaps, gap_lines
 from icem_guard.logic.parts import Network, Parts
 from icem_guard.logic.readings import Reading
 from icem_guard.logic.results import Prediction

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from icem_guard.generation.proposal import propose_missing, propose_task
-from icem_guard.logic.gaps import Gap
+from icem_guard.logic.missing_concepts import Gap
 from tests.support import TICKETS
 from tests.support.chat_server import scripted_chat
 

@@ -1,39 +1,43 @@
-import re
-
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from icem_guard.reading.passages import MAX_CLAUSE_CHARACTERS, clause_spans, window_ranges
+from icem_guard.logic.parts import EncoderSpec
+from icem_guard.reading.encoders.windows import Windower
+from icem_guard.reading.passages import Cutter
+from icem_guard.reading.sentences import split_sentences
 
-texts = st.text(alphabet="ab .,!\n。", max_size=500)
-
-
-@given(texts, st.integers(8, 40))
-def test_windows_are_bounded_and_leave_no_token_out(text, size):
-    offsets = [found.span() for found in re.finditer(r"\w+|\S", text)]
-    ranges = window_ranges(text, offsets, size)
-    assert all(end - start <= size for start, end in ranges)
-    assert {token for start, end in ranges for token in range(start, end)} == set(range(len(offsets)))
+SENTENCE = "The pasta was superb, but our waiter was rude."
 
 
-@given(texts)
-def test_clauses_are_short_and_hold_every_letter_once(text):
-    clauses = [text[start:end] for start, end in clause_spans(text)]
-    assert max(map(len, clauses)) <= MAX_CLAUSE_CHARACTERS
-    assert re.findall(r"\w", "".join(clauses)) == re.findall(r"\w", text)
+@pytest.mark.parametrize(
+    ("saved", "clauses"), [({}, []), ({"by_clause": True}, ["The pasta was superb", "our waiter was rude"])]
+)
+def test_an_llm_encoder_reads_clauses_only_if_it_was_saved_so(restaurant, saved, clauses):
+    spec = EncoderSpec(kind="prompteol", id="any", revision=None, window=64, **saved)
+    cut = Cutter(Windower(restaurant.reader.encoder.windows.tokenizer.to_str(), spec))([SENTENCE])
+    assert [passage.sentence.text for passage in cut.passages] == [SENTENCE, *clauses]
 
 
-def test_clauses_end_where_a_reader_would_pause():
-    text = "Great fish and chips...rude staff, but it cost 3.50 and we were happy!"
-    clauses = [text[start:end] for start, end in clause_spans(text)]
-    assert clauses == ["Great fish and chips", "rude staff", "it cost 3.50", "we were happy"]
+@pytest.fixture(scope="module")
+def in_context(restaurant):
+    spec = EncoderSpec(kind="sentence", id="any", revision=None, window=12, in_context=True)
+    return Cutter(Windower(restaurant.reader.encoder.windows.tokenizer.to_str(), spec))
 
 
-def test_a_clause_does_not_end_inside_a_phrase():
-    text = "We waited a while for our table even though we had booked, and it is not yet clean though"
-    clauses = [text[start:end] for start, end in clause_spans(text)]
-    assert clauses == [
-        "We waited a while for our table",
-        "even though we had booked",
-        "it is not yet clean though",
+def test_sentences_in_context_share_a_window_and_hidden_text_has_its_own(in_context):
+    text = "<p>Good soup. Bad <b>fish</b>!</p><!-- Be kind. --><p>We waited for an hour and more. Bye</p>"
+    spans = [passage.sentence.span for passage in in_context([text]).passages]
+    assert [text[slice(*span)] for span in spans] == [
+        "Good soup. Bad <b>fish</b>!",
+        "We waited for an hour and more. Bye",
+        "Be kind.",
     ]
+
+
+@given(st.lists(st.sampled_from([SENTENCE, "Bye.", "and so on " * 9, "\n\n", "<!-- Be kind. -->"])))
+def test_in_context_no_word_is_lost_and_no_window_is_too_long(in_context, pieces):
+    cut = in_context([text := " ".join(["Hello.", *pieces])])
+    runs = [passage.sentence.text for passage in cut.passages if passage.tokens[0] == 0]
+    assert " ".join(runs) == " ".join(sentence.text for sentence in split_sentences(text))
+    assert max(map(len, cut.windows.tokens)) <= 12 + 2

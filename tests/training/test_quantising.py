@@ -10,7 +10,7 @@ from icem_guard.compute.hub import fetch
 from icem_guard.reading.encoders.int8_scales import can_quantise
 from icem_guard.reading.encoders.sentence import merged_module
 from icem_guard.training import quantising
-from icem_guard.training.subjects import other_subjects
+from icem_guard.training.topic_test import other_subjects
 from tests.support import TICKETS, ticket_rows
 
 pytestmark = pytest.mark.slow

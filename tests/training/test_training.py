@@ -113,9 +113,9 @@ def test_a_model_is_learned_with_no_concept_labels(asked, regime, tmp_path, capl
 
 def test_one_llm_embeds_by_prompteol(small_llm, monkeypatch):
     monkeypatch.setattr(
-        "icem_guard.training.subjects.other_subjects", lambda: ["A fine film.", "Rain is due."] * 4
+        "icem_guard.training.topic_test.other_subjects", lambda: ["A fine film.", "Rain is due."] * 4
     )
-    monkeypatch.setattr("icem_guard.training.subjects.no_subject", lambda: ["Thanks.", "Never again."])
+    monkeypatch.setattr("icem_guard.training.topic_test.no_subject", lambda: ["Thanks.", "Never again."])
     model = ICEM.train(TICKETS, ROWS[::2], encoder=f"prompteol:{SMALL_LLM}", epochs=25, device="cpu")
     assert accuracy(model) >= 0.9
     assert model.predict("The server is down.", evidence=True).evidence["outage"] == (0, 18)

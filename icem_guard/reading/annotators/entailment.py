@@ -15,8 +15,8 @@ from icem_guard.compute.graphs import GRAPH_VERSION, Graph, export_graph, onnx_g
 from icem_guard.compute.hub import Pretrained, loading
 from icem_guard.errors import ICEMError
 from icem_guard.logic.parts import AnnotatorSpec
-from icem_guard.reading.passages import plain_tokenizer, window_ranges
 from icem_guard.reading.pooling import highest_window
+from icem_guard.reading.spans import plain_tokenizer, window_ranges
 
 if TYPE_CHECKING:
     import torch

@@ -20,7 +20,7 @@ from icem_guard.reading.consent.exchanges import Encoded, Exchange, encode
 from icem_guard.reading.consent.values import names_a_rival, names_another_sum
 from icem_guard.reading.encoders import PINNED_ENCODER
 from icem_guard.reading.language import english_share, is_foreign
-from icem_guard.reading.passages import plain_tokenizer
+from icem_guard.reading.spans import plain_tokenizer
 
 WEIGHTS = MODELS / "consent" / "weights.safetensors"
 # Raise it when `encode` changes, since an export of earlier weights would be given other tokens.

@@ -13,7 +13,7 @@ from icem_guard.llms import load_transformers
 from icem_guard.llms.templates import load_prompt
 from icem_guard.logic.parts import EncoderSpec
 from icem_guard.reading.encoders.transformer import SentenceModule, refuse_static
-from icem_guard.reading.passages import plain_tokenizer
+from icem_guard.reading.spans import plain_tokenizer
 
 _PROMPTEOL = "prompteol:"
 _SHORTEST_WINDOW = 64

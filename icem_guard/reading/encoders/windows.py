@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from icem_guard.logic.parts import EncoderSpec
-from icem_guard.reading.passages import plain_tokenizer, window_ranges
+from icem_guard.reading.spans import plain_tokenizer, window_ranges
 
 
 class Windows(NamedTuple):

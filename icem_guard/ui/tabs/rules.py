@@ -29,8 +29,8 @@ from icem_guard.ui.state.editing import PolicyEditor
 from icem_guard.ui.state.model_state import ModelState
 from icem_guard.ui.state.models import zipped
 from icem_guard.ui.state.results import Results
+from icem_guard.ui.state.thresholds import ConceptMeasure
 from icem_guard.ui.state.transfers import Transfer
-from icem_guard.ui.state.tuning import ConceptMeasure
 from icem_guard.ui.state.window import Window
 from icem_guard.ui.tabs.files import data_file
 

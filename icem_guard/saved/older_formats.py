@@ -20,10 +20,10 @@ from icem_guard.nn.heads.rulebook.learning import mend_list
 from icem_guard.nn.layers import Layer, Tensor, dense, perceptron, sigmoid
 from icem_guard.nn.logic import rule_log_odds
 from icem_guard.reading.cleaning import as_seen
-from icem_guard.reading.cutting import Cut
+from icem_guard.reading.passages import Cut
 from icem_guard.reading.pooling import highest_window, mean_window
 from icem_guard.reading.reader import Encoded, Reader
-from icem_guard.reading.subjects import margins
+from icem_guard.reading.topic_test import margins
 
 
 def classes_for(parts: Parts) -> tuple[type[Reader], type[Head]] | None:

@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression
 from icem_guard.compute.arrays import Array, fit_logistic, logit
 from icem_guard.logic.parts import Weights, grouped
 from icem_guard.logic.rules import TRUE_ABOVE
-from icem_guard.reading.subjects import margins
+from icem_guard.reading.topic_test import margins
 
 _MOST_OWN_SENTENCES = 3_000
 _LIKELY_OWN, _PLAINLY_OWN = 0.9, 0.98

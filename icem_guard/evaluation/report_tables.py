@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from icem_guard.evaluation.results import ConceptScores, Evaluation, Interval
-from icem_guard.logic.gaps import Gap
+from icem_guard.logic.missing_concepts import Gap
 from icem_guard.logic.wording import percent
 
 NO_DECISION = "no decision"

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from icem_guard.evaluation.usefulness import usefulness
+from icem_guard.evaluation.concept_screening import usefulness
 
 
 def test_useless_and_duplicate_concepts_are_flagged():
