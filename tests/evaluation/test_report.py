@@ -28,6 +28,13 @@ def test_a_page_is_written_when_nothing_is_wrong(by_food, reviews, tmp_path):
     assert "no errors on these texts" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
+def test_the_page_names_an_error_that_has_no_label(by_food, tmp_path):
+    evaluate(
+        by_food, [{"text": "这家餐厅的菜很好吃。", "label": "positive"}], report=tmp_path / "report.html"
+    )
+    assert "<b>no decision</b>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
 @pytest.mark.parametrize(("name", "cause"), [("data.csv", r"\.html"), ("absent/report.html", "no folder")])
 def test_a_bad_destination_is_refused_before_the_data_is_read(by_food, tmp_path, name, cause):
     with pytest.raises(ICEMError, match=cause):
