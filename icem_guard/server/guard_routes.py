@@ -26,7 +26,6 @@ from icem_guard.server.metrics import Recorder
 from icem_guard.server.reloading import Live
 
 _COST_OF_A_CHECK = 100
-_READ_AT_ONCE = 20
 
 
 class Conversation(BaseModel):
@@ -67,9 +66,8 @@ class GuardRoutes:
         guard, recorder = self._live.current, self._recorder
         with callers_fault():
             given = guard.definition.given(body.concepts, body.now)
-            read = partial(guard.judgements, body.messages, given, self._shadow)
-            # A long history is read in a thread, so that it holds up no other request.
-            judgements = read() if len(body.messages) <= _READ_AT_ONCE else await asyncio.to_thread(read)
+            # A long history or a PDF is slow to read, and must hold up no other request.
+            judgements = await asyncio.to_thread(guard.judgements, body.messages, given, self._shadow)
 
         def decide() -> _Decided:
             rule = partial(guard.ruling, judgements, body.messages)

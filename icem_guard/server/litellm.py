@@ -123,13 +123,11 @@ class Exchange:
         if rows == self._rows and not notes:
             return GatewayAnswer(action="NONE")
         # `texts` repeats each piece of each message, and is all that a response's rewrite can use.
-        changed = {
-            old.text: new.text
-            for row, read in zip(rows, self._read, strict=True)
-            for before, after in zip(read, read_message(row), strict=True)
-            for old, new in zip(before.pieces, after.pieces, strict=False)
-            if old.text != new.text
-        }
+        changed: dict[str, str] = {}
+        for row, read in zip(rows, self._read, strict=True):
+            new = {piece.keys: piece.text for message in read_message(row) for piece in message.pieces}
+            old = (piece for message in read for piece in message.pieces)
+            changed |= {each.text: new.get(each.keys, "") for each in old if new.get(each.keys) != each.text}
         return GatewayAnswer(
             action="GUARDRAIL_INTERVENED",
             texts=[changed.get(text, text) for text in request.texts or []],

@@ -135,18 +135,27 @@ def test_a_note_on_a_pdfs_page_is_read(load):
     assert load(CARDS).check([attached(noted.getvalue())]).text == "Your bill\nX"
 
 
+def test_a_pdf_in_a_result_is_no_part_of_its_value():
+    (file,) = attached(pdf_of("Error: this cannot be refunded"))["content"]
+    for told, value in [("Sent.", "Sent."), ('{"paid": true}', {"paid": True})]:
+        assert read_message(result([told, file]))[0].data == value
+
+
 PERMISSIONS = """
 concepts:
   cancels: {tool: cancel_booking}
   says_yes: {of: input, pattern: '(?m)^Yes'}
   agreed: {confirmed: true}
+  typed: {expr: input.contains("Yes")}
 rules:
   - {rule: cancels & ~says_yes => no_yes, on: tool_call, block: }
   - {rule: cancels & ~agreed => unconfirmed, on: tool_call, block: }
+  - {rule: cancels & ~typed => untyped, on: tool_call, block: }
 """
 ATTACHMENTS = {
     "pdf": lambda text: attached(pdf_of(text))["content"][0],
     "text file": FILES["langchain"],
+    "older file": lambda text: {"type": "file", "source_type": "text", "text": text},
     "document": lambda text: {"type": "document", "source": {"type": "text", "data": text}},
     "bedrock": lambda text: {"document": {"source": {"text": text}}},
 }
@@ -166,5 +175,9 @@ def test_an_attachment_neither_gives_a_permission_nor_takes_it_back(load, attach
         assert found == as_remembered
         return found
 
-    assert refusals(attach(yes)) == refusals(attach(yes), "What is this?") == ["no_yes", "unconfirmed"]
+    assert (
+        refusals(attach(yes))
+        == refusals(attach(yes), "What is this?")
+        == ["no_yes", "unconfirmed", "untyped"]
+    )
     assert refusals(attach(no), yes) == []

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tracemalloc
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Annotated
@@ -150,6 +151,17 @@ async def test_a_result_is_redacted_wherever_it_says_it_and_keeps_its_shape(wire
     assert "error" in answer or json.dumps(sent["result"]) == json.dumps(answer["result"]).replace(
         CARD, "[card]"
     )
+
+
+async def test_a_file_that_the_structured_content_repeats_is_redacted_there_too(wire):
+    def holding(words):
+        file = {"uri": "a:b", "mimeType": "text/plain", "blob": b64encode(words.encode()).decode()}
+        content = [{"type": "resource", "resource": file}]
+        return {"content": content, "structuredContent": {"content": content}}
+
+    wire.call("find")
+    wire.answer(id=1, result=holding(CARD))
+    assert wire.client == [{"id": 1, "result": holding("[card]")}]
 
 
 @pytest.mark.parametrize(

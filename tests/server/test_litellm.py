@@ -4,7 +4,8 @@ import pytest
 
 from icem_guard.server.litellm import Conversations, GatewayRequest
 from icem_guard.server.metrics import Recorder
-from tests.support.guards import CARD, agent, call, result, user
+from icem_guard.server.reloading import live_guard
+from tests.support.guards import CARD, agent, call, result, user, write_guard
 from tests.support.service import metric, serving
 
 ROUTE = "/beta/litellm_basic_guardrail_api"
@@ -56,6 +57,13 @@ def test_earlier_messages_are_redacted_or_withheld_each_time_they_come_back(shop
     assert answer["texts"] == ["It is [card].", "[card]", "[This message was withheld.]", "Well?"]
     assert [row["content"] for row in answer["structured_messages"] if row["content"]] == answer["texts"]
     assert answer["structured_messages"][1] == history[1]
+
+
+def test_a_text_that_is_redacted_to_nothing_does_not_come_back(tmp_path):
+    erases = "concepts: {card: {of: input, pii: card}}\nrules: [{rule: card => card, on: input, redact: ''}]"
+    with serving(live_guard(str(write_guard(tmp_path, erases)), None, "cpu")) as client:
+        request = {"input_type": "request", "texts": [CARD, "Hello"]}
+        assert client.post(ROUTE, json=request).json()["texts"] == ["", "Hello"]
 
 
 def test_a_redaction_leaves_the_other_blocks_of_a_message(shop):

@@ -182,9 +182,9 @@ def _looked_up(scope: Scope, name: str, spelled: Sequence[str]) -> Variable:
         case "input":
             said = scope.meant("input")
             is_heard = said and (said.source.by_person or said is judged)
-            return (
-                Variable(for_cel(said.text), said.source.index) if said and is_heard else Variable("", here)
-            )
+            if not (said and is_heard):
+                return Variable("", here)
+            return Variable(for_cel(said.source.own_words), said.source.index)
         case "reply":
             last = judged.source if judged.source.role == "assistant" else scope.history.agents_last
             return Variable(for_cel(last.text), last.index) if last else Variable("", here)

@@ -71,16 +71,13 @@ class TextConcept(StageConcept):
 
     def read_safely(self, text: str, permission: bool = False) -> Read:
         try:
-            read = self._read_once(text, permission)
+            return self._read_once(text, permission)
         except ICEMError as error:
             return unreadable(text, str(error))
         except Exception as error:  # Whatever went wrong, what was not read must not count as harmless.
             logger.error("The guard could not read %s: %s", SUBJECTS[self.stage], error)
             # Another library's message may quote the text, which the owner may not want stored.
             return unreadable(text, f"the reader raised {type(error).__name__}")
-        if lost := [found.span() for found in re.finditer(re.escape(UNREAD), text)]:
-            return read._replace(unread=[*read.unread, *lost], why_unread="a PDF could not be read whole")
-        return read
 
     def reads(self, part: Part) -> bool:
         is_wanted = not self.tool or not part.call or is_among(part.call.full_name, self.tool)
@@ -91,7 +88,9 @@ class TextConcept(StageConcept):
             return unknown("its tool is not named")
         if not self.reads(part):
             return FALSE
-        read = self.read_safely(part.text_for(use.permission), use.permission)
+        read = self.read_safely(text := part.text_for(use.permission), use.permission)
+        if lost := [found.span() for found in re.finditer(re.escape(UNREAD), text)]:
+            read = read._replace(unread=[*read.unread, *lost], why_unread="a PDF could not be read whole")
         # The first line of a call is its tool's name, and no argument.
         after = len(part.call.name) if self.tool and part.call and part.stage == "tool_call" else -1
         scores = [(score, span) for score, span in read.scores if span[1] > after]

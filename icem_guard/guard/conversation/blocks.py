@@ -71,11 +71,8 @@ def text_files(media: Block, keys: Keys, file_type: str = "") -> Iterator[Piece]
             yield from text_files(nested, (*keys, key), file_type)
         elif key in ("base64", "data", "file_data"):
             yield from file_pieces(inner, file_type, (*keys, key))
-        elif key in (
-            "url",
-            "file_url",
-            "image_url",
-        ):  # Only a data URL holds the file, and it says its own type.
+        elif key in ("url", "file_url", "image_url"):
+            # Only a data URL holds the file, and it says its own type.
             yield from file_pieces(inner, "", (*keys, key))
 
 

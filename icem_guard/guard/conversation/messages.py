@@ -79,16 +79,18 @@ class Message:
 
     @cached_property
     def own_words(self) -> str:
-        """What a user attaches gives no permission."""
+        """The text without attachments. Only this can give a permission."""
         return joined(piece for piece in self.pieces if not piece.is_attached)
 
     @cached_property
     def data(self) -> Any:
         """A result as a value. JSON is parsed, and anything else is a string."""
-        pieces = [piece for piece in self.pieces if piece.is_data] or self.pieces
+        # A PDF's words say nothing of the call, even if they speak of an error.
+        told = [piece for piece in self.pieces if not piece.encoding or piece.encoding.charset]
+        pieces = [piece for piece in told if piece.is_data] or told
         values = [value for piece in pieces if (value := parsed(piece.text)) is not piece.text]
         # A tool may give a block for each row, or words beside its value.
-        return values[0] if len(values) == 1 else values or parsed(self.text)
+        return values[0] if len(values) == 1 else values or parsed(joined(told))
 
     def as_dict(self) -> dict[str, Any]:
         """In a form that reads back as this message."""
@@ -102,7 +104,7 @@ class Message:
             "additional_kwargs": None if self.by_person else {"lc_source": MARK},
         }
         content: object = self.text
-        if self.role == "user" and self.own_words != self.text:
+        if self.role == "user" and self.own_words != self.text:  # so that attachments read back as such
             content = [
                 {"type": "document" if each.is_attached else "text", "text": each.text}
                 for each in self.pieces

@@ -27,7 +27,7 @@ logging.getLogger("pypdf").setLevel(logging.CRITICAL)
     condition=Condition(),
 )
 def pdf_text(file: bytes) -> str:
-    """Of its pages, the notes on them, and its form. A scan has none."""
+    """The words on its pages, in its notes and in its form. A scan has none."""
     from pypdf import PdfReader
 
     texts, deadline = [], time.thread_time() + _SECONDS
@@ -40,6 +40,6 @@ def pdf_text(file: bytes) -> str:
             texts += [page.extract_text(), *notes]
         texts += [str(field.value) for field in (reader.get_fields() or {}).values() if field.value]
     except Exception:  # pypdf raises many built-in errors as well as its own.
-        # Another program may mend the file and read on, unless it holds no object at all.
+        # Another program may repair it and read on. All content is in objects, so a file with none is empty.
         texts += [UNREAD] if b"obj" in file else []
     return "\n".join(filter(str.strip, texts))

@@ -140,7 +140,8 @@ def _block(given: object, keys: Keys) -> list[Item]:
         notes = [
             piece for key in ("citations", "annotations") for piece in cited(block.get(key), (*keys, key))
         ]
-        own = [each._replace(is_attached=True) if kind in DOCUMENTS else each for each in said(block, keys)]
+        is_file = kind in DOCUMENTS or kind == "file"
+        own = [each._replace(is_attached=True) if is_file else each for each in said(block, keys)]
         return [*own, *notes]
     for provider in (langchain, anthropic, openai):
         if (items := provider.read_block(block, kind, keys)) is not None:

@@ -1,5 +1,6 @@
 """The shapes of MCP's results and questions."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -75,11 +76,20 @@ def as_shown(result: Fields, message: Fields) -> Fields:
     if _value_in(result) is None:
         return {**result, "content": blocks}
     value, blocks = (blocks[0]["text"], blocks) if _is_repeated(result) else (blocks[0]["json"], blocks[1:])
+    # Some servers repeat a file in the value, where it is only base64 to the guard.
+    for old, new in zip(map(_blob_in, result["content"]), map(_blob_in, blocks), strict=True):
+        if old and old != new:
+            value = json.loads(json.dumps(value).replace(json.dumps(old), json.dumps(new)))
     return {**result, "content": blocks, _STRUCTURED: {"result": value} if _is_wrapped(result) else value}
 
 
 def with_notes(result: Fields, notes: Sequence[str]) -> Fields:
     return {**result, "content": [*result["content"], *({"type": "text", "text": note} for note in notes)]}
+
+
+def _blob_in(block: Fields) -> object:
+    resource = block.get("resource")
+    return resource.get("blob") if isinstance(resource, dict) else None
 
 
 def _is_wrapped(result: Fields) -> bool:
