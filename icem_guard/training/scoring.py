@@ -77,6 +77,8 @@ def log_gaps(
         return
     if gaps := find_gaps(parts.task, texts, reading.scores > TRUE_ABOVE, labels, given, reading.black_box):
         logger.info("\n".join(map(printable, [*gap_lines(gaps[:_GAPS_LOGGED]), GAP_ADVICE])))
+    if (network := parts.manifest.network) and parts.group("adapter") and not network.encoder.in_context:
+        logger.info("If the concepts judge whole texts, and not single sentences, try --in-context.")
 
 
 def _with_tally(parts: Parts, reading: Reading, labels: Array) -> Parts:

@@ -104,3 +104,7 @@ def test_where_the_list_trails_the_texts_that_it_cannot_tell_apart_are_logged(ca
     log_gaps(PARTS, list_decider(PARTS).head, texts, reading._replace(black_box=labels), labels)
     assert "outage: 20 urgent, 10 routine" in caplog.text
     assert "routine: Only the test server is down." in caplog.text
+    assert "--in-context" not in caplog.text
+    tuned = PARTS.with_weights({"adapter.any": np.zeros(1)})
+    log_gaps(tuned, list_decider(PARTS).head, texts, reading._replace(black_box=labels), labels)
+    assert "--in-context" in caplog.text
