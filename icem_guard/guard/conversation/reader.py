@@ -240,7 +240,7 @@ def _spoken(items: list[Item], plain: Message) -> Message:
     pieces = [item for item in items if isinstance(item, Piece)]
     if plain.role == "user":  # so that a span of `own_words` is the same span of the whole text
         pieces.sort(key=lambda piece: piece.is_attached)
-    elif len(pieces) > 1:
+    elif len(pieces) > 1 and plain.role == "assistant":
         # A citation cuts a sentence into several blocks, which a client shows as one.
         pieces.sort(key=lambda piece: bool({"citations", "annotations"}.intersection(piece.keys or ())))
         pieces[1:] = [
